@@ -1,0 +1,1 @@
+"""The commands. Each fetches a result and shows it."""

@@ -1,0 +1,92 @@
+"""The `affectbench` command. Subcommands import the library only when they run, so `--help` is instant."""
+
+import logging
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from affectbench import __version__
+from affectbench.errors import Refused, suggestion
+
+_MODULES = {
+    "tasks": "tasks",
+    "data": "data",
+    "check": "scoring",
+    "score": "scoring",
+    "submit": "scoring",
+    "run": "run",
+    "extract": "features",
+    "board": "boards",
+    "compare": "boards",
+    "breakdown": "boards",
+    "entries": "entries",
+    "plugins": "plugins",
+    "cache": "features",
+    "serve": "pages",
+    "report": "pages",
+    "demo": "demo",
+    "host": "hosting",
+    "team": "hosting",
+    "backup": "hosting",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            ctx.fail(f'No such command "{name}". {suggestion(name, _MODULES)}')
+        command: click.Command = getattr(import_module(f"affectbench.cli.{_MODULES[name]}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except Refused as refusal:
+            lines = [f"error: {refusal.message}", *(f"  {problem}" for problem in refusal.problems)]
+            lines += getattr(refusal, "__notes__", [])
+        except OSError as error:
+            lines = [f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"]
+        from affectbench.sheets import printable
+
+        click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
+        ctx.exit(1)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + self.format(record), file=sys.stderr)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.option(
+    "--workspace",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="AFFECTBENCH_WORKSPACE",
+    show_envvar=True,
+    default="workspace",
+    show_default=True,
+    help="The folder that holds the database, the feature cache and your tasks.",
+)
+@click.version_option(__version__, prog_name="affectbench")
+@click.pass_context
+def cli(ctx: click.Context, workspace: Path) -> None:
+    """A benchmark and leaderboard for emotion in the voice."""
+    ctx.obj = workspace.expanduser()
+    log = logging.getLogger("affectbench")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+
+
+def main() -> None:
+    cli(prog_name="affectbench")

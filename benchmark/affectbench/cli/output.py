@@ -1,0 +1,28 @@
+"""Options that commands share, and printing a result in the format asked for."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from affectbench.sheets import Sheet
+
+format_option = click.option(
+    "--format",
+    type=click.Choice(["table", "json", "csv", "markdown", "latex"], case_sensitive=False),
+    default="table",
+    show_default=True,
+    help="How to print the result.",
+)
+split_option = click.option("--split", help="val, test, test1, ... Default: the task's own.")
+
+
+def show(format: str, value: Any, *sheets: "Sheet") -> None:
+    """Print `value` as JSON, or else the sheets."""
+    from affectbench.sheets import render
+
+    if format == "json":
+        click.echo(json.dumps(value, indent=2, allow_nan=False))
+    else:
+        click.echo(render(sheets, format), nl=False)

@@ -1,0 +1,1 @@
+"""Submitting, rules, boards, reports and the HTTP API."""

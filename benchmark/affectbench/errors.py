@@ -1,0 +1,68 @@
+"""The one error that a user's mistake raises, and wording that its messages share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+_EXTRAS = {
+    "models": "transformers",
+    "opensmile": "opensmile",
+    "cluster": "distributed",
+    "postgres": "psycopg",
+}
+
+
+class Refused(Exception):
+    """The request cannot be met. `message` says why in a line; `problems` lists each fault."""
+
+    def __init__(self, message: str, problems: Iterable[str] = ()) -> None:
+        self.message = message
+        self.problems = tuple(problems)
+        super().__init__(message, self.problems)
+
+    def __str__(self) -> str:
+        return "\n  ".join((self.message, *self.problems))
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """What to type instead of `name`.
+
+    >>> suggestion("AVB-hihg", ["avb-high", "emogator"])
+    'Did you mean "avb-high"?'
+    """
+    spellings = {choice.casefold(): choice for choice in valid}
+    if nearest := get_close_matches(name.casefold(), spellings, n=1):
+        return f'Did you mean "{spellings[nearest[0]]}"?'
+    return f"Choose from: {some(list(spellings.values()), 30)}." if spellings else "There are none."
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> Refused:
+    """The refusal of a name that is not among the valid ones."""
+    return Refused(f'unknown {kind} "{name}". {suggestion(name, valid)}')
+
+
+def some(items: Sequence[object], limit: int = 5) -> str:
+    """The first few of a list.
+
+    >>> some("abcd", 2)
+    'a, b and 2 more'
+    """
+    shown = ", ".join(str(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> count(1, "clip"), count(1200, "entry", "entries")
+    ('1 clip', '1,200 entries')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def require_extra(extra: str, user: str, advice: str = "") -> None:
+    """Refuse, without importing anything, unless the optional dependencies `extra` are installed."""
+    if find_spec(_EXTRAS[extra]) is None:
+        raise Refused(
+            f'{user} needs the "{extra}" extra. '
+            f'In the affectbench folder, run: pip install ".[{extra}]" {advice}'.rstrip()
+        )

@@ -1,0 +1,1 @@
+"""Audio, extractors and the feature cache."""

@@ -1,0 +1,1 @@
+"""Tasks, reading and checking predictions, metrics and significance."""

@@ -1,0 +1,1 @@
+"""Heads, losses, folds and recipes."""

@@ -1,0 +1,77 @@
+"""The interface between an experiment and the model that it trains."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from affectbench.arrays import Array, Ints
+from affectbench.features.streams import Form, Stream
+from affectbench.scoring.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled clips. Row i of every stream and of `labels` is the same clip."""
+
+    task: Task
+    streams: tuple[Stream, ...]
+    """One for each part of `--features a+b`, in order."""
+    labels: Array
+    """`(clips, targets)` float64, or `(clips,)` positions in `task.classes`."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, positions: Ints) -> "Examples":
+        streams = tuple(stream.take(positions) for stream in self.streams)
+        return replace(self, streams=streams, labels=self.labels[positions])
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The circumstances of one fit. None of them changes its result beyond rounding."""
+
+    device: str = "auto"
+    scratch: Path | None = None
+    """A folder for this fit alone, which outlives an interruption: the place for a checkpoint."""
+    report: Callable[[float], None] = lambda share: None
+    """Takes the share of the fit that is done, from 0 to 1."""
+
+
+class Model(ABC):
+    """What a fit returns, for all of its seeds. It is saved by pickling."""
+
+    @abstractmethod
+    def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
+        """`(seeds, clips, task.outputs)`: values on the task's scale, or a score for each class."""
+
+
+class Head(ABC):
+    """A way to train. Subclasses are frozen dataclasses whose fields are their settings."""
+
+    form: ClassVar[Form] = "pooled"
+    deterministic: ClassVar[bool] = False
+    """Whether every seed gives the same model, so that one run is enough."""
+
+    def check(self, task: Task, streams: int) -> None:  # noqa: B027
+        """Refuse, before any work, a task or a number of streams that this head cannot take."""
+
+    def validates(self, task: Task) -> bool:
+        """Whether `fit` makes a choice, such as an epoch, and so needs validation clips."""
+        return False
+
+    def stacks(self, seeds: Sequence[int]) -> list[tuple[int, ...]]:
+        """The seeds, cut into the groups that are each one call of `fit`."""
+        return [(seed,) for seed in seeds]
+
+    @abstractmethod
+    def fit(
+        self,
+        train: Examples,
+        validation: Examples | None,
+        seeds: Sequence[int],
+        setting: Setting = Setting(),
+    ) -> Model:
+        """Train one model for each seed."""

@@ -1,0 +1,1 @@
+"""Entry folders: data only."""
