@@ -2,13 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from affectbench.arrays import Array, Ints
+import numpy as np
+
+from affectbench.arrays import Array, Floats32, Ints
 from affectbench.features.streams import Form, Stream
 from affectbench.scoring.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """A model trained on the same fold with the same seed, and its inputs for the student's training clips."""
+
+    model: "Model"
+    streams: tuple[Stream, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +30,25 @@ class Examples:
     """One for each part of `--features a+b`, in order."""
     labels: Array
     """`(clips, targets)` float64, or `(clips,)` positions in `task.classes`."""
+    teacher: Teacher | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, positions: Ints) -> "Examples":
-        streams = tuple(stream.take(positions) for stream in self.streams)
-        return replace(self, streams=streams, labels=self.labels[positions])
+        teacher = self.teacher and Teacher(self.teacher.model, take(self.teacher.streams, positions))
+        return Examples(self.task, take(self.streams, positions), self.labels[positions], teacher)
+
+
+def take(streams: Sequence[Stream], positions: Ints) -> tuple[Stream, ...]:
+    """The same clips of every stream."""
+    return tuple(stream.take(positions) for stream in streams)
+
+
+def joined(streams: Sequence[Stream]) -> Floats32:
+    """Pooled streams side by side, as one `(clips, dim)` matrix."""
+    matrices = [stream.matrix() for stream in streams]
+    return matrices[0] if len(matrices) == 1 else np.hstack(matrices)
 
 
 @dataclass(frozen=True)
@@ -38,6 +60,9 @@ class Setting:
     """A folder for this fit alone, which outlives an interruption: the place for a checkpoint."""
     report: Callable[[float], None] = lambda share: None
     """Takes the share of the fit that is done, from 0 to 1."""
+
+
+DEFAULT_SETTING = Setting()
 
 
 class Model(ABC):
@@ -54,6 +79,12 @@ class Head(ABC):
     form: ClassVar[Form] = "pooled"
     deterministic: ClassVar[bool] = False
     """Whether every seed gives the same model, so that one run is enough."""
+    distils: ClassVar[bool] = False
+    """Whether it can teach, and learn from `Examples.teacher`. Such a head fits one seed at a time."""
+    thread_safe: ClassVar[bool] = False
+    """Whether fits may share a process, which saves starting any."""
+    revision: ClassVar[int] = 1
+    """Raised when a change to the code changes results, so that no saved model is reused."""
 
     def check(self, task: Task, streams: int) -> None:  # noqa: B027
         """Refuse, before any work, a task or a number of streams that this head cannot take."""
@@ -66,12 +97,18 @@ class Head(ABC):
         """The seeds, cut into the groups that are each one call of `fit`."""
         return [(seed,) for seed in seeds]
 
+    def estimate(
+        self, train: Examples, validation: Examples | None, setting: Setting = DEFAULT_SETTING
+    ) -> float | None:
+        """For a slow head, the seconds that fitting one seed would take here, from a short trial."""
+        return None
+
     @abstractmethod
     def fit(
         self,
         train: Examples,
         validation: Examples | None,
         seeds: Sequence[int],
-        setting: Setting = Setting(),
+        setting: Setting = DEFAULT_SETTING,
     ) -> Model:
         """Train one model for each seed."""
