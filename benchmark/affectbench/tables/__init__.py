@@ -1,0 +1,6 @@
+"""The one reader of every table: predictions, labels, a user's corpus and precomputed features."""
+
+from affectbench.tables.reading import TableSource, Upload, read_table, table_files
+from affectbench.tables.table import Table, fold
+
+__all__ = ["Table", "TableSource", "Upload", "fold", "read_table", "table_files"]

@@ -1,0 +1,111 @@
+"""Tables as text: CSV with any usual separator."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from affectbench.errors import Refused
+from affectbench.tables.limits import MIB, Limits
+from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
+from affectbench.tables.table import Table
+
+_SEPARATORS = ",;\t|"
+_HEAD_CHARACTERS = MIB
+_SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
+
+
+def count_line_ends(content: bytes) -> int:
+    ends = content.count(b"\n")
+    return ends + content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else ends
+
+
+def read_delimited(name: str, content: bytes, expect: Collection[str], limits: Limits) -> Table:
+    lines = count_line_ends(content) + (not content.endswith((b"\n", b"\r")))
+    limits.check_shape(name, lines - 1, 1)
+    separator, (header_line, header) = _header(name, _head(name, content), expect)
+    limits.check_shape(name, lines - header_line, len(header))
+    decimal_commas = separator == ";"
+
+    cells = _one_row_per_line(content, separator, header_line, len(header))
+    if cells is not None and cells.num_rows == lines - header_line:
+        numbers = np.arange(header_line + 1, lines + 1)
+        return Table(name, header, cells.columns, numbers, decimal_commas=decimal_commas)
+
+    rows = _rows(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""), separator)
+    below = (row for row in rows if row[0] > header_line)
+    return table_of_rows(name, header, below, limits, decimal_commas=decimal_commas)
+
+
+def _head(name: str, content: bytes) -> str:
+    """The start of a file, all of which must be UTF-8."""
+    try:
+        head = content.decode("utf-8-sig")[:_HEAD_CHARACTERS]
+    except UnicodeDecodeError as error:
+        line = count_line_ends(error.object[: error.start]) + 1
+        raise Refused(f"{name} is not UTF-8 text (line {line}). {_SAVE_AS_UTF8}") from None
+    if b"\0" in content:
+        raise Refused(f"{name} is not UTF-8 text: it holds zero bytes. {_SAVE_AS_UTF8}")
+    if not head.strip():
+        raise Refused(f"{name} is empty")
+    return head
+
+
+def _header(name: str, head: str, expect: Collection[str]) -> tuple[str, Row]:
+    """The separator that finds the earliest header, and of those the widest."""
+    found = []
+    for separator in filter(lambda separator: separator == "," or separator in head, _SEPARATORS):
+        lines = io.TextIOWrapper(io.BytesIO(head.encode()), "utf-8", newline="")
+        with suppress(Refused):
+            if header := find_header(_rows(name, lines, separator), expect):
+                found.append((separator, header))
+    if not found:
+        raise no_header(name, expect, head.lstrip()[:200].splitlines()[0])
+    return min(found, key=lambda choice: (choice[1][0], -len(choice[1][1])))
+
+
+def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> pa.Table | None:
+    """Arrow's reading, twenty times as fast as `_rows`. None where the two might differ."""
+    quoted = b'"' in content
+    if quoted and b' "' in content:  # Arrow takes a quote after a space for part of the cell.
+        return None
+    names = list(map(str, range(width)))
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=MIB * (1 + width // 100)),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _rows(name: str, lines: Iterator[str], separator: str) -> Iterator[Row]:
+    # An unclosed quote swallows the added blank line, which would otherwise be the last row.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    start, last = 1, (1, [""])
+    with suppress(csv.Error):
+        for cells in reader:
+            if start > 1:
+                yield last
+            last, start = (start, cells), reader.line_num + 1
+        if not last[1]:
+            return
+        start = last[0]
+    raise Refused(
+        f"{name}, line {start}: a quote is never closed, "
+        f"or a cell has more than {csv.field_size_limit():,} characters"
+    )

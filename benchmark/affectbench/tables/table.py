@@ -1,0 +1,119 @@
+"""A table whose cells are still as they were written, and their reading as text or numbers."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from affectbench.arrays import Floats, Ints
+from affectbench.errors import Refused, some
+
+_NUMBER = r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+
+
+def fold(name: str) -> str:
+    """`name` without what people vary freely: letter case, spaces and underscores.
+
+    >>> fold(" South Africa_Sadness")
+    'southafricasadness'
+    """
+    return "".join(unicodedata.normalize("NFC", name).casefold().replace("_", "").split())
+
+
+class Table:
+    """Named columns of cells, without the blank rows. `lines` holds each row's line in its file."""
+
+    def __init__(
+        self,
+        name: str,
+        header: Sequence[str],
+        cells: Sequence[pa.ChunkedArray],
+        lines: Ints,
+        *,
+        decimal_commas: bool = False,
+    ) -> None:
+        self.name = name
+        self.columns = tuple(title.strip() or f"Unnamed: {i}" for i, title in enumerate(header))
+        blank = _blank_rows(cells, len(lines))
+        self.lines: Ints = lines[~blank]
+        self._cells = [column.filter(~blank) for column in cells] if blank.any() else cells
+        self._decimal_commas = decimal_commas
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, title in enumerate(self.columns):
+            self._positions[fold(title)].append(position)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, *names: str) -> str | None:
+        """The column that goes by any of `names`. Two such columns are refused."""
+        position = self._position(*names)
+        return None if position is None else self.columns[position]
+
+    def first(self, *names: str) -> str | None:
+        """The column that goes by the earliest of `names`, whatever other ones there are."""
+        return next(filter(None, map(self.find, names)), None)
+
+    def text(self, column: str) -> "pd.Series[str]":
+        """The cells as written, without the spaces around them. An empty one is ""."""
+        cells = pc.fill_null(_trimmed(self._column(column)), "")
+        return pd.Series(pd.array(cells, dtype="str"), name=column)
+
+    def numbers(self, columns: Sequence[str]) -> Floats:
+        """The cells as (rows, columns), with NaN for each that is no number."""
+        numbers = np.empty((len(columns), len(self)))
+        for row, column in zip(numbers, columns, strict=True):
+            row[:] = self._floats(column).to_numpy()
+        return numbers.T
+
+    def _position(self, *names: str) -> int | None:
+        found = sorted({i for name in names for i in self._positions.get(fold(name), ())})
+        if len(found) > 1:
+            titles = some([f'"{self.columns[i]}" (column {i + 1})' for i in found])
+            raise Refused(f"{self.name} has more than one column for {names[0]}: {titles}. Keep one.")
+        return found[0] if found else None
+
+    def _column(self, column: str) -> pa.ChunkedArray:
+        if (position := self._position(column)) is None:
+            raise Refused(f'{self.name} has no column "{column}". It has: {some(self.columns, 12)}.')
+        return self._cells[position]
+
+    def _floats(self, column: str) -> pa.ChunkedArray:
+        cells = self._column(column)
+        try:
+            return cells.cast(pa.float64(), safe=False)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            cells = pc.replace_substring(pc.utf8_ltrim(_trimmed(cells), "+"), "−", "-")
+        if not pc.any(pc.match_substring_regex(cells, r"\d\.\d")).as_py():
+            self._refuse_thousands(column, cells)
+            cells = pc.replace_substring(cells, ",", ".")
+        return pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None).cast(pa.float64())
+
+    def _refuse_thousands(self, column: str, cells: pa.ChunkedArray) -> None:
+        commas = pc.match_substring(cells, ",")
+        if self._decimal_commas or not pc.any(commas).as_py():
+            return
+        if pc.all(pc.match_substring_regex(cells.filter(commas), _THOUSANDS)).as_py():
+            row = pc.index(commas, True).as_py()
+            raise Refused(
+                f'{self.name}, line {self.lines[row]}, column {column}: the comma in "{cells[row]}" could '
+                "mark decimals or thousands. Write numbers with a decimal point and no separator."
+            )
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+
+
+def _blank_rows(cells: Sequence[pa.ChunkedArray], rows: int) -> np.typing.NDArray[np.bool_]:
+    blank = np.ones(rows, bool)
+    for column in cells:
+        if not blank.any():
+            break
+        blank &= pc.fill_null(pc.equal(_trimmed(column), ""), True).to_numpy()
+    return blank
