@@ -1,0 +1,1 @@
+"""Pretrained speech encoders from transformers: one implementation, and presets of it."""

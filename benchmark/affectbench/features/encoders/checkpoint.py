@@ -1,0 +1,130 @@
+"""Finding a pretrained model's files and identifying their content, without importing torch."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from affectbench.errors import Refused
+from affectbench.progress import log
+
+_DESCRIPTIONS = ("*.json", "*.txt", "README.md")
+_WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
+"""The formats, in the order in which transformers prefers them."""
+_WORTH_REMEMBERING_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model in the layout of `save_pretrained`."""
+
+    source: str
+    """A hub id or an absolute path: what `find_checkpoint` takes on any machine."""
+    folder: Path
+    digest: str
+    """Of the weights and of the files that describe the model and its input."""
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.read("config.json")
+
+    def read(self, name: str) -> dict[str, Any]:
+        """One of the checkpoint's JSON files; empty if it has none of that name."""
+        if not (path := self.folder / name).is_file():
+            return {}
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise Refused(f"{path} is not a JSON object: {error}") from None
+
+    def found_again(self) -> "Checkpoint":
+        """The same content, wherever this process has it."""
+        found = find_checkpoint(self.source)
+        if found.digest != self.digest:
+            raise Refused(f"the files of {self.source} have changed since this work began")
+        return found
+
+
+def find_checkpoint(model: str) -> Checkpoint:
+    """A folder, or else a model of the Hugging Face hub, which is contacted only if it is not downloaded."""
+    path = Path(model).expanduser()
+    if model and path.is_dir():
+        folder = path.resolve()
+        model = str(folder)
+    else:
+        folder = _snapshot(model)
+    if not _complete(folder):
+        raise Refused(
+            f"{model} is not a whole transformers model: "
+            "it needs config.json, and model.safetensors or pytorch_model.bin or all of their shards"
+        )
+    files = sorted([*_weights(folder), *folder.glob("*.json"), *folder.glob("vocab.txt")])
+    listing = "".join(f"{file.name} {_file_digest(file)}\n" for file in files if file.is_file())
+    return Checkpoint(model, folder, hashlib.sha256(listing.encode()).hexdigest())
+
+
+def _weights(folder: Path) -> list[Path]:
+    for patterns in _WEIGHTS:
+        if files := [file for pattern in patterns for file in folder.glob(pattern) if file.is_file()]:
+            return files
+    return []
+
+
+def _complete(folder: Path) -> bool:
+    if not (weights := _weights(folder)) or not (folder / "config.json").is_file():
+        return False
+    shards = weights[0].stem.partition("-of-")[2]
+    return not shards.isdecimal() or len(weights) >= int(shards)
+
+
+def _snapshot(model: str) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        config = try_to_load_from_cache(model, "config.json")
+        if isinstance(config, str) and _complete(folder := Path(config).parent) and _has_inputs(folder):
+            return folder
+        log.info("Downloading %s", model)
+        # The descriptions come first, so that a snapshot which has its weights has everything.
+        for patterns in (_DESCRIPTIONS, *_WEIGHTS):
+            folder = Path(snapshot_download(model, allow_patterns=list(patterns), ignore_patterns="*/*"))
+            if _complete(folder):
+                break
+    except HFValidationError:
+        raise Refused(f'"{model}" is neither a folder nor a model id such as openai/whisper-tiny') from None
+    except Exception as error:  # The hub's client raises its own errors, the system's and its HTTP library's.
+        reason = str(error).strip().partition("\n")[0]
+        raise Refused(f'"{model}" is not a folder, and it could not be downloaded', [reason]) from None
+    return folder
+
+
+def _has_inputs(folder: Path) -> bool:
+    """Another program may have downloaded the weights alone."""
+    return any(folder.glob("*processor_config.json")) or (folder / "tokenizer_config.json").is_file()
+
+
+def _file_digest(path: Path) -> str:
+    """SHA-256, remembered for a large file until the file system shows any change to it."""
+    status = path.stat()
+    if status.st_size < _WORTH_REMEMBERING_BYTES:
+        return _sha256(path)
+    state = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    note = user_cache_path("affectbench") / "weights" / hashlib.sha256(repr(state).encode()).hexdigest()
+    with suppress(OSError):
+        if len(digest := note.read_text()) == 64:
+            return digest
+    digest = _sha256(path)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(digest)
+    return digest
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

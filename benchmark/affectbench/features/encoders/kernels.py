@@ -1,0 +1,73 @@
+"""Matrix products through oneDNN.
+
+On x86, torch gives float32 products to MKL, which reaches half of oneDNN's speed on AMD processors, and a
+third of it on the few frames of a short clip. `_linear_pointwise` is the operator that `torch.compile` emits.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_QUERIES_AT_ONCE = 500
+"""Their scores against a 30-second clip stay in the processor's cache."""
+
+
+def _suits(values: Tensor) -> bool:
+    if not (values.is_cpu and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+        return False
+    return values.dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return product
+
+
+class _Affine(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(rows, weight)
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        rows, weight = context.saved_tensors
+        for_rows, for_weight, for_bias = context.needs_input_grad
+        return (
+            _product(gradient, weight.T) if for_rows else None,
+            _product(gradient.T, rows.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
+
+
+class _Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        if input.ndim != 2 or not _suits(input) or torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        output: Tensor = _Affine.apply(input, self.weight, self.bias)
+        return output
+
+
+def accelerate(module: nn.Module) -> None:
+    """Make every linear layer of `module` take the fast path, forwards and backwards."""
+    for layer in module.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = _Linear
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+    """Attention within one clip. The first three and the result are `(frames, heads, width)`."""
+    query, key, value = (values.transpose(0, 1) for values in (query, key, value))
+    plain = bias is None and not dropout and not torch.is_grad_enabled()
+    if plain and query.shape[1] >= _QUERIES_AT_ONCE and _suits(query):
+        heads = zip(query * query.shape[2] ** -0.5, key.contiguous(), value.mT.contiguous(), strict=True)
+        return torch.stack([_attend_in_blocks(*head) for head in heads], dim=1)
+    mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], bias, dropout)
+    return mixed[0].transpose(0, 1)
+
+
+def _attend_in_blocks(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    blocks = query.split(_QUERIES_AT_ONCE)
+    return torch.cat([_product(_product(block, key).softmax(-1), value) for block in blocks])

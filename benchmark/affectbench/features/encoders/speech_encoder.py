@@ -1,0 +1,116 @@
+"""The extractor behind `hf` and every named speech encoder. It imports torch only to extract."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, Literal
+
+from affectbench.arrays import Array, Floats32
+from affectbench.errors import Refused, require_extra
+from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
+from affectbench.features.encoders.provenance import Provenance, provenance_by_id, provenance_of
+from affectbench.features.extractor import LayeredExtractor
+
+if TYPE_CHECKING:
+    from affectbench.features.encoders.inference import Inference
+
+Precision = Literal["fp32", "bf16"]
+
+_REVISION = 1
+"""Raise it with any change that alters features, since the cache is keyed by it."""
+_ARCHITECTURES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "whisper")
+
+
+@dataclass
+class SpeechEncoder(LayeredExtractor):
+    """The hidden states of a wav2vec 2.0, HuBERT, WavLM, data2vec or Whisper model."""
+
+    model: str
+    """An id on the Hugging Face hub, or a folder."""
+    layer: int | Literal["best"] | None = None
+    precision: Precision = "fp32"
+    vad: bool = False
+    """Whether to append the arousal, dominance and valence that audEERING's head gives the clip."""
+
+    min_seconds = 0.025
+
+    def __post_init__(self) -> None:
+        self._declare(provenance_by_id(self.model))
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        require_extra("models", self.model)
+        return find_checkpoint(self.model)
+
+    @property
+    def architecture(self) -> str:
+        return str(self.checkpoint.config.get("model_type"))
+
+    def prepare(self) -> str:
+        self._check()
+        preprocessor = preprocessor_of(self.checkpoint)
+        self.sample_rate = preprocessor.get("sampling_rate", self.sample_rate)
+        self.max_seconds = preprocessor.get("chunk_length", self.max_seconds)
+        self._declare(provenance_of(self.checkpoint))
+        libraries = f"torch {version('torch')}, transformers {version('transformers')}"
+        return f"revision {_REVISION}, {libraries}, {self.checkpoint.digest}"
+
+    def depth(self) -> int:
+        config = self.checkpoint.config
+        layers = config.get("encoder_layers" if self.architecture == "whisper" else "num_hidden_layers")
+        if not isinstance(layers, int):
+            raise Refused(f"the config.json of {self.model} does not say how many layers there are")
+        return layers + 1
+
+    def load(self) -> None:
+        self._inference  # noqa: B018
+
+    def extract(self, waveform: Floats32) -> Array:
+        return self.extract_batch([waveform])[0]
+
+    def extract_batch(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
+        if self.layer == "best":
+            raise Refused("layer=best is chosen in training, on pooled features. Give a number here.")
+        return self._inference.frames(waveforms, self.layer)
+
+    def pool_layers(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
+        return self._inference.pooled(waveforms)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_inference"}
+
+    @cached_property
+    def _inference(self) -> "Inference":
+        self._check()
+        from affectbench.features.encoders.inference import Inference
+
+        return Inference(self.checkpoint.found_again(), self.precision, self.device, self.vad)
+
+    def _declare(self, provenance: Provenance) -> None:
+        self.licence, self.trained_on = provenance.licence, provenance.trained_on
+
+    def _check(self) -> None:
+        if self.architecture not in _ARCHITECTURES:
+            raise Refused(
+                f'{self.model} is a "{self.architecture}" model. Choose one of: {", ".join(_ARCHITECTURES)}.'
+            )
+        if self.checkpoint.config.get("add_adapter"):
+            raise Refused(
+                f"{self.model} ends in an adapter for a decoder (add_adapter), which is not supported"
+            )
+        if self.vad and self.architecture != "wav2vec2":
+            raise Refused(f"vad needs a wav2vec 2.0 model with audEERING's head, which {self.model} is not")
+        if isinstance(self.layer, int) and not 0 <= self.layer < self.depth():
+            raise Refused(f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, or best")
+
+
+def preprocessor_of(checkpoint: Checkpoint) -> dict[str, Any]:
+    """How the model wants its audio, from either file in which transformers saves that."""
+    nested = checkpoint.read("processor_config.json").get("feature_extractor")
+    if not (settings := nested or checkpoint.read("preprocessor_config.json")):
+        raise Refused(
+            f"{checkpoint.source} has no preprocessor_config.json, which says how to prepare its audio. "
+            "Save the model's feature extractor beside it."
+        )
+    return settings
