@@ -11,9 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from affectbench.arrays import Ints
+from affectbench.arrays import Array, Ints
 from affectbench.errors import Refused
+from affectbench.scoring.metrics import score_runs
+from affectbench.scoring.task import Task
 from affectbench.training.head import Setting
+from affectbench.training.losses import to_task_scale
 
 Forward = Callable[[Ints], Tensor]
 """Takes positions of clips, and gives a row for each that does not depend on the other clips."""
@@ -54,7 +57,7 @@ def batches_of(positions: Ints, size: int) -> list[Ints]:
 
 @dataclass
 class Pieces:
-    """Runs batches in pieces of at most `size` clips, and halves that whenever the device runs out of memory."""
+    """Runs batches in pieces of at most `size` clips, which is halved whenever the device's memory runs out."""
 
     size: int | None = None
 
@@ -101,6 +104,13 @@ class Pieces:
                 if len(pieces[0]) == 1:
                     raise Refused("one clip alone does not fit in the device's memory") from None
                 self.size = math.ceil(len(pieces[0]) / 2)
+
+
+def task_score(task: Task, logits: Tensor, labels: Array) -> float:
+    """The metric that the task ranks on, for an output layer's values."""
+    values = to_task_scale(task, logits.cpu().double()).numpy()
+    predictions = values.argmax(axis=1) if task.classes else values
+    return float(score_runs(task.metrics[0], labels, predictions[None])[0])
 
 
 def train_epochs(
