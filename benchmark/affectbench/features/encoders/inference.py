@@ -57,7 +57,12 @@ class Inference:
         for module in self.network.modules():
             if nn.utils.parametrize.is_parametrized(module):
                 nn.utils.parametrize.remove_parametrizations(module, "weight")
-            if precision == "bf16" and isinstance(module, nn.Linear):
+            # The layer that reads the samples, a single channel, keeps its precision.
+            if (
+                precision == "bf16"
+                and isinstance(module, nn.Linear | nn.Conv1d)
+                and module.weight.shape[1] > 1
+            ):
                 module.bfloat16()
 
     def frames(self, waveforms: Sequence[Floats32], layer: int | None) -> list[Floats32]:

@@ -44,10 +44,10 @@ class _Affine(torch.autograd.Function):
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim != 2 or not _suits(input) or torch.is_autocast_enabled("cpu"):
+        if not _suits(input) or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
-        output: Tensor = _Affine.apply(input, self.weight, self.bias)
-        return output
+        output: Tensor = _Affine.apply(input.reshape(-1, self.in_features), self.weight, self.bias)
+        return output.view(*input.shape[:-1], self.out_features)
 
 
 def accelerate(module: nn.Module) -> None:

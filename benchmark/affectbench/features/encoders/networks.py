@@ -13,6 +13,7 @@ from torch.nn import functional
 from affectbench.arrays import Floats32
 from affectbench.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint
+from affectbench.features.encoders.convolutions import Convolutions
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.loading import load_model
 from affectbench.features.encoders.speech_encoder import preprocessor_of
@@ -65,24 +66,16 @@ class Wav2Vec(Network):
             )
             for layer in model.encoder.layers
         ]
-        self.hop, self.reach = 1, 1
-        for kernel, stride in zip(config.conv_kernel, config.conv_stride, strict=True):
-            self.hop, self.reach = self.hop * stride, self.reach + (kernel - 1) * self.hop
+        self.convolutions = Convolutions(model.feature_extractor.conv_layers)
 
     def front(self, waveform: Floats32) -> Tensor:
-        waveform = np.pad(waveform, (0, max(0, self.reach - len(waveform))))
+        waveform = np.pad(waveform, (0, max(0, self.convolutions.reach - len(waveform))))
         if self.normalises:
             waveform = (waveform - waveform.mean()) / np.sqrt(waveform.var() + 1e-7)
-        first, *rest = self.model.feature_extractor.conv_layers
-        # bfloat16 would leave the samples eight bits.
-        with torch.autocast(self.model.device.type, enabled=False):
-            hidden: Tensor = first(self._on_device(waveform)[None, None])
-        for layer in rest:
-            hidden = layer(hidden)
-        return hidden[0].T
+        return self.convolutions(self._on_device(waveform))
 
     def covered(self, samples: int) -> int:
-        return max(0, samples - self.reach) // self.hop + 1
+        return self.convolutions.frames(samples)
 
     def states(self, hidden: Packed, covered: Sequence[int], top: int | None) -> Iterator[Packed]:
         return self.contextualise(self.project(hidden), top)
