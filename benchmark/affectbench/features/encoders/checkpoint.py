@@ -1,8 +1,6 @@
 """Finding a pretrained model's files and identifying their content, without importing torch."""
 
-import hashlib
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +8,12 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from affectbench.errors import Refused
+from affectbench.features.digests import digest_of, file_digests
 from affectbench.progress import log
 
 _DESCRIPTIONS = ("*.json", "*.txt", "README.md")
 _WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
 """The formats, in the order in which transformers prefers them."""
-_WORTH_REMEMBERING_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,11 @@ def find_checkpoint(model: str) -> Checkpoint:
             "it needs config.json, and model.safetensors or pytorch_model.bin or all of their shards"
         )
     files = sorted([*_weights(folder), *folder.glob("*.json"), *folder.glob("vocab.txt")])
-    listing = "".join(f"{file.name} {_file_digest(file)}\n" for file in files if file.is_file())
-    return Checkpoint(model, folder, hashlib.sha256(listing.encode()).hexdigest())
+    digests = file_digests(list(map(str, files)), user_cache_path("affectbench") / "model-digests")
+    named = [(file.name, digest) for file, digest in zip(files, digests, strict=True)]
+    if faults := [f"{name}: {digest.strerror}" for name, digest in named if isinstance(digest, OSError)]:
+        raise Refused(f"some files of {model} cannot be read", faults)
+    return Checkpoint(model, folder, digest_of(named))
 
 
 def _weights(folder: Path) -> list[Path]:
@@ -106,25 +107,3 @@ def _snapshot(model: str) -> Path:
 def _has_inputs(folder: Path) -> bool:
     """Another program may have downloaded the weights alone."""
     return any(folder.glob("*processor_config.json")) or (folder / "tokenizer_config.json").is_file()
-
-
-def _file_digest(path: Path) -> str:
-    """SHA-256, remembered for a large file until the file system shows any change to it."""
-    status = path.stat()
-    if status.st_size < _WORTH_REMEMBERING_BYTES:
-        return _sha256(path)
-    state = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    note = user_cache_path("affectbench") / "weights" / hashlib.sha256(repr(state).encode()).hexdigest()
-    with suppress(OSError):
-        if len(digest := note.read_text()) == 64:
-            return digest
-    digest = _sha256(path)
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(digest)
-    return digest
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

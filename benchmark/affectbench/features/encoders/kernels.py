@@ -17,7 +17,9 @@ _QUERIES_AT_ONCE = 500
 def _suits(values: Tensor) -> bool:
     if not (values.is_cpu and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
         return False
-    return values.dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    if values.dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return values.dtype == torch.float32
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -37,17 +39,29 @@ class _Affine(torch.autograd.Function):
         for_rows, for_weight, for_bias = context.needs_input_grad
         return (
             _product(gradient, weight.T) if for_rows else None,
-            _product(gradient.T, rows.T) if for_weight else None,
+            _weight_gradient(rows, gradient) if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )
 
 
+def _weight_gradient(rows: Tensor, gradient: Tensor) -> Tensor:
+    """oneDNN copies a transposed first argument, so of two tall matrices the narrower goes first."""
+    if rows.shape[1] < gradient.shape[1] < len(rows):
+        return _product(rows.T, gradient.T).T
+    return _product(gradient.T, rows.T)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`torch.nn.functional.linear`, by the fastest way."""
+    if not _suits(rows) or torch.is_autocast_enabled("cpu"):
+        return functional.linear(rows, weight, bias)
+    output: Tensor = _Affine.apply(rows.reshape(-1, weight.shape[1]), weight, bias)
+    return output.view(*rows.shape[:-1], len(weight))
+
+
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if not _suits(input) or torch.is_autocast_enabled("cpu"):
-            return super().forward(input)
-        output: Tensor = _Affine.apply(input.reshape(-1, self.in_features), self.weight, self.bias)
-        return output.view(*input.shape[:-1], self.out_features)
+        return linear(input, self.weight, self.bias)
 
 
 def accelerate(module: nn.Module) -> None:

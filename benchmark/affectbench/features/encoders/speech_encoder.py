@@ -1,7 +1,7 @@
 """The extractor behind `hf` and every named speech encoder. It imports torch only to extract."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal
@@ -26,8 +26,8 @@ _ARCHITECTURES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "whisper")
 class SpeechEncoder(LayeredExtractor):
     """The hidden states of a wav2vec 2.0, HuBERT, WavLM, data2vec or Whisper model."""
 
-    model: str
-    """An id on the Hugging Face hub, or a folder."""
+    model: str = field(metadata={"shapes_features": False})
+    """An id on the Hugging Face hub, or a folder. Its content keys the cache, so it may move."""
     layer: int | Literal["best"] | None = None
     precision: Precision = "fp32"
     vad: bool = False
