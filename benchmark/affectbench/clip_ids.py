@@ -11,7 +11,7 @@ ID_COLUMNS = ("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "
 """Header names that mean "clip id", the surest first."""
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff")
-_ENDING = rf"\.({'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)})$|^(\d+)\.0$"
+AUDIO_ENDING = rf"(?i:\.(?:{'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)}))$"
 
 
 def match_ids(given: pd.Series | pd.Index, known: pd.Index) -> Ints:
@@ -39,6 +39,11 @@ def id_keys(ids: pd.Series | pd.Index) -> pd.Index:
     return pd.Index(pd.array(_keys(_arrow(ids), folders=True), dtype="str"))
 
 
+def stems(paths: pd.Series) -> pd.Series:
+    """File names without their folders and audio endings."""
+    return paths.str.replace(rf"^.*[/\\]|{AUDIO_ENDING}", "", regex=True)
+
+
 def _arrow(ids: pd.Series | pd.Index) -> pa.Array:
     cells = pa.array(ids.astype("str"), pa.large_string())
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
@@ -50,7 +55,7 @@ def _keys(ids: pa.Array, folders: bool) -> pa.Array:
         keys = pc.replace_substring(pc.utf8_lower(pc.utf8_normalize(keys, "NFC")), "\\", "/")
         if not folders:
             keys = pc.replace_substring_regex(keys, "^.*/", "")
-        keys = pc.utf8_trim(pc.replace_substring_regex(keys, _ENDING, r"\2"), "[]")
+        keys = pc.utf8_trim(pc.replace_substring_regex(keys, rf"{AUDIO_ENDING}|^(\d+)\.0$", r"\1"), "[]")
     return pc.if_else(pc.ascii_is_decimal(keys), pc.utf8_lpad(pc.utf8_ltrim(keys, "0"), 1, "0"), keys)
 
 

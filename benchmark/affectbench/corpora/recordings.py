@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from affectbench.clip_ids import AUDIO_SUFFIXES
 
 
-def walk(folder: Path) -> Iterator[tuple[str, list[str]]]:
+def walk(folder: Path, skip: Collection[str] = ()) -> Iterator[tuple[str, list[str]]]:
     """Each folder under `folder` with its files, in order. Follows links, and skips what is hidden."""
     seen = set()
     for parent, folders, files in os.walk(folder.absolute(), followlinks=True):
@@ -16,7 +16,8 @@ def walk(folder: Path) -> Iterator[tuple[str, list[str]]]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = sorted(name for name in visible if name.lower() not in skip)
         yield parent, sorted(name for name in files if not name.startswith("."))
 
 

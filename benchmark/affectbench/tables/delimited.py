@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -25,10 +25,12 @@ def count_line_ends(content: bytes) -> int:
     return ends + content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else ends
 
 
-def read_delimited(name: str, content: bytes, expect: Collection[str], limits: Limits) -> Table:
+def read_delimited(
+    name: str, content: bytes, expect: Collection[str], headless: Sequence[str], limits: Limits
+) -> Table:
     lines = count_line_ends(content) + (not content.endswith((b"\n", b"\r")))
     limits.check_shape(name, lines - 1, 1)
-    separator, (header_line, header) = _header(name, _head(name, content), expect)
+    separator, (header_line, header) = _header(name, _head(name, content), expect, headless)
     limits.check_shape(name, lines - header_line, len(header))
     decimal_commas = separator == ";"
 
@@ -56,7 +58,7 @@ def _head(name: str, content: bytes) -> str:
     return head
 
 
-def _header(name: str, head: str, expect: Collection[str]) -> tuple[str, Row]:
+def _header(name: str, head: str, expect: Collection[str], headless: Sequence[str]) -> tuple[str, Row]:
     """The separator that finds the earliest header, and of those the widest."""
     found = []
     for separator in filter(lambda separator: separator == "," or separator in head, _SEPARATORS):
@@ -64,9 +66,12 @@ def _header(name: str, head: str, expect: Collection[str]) -> tuple[str, Row]:
         with suppress(Refused):
             if header := find_header(_rows(name, lines, separator), expect):
                 found.append((separator, header))
-    if not found:
-        raise no_header(name, expect, head.lstrip()[:200].splitlines()[0])
-    return min(found, key=lambda choice: (choice[1][0], -len(choice[1][1])))
+    if found:
+        return min(found, key=lambda choice: (choice[1][0], -len(choice[1][1])))
+    start = head.lstrip()[:200].splitlines()[0]
+    if not headless:
+        raise no_header(name, expect, start)
+    return max(_SEPARATORS, key=start.count), (0, list(headless))
 
 
 def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> pa.Table | None:

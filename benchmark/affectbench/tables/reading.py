@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,19 +30,22 @@ class Upload:
 TableSource = Path | str | Upload | pd.DataFrame
 
 
-def read_table(source: TableSource, expect: Collection[str]) -> Table:
+def read_table(source: TableSource, expect: Collection[str], headless: Sequence[str] = ()) -> Table:
     """The table whose header is the first row that names one of `expect`, or the first row of all.
+
+    `headless` names the columns of a text file that has no such row.
 
     >>> table = read_table(Upload("a.csv", b"Run 3\\n\\nID;Awe\\n007;0,5\\n"), ["id"])
     >>> table.text("ID").tolist(), table.numbers(["Awe"]).tolist(), table.lines.tolist()
     (['007'], [[0.5]], [4])
     """
+    name = source_name(source)
     if isinstance(source, pd.DataFrame):
-        return read_frame("the DataFrame", source, FILE_LIMITS)
+        return read_frame(name, source, FILE_LIMITS)
     if isinstance(source, Upload):
-        name, content, limits = source.name, source.content, UPLOAD_LIMITS
+        content, limits = source.content, UPLOAD_LIMITS
     else:
-        name, content, limits = str(source), _content(Path(source).expanduser()), FILE_LIMITS
+        content, limits = _content(Path(source).expanduser()), FILE_LIMITS
     limits.check_size(name, len(content))
 
     if content.startswith(b"\x1f\x8b"):
@@ -55,7 +58,14 @@ def read_table(source: TableSource, expect: Collection[str]) -> Table:
         return read_parquet(name, content, limits)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise Refused(f"{name} is an old or locked Excel file. Save it as CSV, or .xlsx with no password.")
-    return read_delimited(name, content, expect, limits)
+    return read_delimited(name, content, expect, headless, limits)
+
+
+def source_name(source: TableSource) -> str:
+    """What a message calls it."""
+    if isinstance(source, pd.DataFrame):
+        return "the DataFrame"
+    return source.name if isinstance(source, Upload) else str(source)
 
 
 def table_files(paths: Iterable[Path | str]) -> list[Path]:
@@ -64,14 +74,14 @@ def table_files(paths: Iterable[Path | str]) -> list[Path]:
     for path in (Path(path).expanduser() for path in paths):
         if not path.is_dir():
             files.append(path)
-        elif tables := sorted(filter(_is_table, path.iterdir()), key=_natural_order):
+        elif tables := sorted(filter(is_table, path.iterdir()), key=_natural_order):
             files += tables
         else:
             raise Refused(f"the folder {path} holds no table ({', '.join(TABLE_SUFFIXES)})")
     return files
 
 
-def _is_table(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     hidden_or_lock_file = path.name.startswith((".", "~$"))
     return path.name.lower().endswith(TABLE_SUFFIXES) and not hidden_or_lock_file and path.is_file()
 

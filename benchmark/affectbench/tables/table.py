@@ -59,6 +59,16 @@ class Table:
         """The column that goes by the earliest of `names`, whatever other ones there are."""
         return next(filter(None, map(self.find, names)), None)
 
+    def require(self, name: str) -> str:
+        """Like `find`, but refuses a table without that column."""
+        if (column := self.find(name)) is None:
+            raise Refused(f'{self.name} has no column "{name}". It has: {some(self.columns, 12)}.')
+        return column
+
+    def empty_cells(self, column: str) -> int:
+        """A count that costs nothing, and that may miss some."""
+        return int(self._column(column).null_count)
+
     def text(self, column: str) -> "pd.Series[str]":
         """The cells as written, without the spaces around them. An empty one is ""."""
         cells = pc.fill_null(_trimmed(self._column(column)), "")
@@ -79,9 +89,7 @@ class Table:
         return found[0] if found else None
 
     def _column(self, column: str) -> pa.ChunkedArray:
-        if (position := self._position(column)) is None:
-            raise Refused(f'{self.name} has no column "{column}". It has: {some(self.columns, 12)}.')
-        return self._cells[position]
+        return self._cells[self._positions[fold(self.require(column))][0]]
 
     def _floats(self, column: str) -> pa.ChunkedArray:
         cells = self._column(column)

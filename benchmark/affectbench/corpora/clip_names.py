@@ -1,0 +1,48 @@
+"""Corpora whose clips' names carry their labels, so that audio or a list of names is enough."""
+
+import logging
+
+import pandas as pd
+
+from affectbench.clip_ids import ID_COLUMNS, stems
+from affectbench.corpora import columns
+from affectbench.corpora.source import Source
+from affectbench.errors import Refused, count, some
+from affectbench.tables import Table, read_table
+
+log = logging.getLogger("affectbench")
+
+_NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
+
+
+def name_parts(source: Source, pattern: str, example: str, home: str) -> pd.DataFrame:
+    """The groups of `pattern` in each clip's name, and its `audio`. Letter case is as it was found."""
+    if source.file is not None:
+        table = read_table(source.file, _NAME_COLUMNS, headless=["id"])
+        return listed_parts(table, pattern, example).assign(audio=columns.missing(len(table)))
+    recordings = source.recordings(home)
+    parts = _parts(pd.Series(recordings.index), pattern)
+    fitting = parts.notna().all(axis=1)
+    if fitting.any() and len(strays := recordings.index[~fitting]):
+        files = count(len(strays), "recording")
+        log.warning("left out %s not named like %s: %s", files, example, some(strays.tolist()))
+    return parts.assign(audio=recordings.array)[fitting].reset_index(drop=True)
+
+
+def listed_parts(table: Table, pattern: str, example: str) -> pd.DataFrame:
+    """The groups of `pattern` in each name that a table lists."""
+    column = columns.required(table, *_NAME_COLUMNS)
+    names = stems(table.text(column))
+    parts = _parts(names, pattern)
+    columns.refuse_cells(table, column, parts.isna().any(axis=1), f"is not a clip name such as {example}")
+    columns.refuse_cells(table, column, names.str.lower().duplicated(), "is listed twice")
+    return parts
+
+
+def refuse_none(clips: pd.DataFrame, source: Source, example: str) -> None:
+    if clips.empty:
+        raise Refused(f"{source.name} holds no clips named like {example}")
+
+
+def _parts(names: pd.Series, pattern: str) -> pd.DataFrame:
+    return names.str.extract(f"(?i)^{pattern}$")

@@ -1,0 +1,128 @@
+"""Reading a label file's columns into a manifest's: ids, splits, speakers, numbers and classes."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array
+from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.errors import Refused
+from affectbench.tables import Table, fold
+
+log = logging.getLogger("affectbench")
+
+SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "subject")
+SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")
+
+_NO_VALUE = ("", "na", "n/a", "nan")
+_FAULTS_SHOWN = 5
+_SPLITS = {
+    "training": "train",
+    **dict.fromkeys(("valid", "validation", "dev", "devel", "development"), "val"),
+    **dict.fromkeys(("testing", "eval", "evaluation"), "test"),
+}
+
+
+def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: str) -> None:
+    """Refuse the table if any row is `faulty`, showing the first few by line."""
+    if len(rows := np.flatnonzero(faulty)):
+        cells = table.text(column)
+        shown = [
+            f'line {table.lines[row]}, column {column}: "{cells[row][:80]}" {fault}'
+            for row in rows[:_FAULTS_SHOWN]
+        ]
+        more = [f"and {len(rows) - len(shown):,} more"] if len(rows) > len(shown) else []
+        raise Refused(f"{table.name} is not valid", shown + more)
+
+
+def required(table: Table, *names: str) -> str:
+    """The column that goes by the earliest of `names`."""
+    return table.first(*names) or table.require(names[0])
+
+
+def identified(table: Table, column: str, ids: pd.Series) -> pd.DataFrame:
+    """The columns `id`, `speaker` and `split`, where `ids` is our spelling of `column`."""
+    if not len(table):
+        raise Refused(f"{table.name} lists no clips")
+    refuse_cells(table, column, table.text(column) == "", "is empty, and every clip needs an id")
+    if not ascending(ids):
+        refuse_cells(table, column, ids.duplicated(), "names a clip that an earlier line has")
+    speaker, split = table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS)
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "speaker": speakers(table, speaker) if speaker else missing(len(table)),
+            "split": splits(table, split) if split else WHOLE_CORPUS,
+        }
+    )
+
+
+def ascending(ids: pd.Series) -> bool:
+    """Whether the ids are sorted and distinct, as in the official files. Far quicker than sorting them."""
+    return bool((ids.array[1:] > ids.array[:-1]).all())  # type: ignore[operator]
+
+
+def missing(rows: int) -> pd.Series:
+    return pd.Series(None, range(rows), dtype="str")
+
+
+def respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
+    """`spell` applied once to each distinct cell."""
+    codes, distinct = cells.factorize()
+    return pd.Series(pd.array(list(map(spell, distinct.tolist())), dtype="str").take(codes))
+
+
+def splits(table: Table, column: str) -> pd.Series:
+    cells = table.text(column)
+    refuse_cells(table, column, cells == "", "is empty, and every clip needs a split")
+    return respelt(cells, lambda cell: _SPLITS.get(fold(cell), "".join(cell.lower().split())))
+
+
+def speakers(table: Table, column: str) -> pd.Series:
+    """As written, except that letter case makes no new speaker and `Unknown` is nobody."""
+    return _one_spelling(table.text(column), str.casefold, {"": None, "unknown": None})
+
+
+def classes(table: Table, column: str, official: Sequence[str] = ()) -> pd.Series:
+    """One spelling for each class: the official one, or else the commonest."""
+    absent = dict.fromkeys(_NO_VALUE if official else [""])
+    return _one_spelling(table.text(column), fold, absent | {fold(name): name for name in official})
+
+
+def _one_spelling(cells: pd.Series, key: Callable[[str], str], fixed: dict[str, str | None]) -> pd.Series:
+    spellings = dict(fixed)
+    counts = cells.value_counts(sort=False)
+    for _, cell in sorted(zip((-counts).tolist(), counts.index.tolist(), strict=True)):
+        spellings.setdefault(key(cell), cell)
+    return respelt(cells, lambda cell: spellings[key(cell)])
+
+
+def numbers(table: Table, column: str) -> Array:
+    """Refuses a cell that is neither a number nor empty."""
+    values = table.numbers([column])[:, 0]
+    refuse_cells(table, column, not_numbers(table, column, values), "is not a number")
+    return values
+
+
+def not_numbers(table: Table, column: str, values: Array) -> Array:
+    """Which cells hold something, and yet gave no finite value."""
+    odd = ~np.isfinite(values)
+    if odd.sum() > table.empty_cells(column):
+        odd &= ~table.text(column).str.lower().isin(_NO_VALUE).to_numpy()
+        return odd
+    return np.zeros_like(odd)
+
+
+def any_kind(table: Table, column: str) -> Array | pd.Series:
+    """Numbers if every cell is one, and otherwise classes. A code such as 007 is no number."""
+    values = table.numbers([column])[:, 0]
+    odd, found = not_numbers(table, column, values), np.isfinite(values).sum()
+    if found and not odd.any() and not table.text(column).str.match(r"0[0-9]+$").any():
+        return values
+    if 0 < odd.sum() < found / 4:
+        row = odd.argmax()
+        where = f"{table.name}, line {table.lines[row]}, column {column}"
+        log.warning('%s: "%s" is not a number, so the column is text', where, table.text(column)[row][:80])
+    return classes(table, column)

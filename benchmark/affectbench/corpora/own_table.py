@@ -1,0 +1,65 @@
+"""A user's own corpus: one table of clips, audio paths, speakers, splits and labels."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from affectbench.clip_ids import AUDIO_ENDING, ID_COLUMNS, stems
+from affectbench.corpora import columns
+from affectbench.corpora.manifest import CORE_COLUMNS
+from affectbench.errors import count, some
+from affectbench.tables import Table, TableSource, fold, read_table
+
+log = logging.getLogger("affectbench")
+
+AUDIO_COLUMNS = ("audio", "audio_path", "audio_file", "path", "file_path", "wav", "wav_path")
+_FILE_COLUMNS = ("filename", "fname", "file")
+_FACTS = ("gender", "country")
+
+
+def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | None = None) -> pd.DataFrame:
+    """With `labels`, those columns alone and no audio. Relative paths start from `audio`."""
+    table = read_table(file, (*ID_COLUMNS, *AUDIO_COLUMNS))
+    paths = table.first(*AUDIO_COLUMNS) or _file_column(table)
+    named = table.first(*ID_COLUMNS) or paths or table.require("id")
+    ids = _ids_from_paths(table.text(named)) if named == paths else table.text(named)
+    clips = columns.identified(table, named, ids)
+
+    if labels is None:
+        taken = (named, paths, table.first(*columns.SPEAKER_COLUMNS), table.first(*columns.SPLIT_COLUMNS))
+        spare = [name for name in table.columns if name not in taken and not name.startswith("Unnamed: ")]
+        found = {fold(name) if fold(name) in _FACTS else name: name for name in spare}
+        if audio is None:
+            audio = Path(file).expanduser().parent if isinstance(file, Path | str) else Path()
+        clips["audio"] = _audio(table, paths, audio) if paths else columns.missing(len(table))
+    else:
+        found = {name: table.require(name) for name in labels}
+        clips["audio"] = columns.missing(len(table))
+    values = {name: columns.any_kind(table, found[name]) for name in found if name not in CORE_COLUMNS}
+    return pd.concat([clips, pd.DataFrame(values)], axis=1)
+
+
+def _file_column(table: Table) -> str | None:
+    column = table.first(*_FILE_COLUMNS)
+    return column if column and table.text(column).str.contains(AUDIO_ENDING).any() else None
+
+
+def _ids_from_paths(paths: pd.Series) -> pd.Series:
+    names = stems(paths)
+    return (
+        names if names.is_unique else paths.str.replace("\\", "/").str.replace(AUDIO_ENDING, "", regex=True)
+    )
+
+
+def _audio(table: Table, column: str, start: Path) -> pd.Series:
+    root, cells = str(start.expanduser().absolute()), table.text(column).tolist()
+    # pathlib would take five times as long as the rest of a large import.
+    paths = [os.path.join(root, os.path.expanduser(cell.replace("\\", "/"))) for cell in cells]  # noqa: PTH111, PTH118
+    found = [path if os.path.isfile(path) else None for path in paths]  # noqa: PTH113
+    if lost := [path for cell, path, hit in zip(cells, paths, found, strict=True) if cell and not hit]:
+        advice = "Relative paths start from the table's folder, or from --audio."
+        log.warning("%s not found: %s. %s", count(len(lost), "audio file"), some(lost, 2), advice)
+    return pd.Series(found, dtype="str")

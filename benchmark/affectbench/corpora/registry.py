@@ -1,0 +1,102 @@
+"""The corpora that have an importer, and the way from any corpus's files to its manifest."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from affectbench.clip_ids import ID_COLUMNS, match_ids
+from affectbench.corpora import columns, own_table
+from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
+from affectbench.corpora.source import Source
+from affectbench.errors import Refused, count, some, unknown
+from affectbench.tables import TableSource, read_table
+
+log = logging.getLogger("affectbench")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Its importer is `read(source)` in the module of the same name."""
+
+    title: str
+    licence: str
+    open: bool = False
+    url: str | None = None
+
+
+CORPORA = {
+    "hume-vb": Corpus("Hume-VB", "by agreement with Hume AI"),
+    "msp-podcast": Corpus("MSP-Podcast", "by signed agreement"),
+    "hi-kia": Corpus(
+        "Hi,KIA", "CC BY 4.0", True, "https://zenodo.org/records/7091465/files/hi_kia_1.0.tar.gz"
+    ),
+    "emodb": Corpus("EmoDB", "CC BY 4.0", True),
+    "emogator": Corpus(
+        "EmoGator", "Apache-2.0", True, "https://github.com/fredbuhl/EmoGator/archive/HEAD.tar.gz"
+    ),
+}
+
+
+def read_corpus(corpus: str, path: TableSource, speakers: TableSource | None = None) -> Manifest:
+    """Whichever parts of a known corpus are in its folder, or one of its label files."""
+    if corpus not in CORPORA:
+        raise unknown("corpus", corpus, CORPORA)
+    return _official(corpus, Source(path), speakers)
+
+
+def read_own_table(
+    corpus: str,
+    file: TableSource,
+    speakers: TableSource | None = None,
+    *,
+    audio: Path | None = None,
+    open: bool = False,
+) -> Manifest:
+    clips = _finished(own_table.read(file, audio=audio), speakers)
+    return Manifest(corpus, clips, open, Source(file).synthetic)
+
+
+def read_labels(
+    corpus: str, source: TableSource, columns: Sequence[str], speakers: TableSource | None = None
+) -> Manifest:
+    """Ids, splits, speakers and the labels in `columns`: enough to score, and quick."""
+    if corpus in CORPORA:
+        return _official(corpus, Source(source, columns), speakers)
+    clips = _finished(own_table.read(source, columns), speakers)
+    return Manifest(corpus, clips, synthetic=Source(source).synthetic)
+
+
+def _official(corpus: str, source: Source, speakers: TableSource | None) -> Manifest:
+    clips = import_module(f"affectbench.corpora.{corpus.replace('-', '_')}").read(source)
+    return Manifest(corpus, _finished(clips, speakers), CORPORA[corpus].open, source.synthetic)
+
+
+def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
+    if not columns.ascending(clips["id"]):
+        clips = clips.sort_values("id", ignore_index=True)
+        if len(repeated := clips["id"][clips["id"].duplicated()]):
+            raise Refused(f"more than one file is named for a clip: {some(repeated.tolist())}. Keep one.")
+    if speakers is not None:
+        clips = clips.assign(speaker=_with_speakers(clips, speakers))
+    return clips[[*CORE_COLUMNS, *clips.columns.difference(CORE_COLUMNS, sort=False)]]
+
+
+def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:
+    """The table's speaker for each clip that it lists, and the corpus's own for the rest."""
+    table = read_table(file, ID_COLUMNS)
+    column = columns.required(table, *ID_COLUMNS)
+    given = columns.speakers(table, columns.required(table, *columns.SPEAKER_COLUMNS))
+    pairs = pd.DataFrame({"clip": match_ids(table.text(column), pd.Index(clips["id"])), "speaker": given})
+    known = pairs["clip"] >= 0
+    if not known.any():
+        raise Refused(f"{table.name} names none of the corpus's clips, whose ids look like {clips['id'][0]}")
+    clash = known & pairs["clip"].duplicated() & ~pairs.duplicated()
+    columns.refuse_cells(table, column, clash, "has another speaker on an earlier line")
+    if len(strays := table.text(column)[~known]):
+        log.warning("%s has %s: %s", table.name, count(len(strays), "unknown clip"), some(strays.tolist()))
+    listed = pairs[known].drop_duplicates().set_index("clip")["speaker"]
+    return listed.reindex(clips.index).fillna(clips["speaker"])

@@ -1,0 +1,97 @@
+"""What an importer is given: a corpus's folder, or one of its label files."""
+
+import logging
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectbench.clip_ids import AUDIO_SUFFIXES, match_ids
+from affectbench.corpora.columns import missing
+from affectbench.corpora.recordings import walk
+from affectbench.errors import Refused, count, some
+from affectbench.tables import TableSource, is_table, source_name
+
+log = logging.getLogger("affectbench")
+
+SYNTHETIC_MARK = "affectbench-synthetic.txt"
+"""A file of this name marks everything in and below its folder as synthetic."""
+
+_BULKY = frozenset({"features", "feature", "transcripts", "forcealigned"})
+_AUDIO_FOLDERS = frozenset({"audio", "audios", "wav", "mp3"})
+
+
+class Source:
+    """Finds a corpus's parts by their file names, at any depth and in any letter case."""
+
+    def __init__(self, given: TableSource, columns: Sequence[str] | None = None) -> None:
+        self.columns = columns
+        """The only labels to read, and then no audio. None stands for the whole corpus."""
+        path = Path(given).expanduser() if isinstance(given, Path | str) else None
+        if path and not path.exists():
+            raise Refused(f"{path} does not exist")
+        self.folder = path if path and path.is_dir() else None
+        self.file = None if self.folder else given
+        self.name = source_name(given)
+        self._used = {path.absolute()} if path else set()
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether a part that was read lies in a generated corpus."""
+        places = {place for path in self._used for place in (path.resolve(), *path.resolve().parents)}
+        return any(os.access(place / SYNTHETIC_MARK, os.F_OK) for place in places)
+
+    def find(self, *stems: str, suffix: str = "") -> Path | None:
+        """The one table, or file with `suffix`, that has any of these names."""
+        found = [
+            path
+            for parent, names in self._label_files
+            for name in names
+            if name.lower().partition(".")[0] in stems
+            and (path := Path(parent, name))
+            and (name.lower().endswith(suffix) if suffix else is_table(path))
+        ]
+        if len(found) > 1:
+            raise Refused(f"{self.name} holds more than one {stems[0]} file. Keep one.", map(str, found[:5]))
+        self._used.update(found)
+        return found[0] if found else None
+
+    def recordings(self, home: str) -> pd.Series:
+        """Each audio file's path, by its stem. Of two with one stem, that in the folder `home` counts."""
+        found: dict[str, list[str]] = {}
+        for parent, names in self._files:
+            if audio := [name for name in names if name.lower().endswith(AUDIO_SUFFIXES)]:
+                self._used.add(Path(parent))
+            for name in audio:
+                found.setdefault(name.rpartition(".")[0], []).append(f"{parent}{os.sep}{name}")
+        paths = [paths[0] if len(paths) == 1 else self._at_home(paths, home) for paths in found.values()]
+        return pd.Series(paths, pd.Index(list(found), dtype="str"), dtype="str")
+
+    def audio_of(self, ids: pd.Series, home: str) -> pd.Series:
+        """The path of each clip that has a recording."""
+        if self.columns is not None or not len(recordings := self.recordings(home)):
+            return missing(len(ids))
+        positions = match_ids(ids, recordings.index)
+        if len(spare := np.setdiff1d(np.arange(len(recordings)), positions)):
+            names = some(recordings.index[spare].tolist())
+            log.warning("left out %s that no label file lists: %s", count(len(spare), "recording"), names)
+        return pd.Series(recordings.array.take(positions, allow_fill=True))
+
+    def _at_home(self, paths: list[str], home: str) -> str:
+        official = [path for path in paths if Path(path).parent.name.lower() == home]
+        if len(official) != 1:
+            raise Refused(
+                f"{self.name} holds one clip's audio twice. Import the folder that holds one copy.", paths[:5]
+            )
+        return official[0]
+
+    @cached_property
+    def _files(self) -> list[tuple[str, list[str]]]:
+        return list(walk(self.folder, _BULKY)) if self.folder else []
+
+    @cached_property
+    def _label_files(self) -> list[tuple[str, list[str]]]:
+        return list(walk(self.folder, _BULKY | _AUDIO_FOLDERS)) if self.folder else []
