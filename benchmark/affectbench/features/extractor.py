@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
+
 from affectbench.arrays import Array, Floats32
 
 
@@ -38,7 +40,8 @@ class Extractor(ABC):
 
     def extract_batch(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
         """`extract` for many clips. Override it to be fast; no clip's features may depend on the others."""
-        return [self.extract(waveform) for waveform in waveforms]
+        # `extract` may fill the same array for every clip.
+        return [r.copy() if isinstance(r, np.ndarray) else r for r in map(self.extract, waveforms)]
 
 
 class LayeredExtractor(Extractor):
@@ -54,3 +57,25 @@ class LayeredExtractor(Extractor):
     @abstractmethod
     def pool_layers(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
         """For each clip `(depth + 1, dim)`: every numbered layer's mean over frames, then the output's."""
+
+
+class TextExtractor(Extractor):
+    """An extractor that works from the words in a clip. Its transcripts are cached on their own."""
+
+    @abstractmethod
+    def recogniser_identity(self) -> str:
+        """Everything that shapes the transcripts. Called after `prepare`."""
+
+    @abstractmethod
+    def transcribe(self, waveforms: Sequence[Floats32]) -> Sequence[str]:
+        """The words in each clip."""
+
+    @abstractmethod
+    def embed(self, transcripts: Sequence[str]) -> Sequence[Array]:
+        """`(tokens, dim)` for each transcript, which may be empty."""
+
+    def extract(self, waveform: Floats32) -> Array:
+        return self.extract_batch([waveform])[0]
+
+    def extract_batch(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
+        return self.embed(self.transcribe(waveforms))

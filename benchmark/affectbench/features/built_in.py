@@ -1,0 +1,50 @@
+"""The extractors that come with affectbench, by name. Nothing here imports one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from affectbench.errors import Refused
+from affectbench.features.encoders.presets import PRESETS
+
+HEAR, PRECOMPUTED = "hear", "precomputed"
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    description: str
+    home: str
+    """`module:Class`, within this package."""
+    extra: str = ""
+    preset: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def target(self) -> str:
+        return f"{__package__}.{self.home}"
+
+
+@dataclass
+class Precomputed:
+    """The settings of features that were made elsewhere."""
+
+    path: Path
+
+    def __post_init__(self) -> None:
+        self.path = self.path.expanduser().resolve()
+        if not self.path.exists():
+            raise Refused(f"precomputed: there is no file or folder {self.path}")
+
+
+BUILT_IN = {
+    "egemaps": BuiltIn("eGeMAPS v02: 88 functionals", "smile:Egemaps", "opensmile"),
+    "compare": BuiltIn("ComParE 2016: 6,373 functionals", "smile:Compare", "opensmile"),
+    "logmel": BuiltIn("64 log mel energies per frame", "mel:LogMel"),
+    "mfbf0": BuiltIn("40 log mel energies, pitch, its delta and voicing per frame", "pitch:MelAndPitch"),
+    **{
+        name: BuiltIn(preset.description, "encoders.speech_encoder:SpeechEncoder", "models", preset.settings)
+        for name, preset in PRESETS.items()
+    },
+    "words": BuiltIn("Speech recognition, then BERT per token: words,asr=MODEL", "words:Words", "models"),
+    HEAR: BuiltIn("Any module with the HEAR API: hear,module=NAME", "hear:Hear", "models"),
+    PRECOMPUTED: BuiltIn("Features made elsewhere: precomputed,path=FILE", "built_in:Precomputed"),
+}

@@ -1,0 +1,275 @@
+"""Opening a stream of features: find what the cache has, and have workers extract the rest."""
+
+import hashlib
+import math
+import os
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array
+from affectbench.errors import Refused, count
+from affectbench.features.audio import DECODER
+from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
+from affectbench.features.digests import digest_of, file_digests
+from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
+from affectbench.features.precomputed import precomputed_identity, precomputed_source
+from affectbench.features.registry import Features
+from affectbench.features.shards import Stored, new_shard
+from affectbench.features.streams import Form, Stream
+from affectbench.features.units import Clip, Unit, extract_unit, mean_frame
+from affectbench.progress import progress
+from affectbench.workers import Workers
+
+if TYPE_CHECKING:
+    from affectbench.features.conditions import Condition
+
+_FEWEST_CLIPS, _MOST_CLIPS, _SHARDS = 32, 256, 64
+_FAULTS_SHOWN = 1000
+
+
+def open_stream(
+    features: Features,
+    clips: pd.DataFrame,
+    form: Form,
+    cache: Path,
+    workers: Workers,
+    condition: "Condition | None" = None,
+) -> Stream:
+    """A lazy stream whose row i is row i of `clips`, a manifest's table. What the cache lacks is extracted.
+
+    An extractor that gives one vector has one frame.
+    """
+    condition = None if condition is None or condition.key == "clean" else condition
+    if features.extractor is None:
+        if condition:
+            raise Refused(f"precomputed features have no audio to which {condition.name} could be applied")
+        given = precomputed_source(features.spec, clips, form, cache)
+        identity = digest_of(stream_identity(features, clips, cache), form)
+        return Stream(str(features.spec), form, identity, given, np.arange(len(clips)))
+    if features.chooses_layer and form != "layers":
+        raise Refused(f"{features.spec}: layer=best is for runs on pooled features. Give a layer's number.")
+    work = _Extraction.of(features, features.extractor, clips, cache, workers, condition)
+    if form == "pooled":
+        source = work.pooled()
+    elif form == "layers":
+        depth = features.depth()
+        source = work.layers().part(0, depth)
+    else:
+        source = replace(work.complete(form), flat=form == "audio")
+    identity = digest_of(work.identity(), form, work.condition_key)
+    extractor = None if features.class_name else features.extractor
+    return Stream(str(features.spec), form, identity, source, np.arange(len(clips)), extractor)
+
+
+def stream_identity(features: Features, clips: pd.DataFrame, cache: Path) -> str:
+    """A hash of the extractor and of these clips' content, in order. Nothing is extracted."""
+    if features.extractor is None:
+        return precomputed_identity(features.spec, clips, cache)
+    work = _Extraction.of(features, features.extractor, clips, cache, Workers(), None)
+    if work.faults:
+        raise work.refusal(f"{count(len(work.faults), 'recording')} cannot be opened")
+    return work.identity()
+
+
+def read_transcripts(
+    features: Features,
+    clips: pd.DataFrame,
+    cache: Path,
+    workers: Workers,
+    condition: "Condition | None" = None,
+) -> list[str]:
+    """What the recogniser of `words` hears in each clip."""
+    if not isinstance(features.extractor, TextExtractor):
+        raise Refused(f"{features.spec} makes no transcripts. The words extractor does.")
+    work = _Extraction.of(features, features.extractor, clips, cache, workers, condition)
+    return work.complete("transcripts").texts()
+
+
+@dataclass
+class _Extraction:
+    features: Features
+    extractor: Extractor
+    ids: list[str]
+    paths: list[str]
+    digests: list[bytes]
+    """A file that cannot be opened has a stand-in, so that the other clips' work is still done."""
+    cache: Path
+    workers: Workers
+    condition: "Condition | None"
+    faults: dict[bytes, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        features: Features,
+        extractor: Extractor,
+        clips: pd.DataFrame,
+        cache: Path,
+        workers: Workers,
+        condition: "Condition | None",
+    ) -> "_Extraction":
+        if len(clips) and clips["audio"].isna().all():
+            raise Refused(
+                f"{features.spec} needs recordings, and these clips were imported without any. "
+                "Import the corpus with its audio, or use precomputed features."
+            )
+        features.prepare()
+        paths = clips["audio"].fillna("").tolist()
+        work = cls(features, extractor, clips["id"].tolist(), paths, [], cache, workers, condition)
+        for row, digest in enumerate(file_digests(paths, cache / DIGESTS)):
+            if isinstance(digest, OSError):
+                reason, digest = str(digest.strerror) if paths[row] else "has no recording", b"%d" % row
+                work.faults[digest] = reason
+            work.digests.append(digest)
+        return work
+
+    def identity(self) -> str:
+        return digest_of(self.features.prepare(), hashlib.sha256(b"".join(self.digests)).digest())
+
+    @property
+    def condition_key(self) -> str:
+        return self.condition.key if self.condition else "clean"
+
+    def complete(self, kind: Kind) -> Stored:
+        return self._whole(self._fill(kind, self._find(kind)))
+
+    def layers(self) -> Stored:
+        return self._with_every_layer(self.complete("layers"))
+
+    def pooled(self) -> Stored:
+        """From pooled layers, or else from cached frames, or else from a new pass."""
+        if not isinstance(self.extractor, LayeredExtractor):
+            means = self._fill("pooled", self._pool_cached_frames(self._find("pooled")))
+            return replace(self._whole(means), flat=True)
+        depth, layer = self.features.depth(), self.features.layer
+        row = depth if layer is None else layer
+        if not isinstance(row, int) or (layer is not None and not 0 <= row < depth):
+            raise Refused(f"{self.features.spec}: the layer must be best or a number from 0 to {depth - 1}")
+        layers = self._find("layers")
+        means = self._pool_cached_frames(self._find("pooled", skip=layers.found), skip=layers.found)
+        layers = self._with_every_layer(self._fill("layers", layers, skip=means.found))
+        return replace(self._whole(layers.part(row, 1).otherwise(means)), flat=True)
+
+    def _shelf(self, kind: Kind) -> Shelf:
+        spec, extractor = self.features.spec, self.extractor
+        if kind == "audio":
+            identity = digest_of(DECODER, extractor.sample_rate, extractor.min_seconds)
+        elif kind == "transcripts" and isinstance(extractor, TextExtractor):
+            identity = digest_of(DECODER, extractor.recogniser_identity())
+        elif kind == "layers":
+            identity = self.features.identity_of_layers()
+            spec = replace(spec, settings={k: v for k, v in spec.settings.items() if k != "layer"})
+        else:
+            identity = self.features.prepare()
+        return shelf_of(self.cache, str(spec), identity, kind, self.condition_key)
+
+    def _find(self, kind: Kind, skip: Array | None = None) -> Stored:
+        if skip is None:
+            return self._shelf(kind).find(self.digests)
+        return self._shelf(kind).find([b"" if s else d for d, s in zip(self.digests, skip, strict=True)])
+
+    def _pool_cached_frames(self, means: Stored, skip: Array | None = None) -> Stored:
+        done = means.found if skip is None else means.found | skip
+        if done.all() or not (frames := self._find("frames", skip=done)).found.any():
+            return means
+        shelf, rows = self._shelf("pooled"), np.flatnonzero(frames.found)
+        with shelf.filling(), new_shard(shelf.folder) as add:
+            for row in rows[:, None]:
+                add(self.digests[row[0]], map(mean_frame, frames.read(row)))
+        return means.otherwise(self._find("pooled", skip=done))
+
+    def _fill(self, kind: Kind, stored: Stored, skip: Array | None = None) -> Stored:
+        """`stored`, and as many of its missing clips as can be extracted."""
+        unneeded = np.array([digest in self.faults for digest in self.digests], bool)
+        unneeded |= False if skip is None else skip
+        if (stored.found | unneeded).all():
+            return stored
+        texts: Sequence[str | None] = [None] * len(stored)
+        if isinstance(self.extractor, TextExtractor) and kind in ("frames", "pooled"):
+            texts = self.complete("transcripts").texts()
+        shelf = self._shelf(kind)
+        with shelf.filling():
+            stored = stored.otherwise(self._find(kind, skip=stored.found | unneeded))
+            rows = np.flatnonzero(~(stored.found | unneeded)).tolist()
+            clips = {self.digests[row]: Clip(self.digests[row], self.paths[row], texts[row]) for row in rows}
+            if clips:
+                self._extract(kind, shelf, list(clips.values()))
+            return stored.otherwise(self._find(kind, skip=stored.found | unneeded))
+
+    def _extract(self, kind: Kind, shelf: Shelf, clips: list[Clip]) -> None:
+        units = [
+            Unit(self.features, kind, self.condition, self.workers.device, shard, shelf.folder)
+            for shard in _shards(clips)
+        ]
+        results = self.workers.map(extract_unit, units, threads=self.extractor.thread_safe or kind == "audio")
+        what = f"Extracting {shelf.features} from {count(len(clips), 'clip')}"
+        what += f" under {self.condition.name}" if self.condition else ""
+        worked = False
+        try:
+            with progress(what, len(clips)) as advance, redirect_stdout(sys.stderr):
+                for done, faults in results:
+                    self.faults.update({digest: fault.reason for digest, fault in faults.items()})
+                    worked = worked or sum(fault.in_code for fault in faults.values()) < done
+                    if not worked and len(self.faults) >= 2 * _FEWEST_CLIPS:
+                        raise self.refusal(f"{self.features.spec} failed on every clip that it was given", 3)
+                    advance(done)
+        except OSError as error:
+            raise Refused(
+                f"the cache in {self.cache} could not be written: {error.strerror}",
+                ["The finished work is kept. `affectbench cache` shows what takes room."],
+            ) from None
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the units that it cancels.
+                del results
+
+    def _with_every_layer(self, layers: Stored) -> Stored:
+        rows = self.features.depth() + 1
+        if (layers.places["size"] != layers.part(0, rows).places["size"]).any():
+            raise Refused(f"{self.features.spec}: pool_layers must give depth() + 1 = {rows} rows for a clip")
+        return layers
+
+    def _whole(self, stored: Stored) -> Stored:
+        """`stored`, if it has every clip and all are equally wide."""
+        dims = stored.places["dim"].tolist()
+        if len(widths := Counter(np.compress(stored.found, dims).tolist())) > 1:
+            usual = widths.most_common(1)[0][0]
+            example = f"{self.ids[dims.index(usual)]} has {usual}"
+            for digest, dim, found in zip(self.digests, dims, stored.found, strict=True):
+                if found and dim != usual:
+                    self.faults[digest] = f"has {dim} features, but {example}"
+            raise self.refusal(f"{self.features.spec} must give (dim,) or (frames, dim), with one dim", 3)
+        for row in np.flatnonzero(~stored.found):
+            self.faults.setdefault(self.digests[row], "its features could not be read back from the cache")
+        if self.faults:
+            failed = sum(digest in self.faults for digest in self.digests)
+            refusal = self.refusal(f"{self.features.spec} has no features for {count(failed, 'clip')}")
+            if stored.found.any():
+                refusal.add_note("The other clips' features are kept in the cache.")
+            raise refusal
+        return stored
+
+    def refusal(self, message: str, shown: int = _FAULTS_SHOWN) -> Refused:
+        lines = [
+            f"{clip}{f' ({path})' if path else ''}: {self.faults[digest]}"
+            for clip, path, digest in zip(self.ids, self.paths, self.digests, strict=True)
+            if digest in self.faults
+        ]
+        more = [f"and {len(lines) - shown:,} more"] if len(lines) > shown else []
+        return Refused(message, lines[:shown] + more)
+
+
+def _shards(clips: list[Clip]) -> list[tuple[Clip, ...]]:
+    """Largest files first: clips of like length batch well, and the last units to finish are short."""
+    clips = sorted(clips, key=lambda clip: (-os.path.getsize(clip.path), clip.digest))  # noqa: PTH202
+    size = min(max(math.ceil(len(clips) / _SHARDS), _FEWEST_CLIPS), _MOST_CLIPS)
+    number = math.ceil(len(clips) / size)
+    return [tuple(clips[i * len(clips) // number : (i + 1) * len(clips) // number]) for i in range(number)]

@@ -1,0 +1,201 @@
+"""A plugin's source code as a value: read once, hashed for the cache, and run from that same text.
+
+So no stale `.pyc` file or earlier import can stand behind a new key, and a worker needs no copy.
+"""
+
+import ast
+import linecache
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module, invalidate_caches, metadata
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import decode_source, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from affectbench.errors import Refused
+from affectbench.features.digests import digest_of, file_digest
+
+DATA_SUFFIXES = (
+    *(".bin", ".ckpt", ".h5", ".joblib", ".json", ".keras", ".npy", ".npz", ".onnx", ".pb", ".pkl"),
+    *(".pt", ".pth", ".safetensors", ".tflite", ".toml", ".yaml", ".yml", ".conf"),
+)
+"""Files that hold weights or configuration."""
+_importing = threading.RLock()
+
+
+@dataclass(frozen=True)
+class PluginSource(MetaPathFinder, Loader):
+    """The module `main` and the author's other modules that it can reach. It imports them itself."""
+
+    main: str
+    modules: Mapping[str, tuple[str, bytes]]
+    """Each module's file and text."""
+    data_files: tuple[Path, ...]
+    """Weights and configuration that the text names."""
+    libraries: frozenset[str]
+    """What else the modules import."""
+
+    def identity(self) -> str:
+        texts = sorted((name, text) for name, (_, text) in self.modules.items())
+        data = [file_digest(path) for path in self.data_files]
+        return digest_of(self.main, texts, data, [_version(name) for name in sorted(self.libraries)])
+
+    def files(self) -> set[str]:
+        return {file for file, _ in self.modules.values()}
+
+    def run(self) -> ModuleType:
+        """The main module. Other versions of these modules, such as another plugin's `helper`, make way."""
+        with _importing:
+            finders = [finder for finder in sys.meta_path if not isinstance(finder, PluginSource)]
+            earlier = [finder for finder in sys.meta_path if isinstance(finder, PluginSource)]
+            sys.meta_path[:] = [self, *(f for f in earlier if f.main != self.main), *finders]
+            for name in self.modules.keys() & sys.modules.keys():
+                if getattr(sys.modules[name], "__loader__", None) != self:
+                    del sys.modules[name]
+            return import_module(self.main)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self.modules:
+            return None
+        file = Path(self.modules[name][0])
+        inside = [str(file.parent)] if file.name == "__init__.py" else None
+        return spec_from_file_location(name, file, loader=self, submodule_search_locations=inside)
+
+    def exec_module(self, module: ModuleType) -> None:
+        file, text = self.modules[module.__name__]
+        code = compile(text, file, "exec", dont_inherit=True)
+        linecache.cache[file] = (len(text), None, decode_source(text).splitlines(keepends=True), file)
+        exec(code, module.__dict__)
+
+    def get_resource_reader(self, name: str) -> object:
+        from importlib.machinery import SourceFileLoader
+
+        return SourceFileLoader(name, self.modules[name][0]).get_resource_reader(name)
+
+
+def read_plugin(where: str) -> PluginSource:
+    """The source of `file.py` or `package.module`. None of it is run."""
+    invalidate_caches()
+    if not where.endswith(".py"):
+        for folder in (None, Path.cwd()):
+            if modules := _top_level(where.partition(".")[0], folder):
+                return _with_imports(where, modules, folder)
+        raise Refused(f'there is no module "{where}". Install its package, or name a file: file.py:Class')
+    file = Path(where).expanduser().resolve()
+    if not file.is_file():
+        raise Refused(f"there is no plugin file {where}")
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+    parts = file.relative_to(root).with_suffix("").parts
+    if len(parts) > 1 and _imports_relatively(file):
+        return _with_imports(".".join(parts).removesuffix(".__init__"), _top_level(parts[0], root), root)
+    # Under its own name, a plugin called whisper.py would hide the library that it wraps.
+    main = f"affectbench_plugin_{digest_of(file.read_bytes())}"
+    return _with_imports(main, {main: file}, file.parent, hidden=file.stem)
+
+
+def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden: str = "") -> PluginSource:
+    modules: dict[str, tuple[str, bytes]] = {}
+    data_files: set[Path] = set()
+    libraries: set[str] = set()
+    seen = {"affectbench", main.partition(".")[0], *sys.stdlib_module_names}
+    waiting = list(start.items())
+    while waiting:
+        name, file = waiting.pop()
+        modules[name] = (str(file), text := file.read_bytes())
+        nodes = list(_nodes(text))
+        data_files.update(_named_files(nodes, file.parent))
+        for top in _imported(nodes) - seen:
+            seen.add(top)
+            found = _top_level(top, beside) if beside and top != hidden and not _is_in_use(top) else {}
+            if found := found or _top_level(top, None, installed=False):
+                waiting += found.items()
+            else:
+                libraries.add(top)
+    return PluginSource(main, modules, tuple(sorted(data_files)), frozenset(libraries))
+
+
+def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[str, Path]:
+    """The files of a module or a whole package: the one in `folder`, or else the one that Python finds."""
+    if folder:
+        places = [folder / name / "__init__.py", folder / f"{name}.py", folder / name]
+        places = [place for place in places if place.exists()][:1]
+    else:
+        finders = (finder for finder in sys.meta_path if not isinstance(finder, PluginSource))
+        spec = next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+        found = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
+        places = [Path(place).resolve() for place in found or ()]
+    modules = {}
+    for place in places:
+        if not installed and _is_installed(place):
+            continue
+        if place.suffix == ".py" and place.name != "__init__.py":
+            modules[name] = place
+        elif (package := place.parent if place.name == "__init__.py" else place).is_dir():
+            for file in package.rglob("*.py"):
+                parts = file.relative_to(package).with_suffix("").parts
+                if all(part.isidentifier() for part in parts) and file.is_file():
+                    modules[".".join((name, *parts)).removesuffix(".__init__")] = file
+    return modules
+
+
+def _is_installed(path: Path) -> bool:
+    homes = {"site-packages", "dist-packages"}
+    return not homes.isdisjoint(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _is_in_use(name: str) -> bool:
+    """Whether this is a library that is running already, which a namesake must not replace."""
+    module = sys.modules.get(name)
+    file = getattr(module, "__file__", None)
+    return bool(file and _is_installed(Path(file)) and not isinstance(module.__loader__, PluginSource))  # type: ignore[union-attr]
+
+
+def _nodes(text: bytes) -> Iterator[ast.AST]:
+    # A module that does not parse is reported when it is imported, if it ever is.
+    with suppress(SyntaxError, ValueError):
+        yield from ast.walk(ast.parse(text))
+
+
+def _imports_relatively(file: Path) -> bool:
+    return any(isinstance(node, ast.ImportFrom) and node.level for node in _nodes(file.read_bytes()))
+
+
+def _imported(nodes: Sequence[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.Import(names=aliases):
+                names.update(alias.name for alias in aliases)
+            case ast.ImportFrom(module=str(name), level=0):
+                names.add(name)
+            case ast.Call(
+                func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                args=[ast.Constant(value=str(name))],
+            ):
+                names.add(name)
+    return {top for name in names if (top := name.partition(".")[0]).isidentifier()}
+
+
+def _named_files(nodes: Sequence[ast.AST], folder: Path) -> Iterator[Path]:
+    for node in nodes:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            if not node.value.endswith(DATA_SUFFIXES):
+                continue
+            with suppress(OSError, ValueError):
+                near = (folder, Path.cwd(), *(inner for inner in folder.iterdir() if inner.is_dir()))
+                yield from (path for place in near if (path := place / node.value).is_file())
+
+
+def _version(library: str) -> list[str]:
+    try:
+        return [metadata.version(library)]
+    except metadata.PackageNotFoundError:
+        return sorted(metadata.version(name) for name in metadata.packages_distributions().get(library, ()))

@@ -1,0 +1,170 @@
+"""From a spec to an extractor: built in, installed under an entry point, or named by file or module."""
+
+import copy
+import dataclasses
+import inspect
+import pkgutil
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, cast
+
+from affectbench.errors import Refused, require_extra, unknown
+from affectbench.features.audio import DECODER
+from affectbench.features.blame import blamed
+from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED, Precomputed
+from affectbench.features.digests import digest_of, file_digest
+from affectbench.features.extractor import Extractor, LayeredExtractor
+from affectbench.features.plugin_source import DATA_SUFFIXES, PluginSource, read_plugin
+from affectbench.specs import Spec, configure, parse_joined
+
+ENTRY_POINTS = "affectbench.extractors"
+
+
+@dataclass(eq=False)
+class Features:
+    """One part of `--features a+b`. It pickles with a plugin's source in place of its instance."""
+
+    spec: Spec
+    extractor: Extractor | None
+    """Never loaded: `fresh` gives the ones that work. None for `precomputed`."""
+    plugin: PluginSource | None = None
+    class_name: str = ""
+    """The plugin's class, or "" where a built-in extractor wraps the plugin."""
+    _identity: str = ""
+
+    @property
+    def licence(self) -> str:
+        return str(self.extractor.licence) if self.extractor else "unknown"
+
+    @property
+    def trained_on(self) -> tuple[str, ...]:
+        corpora = self.extractor.trained_on if self.extractor else ()
+        return (corpora,) if isinstance(corpora, str) else tuple(corpora)
+
+    @property
+    def layer(self) -> int | str | None:
+        layer = self.extractor.layer if isinstance(self.extractor, LayeredExtractor) else None
+        return int(layer) if isinstance(layer, str) and layer.isdecimal() else layer
+
+    @property
+    def chooses_layer(self) -> bool:
+        return self.layer == "best"
+
+    @property
+    def files(self) -> set[str]:
+        """The source files in which a failure is the plugin's."""
+        return self.plugin.files() if self.plugin else set()
+
+    def prepare(self) -> str:
+        """Fetch and check the model, and give the identity of its settings, weights and source."""
+        return digest_of(self.identity_of_layers(), self.layer)
+
+    def identity_of_layers(self) -> str:
+        """The identity that every choice of layer shares."""
+        if self.extractor and not self._identity:
+            self._identity = self._identify(self.extractor)
+        return self._identity
+
+    def depth(self) -> int:
+        """How many numbered layers the extractor has."""
+        if not isinstance(self.extractor, LayeredExtractor):
+            raise Refused(f"{self.spec} has no layers")
+        self.prepare()
+        with blamed(f"{self.spec} failed", self.files):
+            return self.extractor.depth()
+
+    def fresh(self) -> Extractor:
+        """A prepared extractor of its own for the caller to load."""
+        if not self.class_name:
+            return copy.copy(cast(Extractor, self.extractor))
+        extractor = _instance(self.spec, cast(PluginSource, self.plugin), self.class_name)
+        if self._identify(extractor) != self._identity:
+            raise Refused(
+                f"{self.spec} is not the same where it runs as where it was asked for",
+                ["A file that it names, or a library's version, differs. Name files by absolute path."],
+            )
+        return extractor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "extractor": None if self.class_name else self.extractor}
+
+    def _identify(self, extractor: Extractor) -> str:
+        with blamed(f"{self.spec} could not be prepared", self.files):
+            own = extractor.prepare()
+        fields = dataclasses.fields(extractor) if dataclasses.is_dataclass(extractor) else ()
+        settings = {
+            field.name: getattr(extractor, field.name)
+            for field in fields
+            if field.init and field.metadata.get("shapes_features", True)
+            if not (field.name == "layer" and isinstance(extractor, LayeredExtractor))
+        }
+        source = self.plugin and (self.plugin.identity(), self.class_name, _named(list(settings.values())))
+        audio = (DECODER, extractor.sample_rate, extractor.min_seconds, extractor.max_seconds)
+        return digest_of(type(extractor).__qualname__, sorted(settings.items()), own, source, audio)
+
+
+def load_features(text: str) -> tuple[Features, ...]:
+    """The parts of `a+b`. No model is imported or fetched."""
+    return tuple(map(_load, parse_joined(text)))
+
+
+def installed_plugins() -> list[EntryPoint]:
+    return sorted(entry_points(group=ENTRY_POINTS), key=lambda point: (point.name, point.value))
+
+
+def _load(spec: Spec) -> Features:
+    if spec.name == PRECOMPUTED:
+        return Features(spec, None, _identity=str(configure(Precomputed, spec).path))
+    if built_in := BUILT_IN.get(spec.name):
+        if built_in.extra:
+            require_extra(built_in.extra, spec.name)
+        extractor = configure(pkgutil.resolve_name(built_in.target), spec, built_in.preset)
+        return Features(spec, extractor, read_plugin(extractor.module) if spec.name == HEAR else None)
+    where, _, class_name = (spec.name if ":" in spec.name else _entry_point(spec.name)).rpartition(":")
+    plugin = read_plugin(where)
+    return Features(spec, _instance(spec, plugin, class_name), plugin, class_name)
+
+
+def _entry_point(name: str) -> str:
+    if name.endswith(".py"):
+        raise Refused(f"name the extractor's class too: {name}:Class")
+    points = installed_plugins()
+    targets = sorted({f"{point.module}:{point.attr}" for point in points if point.name == name})
+    if not targets:
+        raise unknown("extractor", name, [*BUILT_IN, *(point.name for point in points)])
+    if len(targets) > 1:
+        raise Refused(f'several packages offer an extractor "{name}". Write one of: {", ".join(targets)}')
+    return targets[0]
+
+
+def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:
+    with blamed(f"the plugin {spec.name} could not be loaded", plugin.files()):
+        members = vars(plugin.run())
+        classes = {n: c for n, c in members.items() if inspect.isclass(c) and issubclass(c, Extractor)}
+        if class_name in members and class_name not in classes:
+            raise Refused(f"{spec.name} is not a subclass of affectbench.Extractor")
+        if class_name not in classes:
+            usable = [name for name, cls in classes.items() if not inspect.isabstract(cls)]
+            raise unknown("extractor class", class_name, usable)
+        extractor: Extractor = configure(classes[class_name], spec)
+        if not (isinstance(extractor.sample_rate, int) and 1000 <= extractor.sample_rate <= 384_000):
+            raise Refused(f"{spec.name}: sample_rate must be a whole number from 1000 to 384000")
+        if not 0 <= extractor.min_seconds <= extractor.max_seconds or extractor.max_seconds < 0.01:
+            raise Refused(f"{spec.name}: max_seconds must be at least 0.01, and at least min_seconds")
+    return extractor
+
+
+def _named(setting: object) -> list[bytes]:
+    """The digest of the file that a setting names, or of the weights in the folder that it names."""
+    if isinstance(setting, tuple | list):
+        return [digest for item in setting for digest in _named(item)]
+    if isinstance(setting, str | Path) and setting != "":
+        with suppress(OSError, ValueError):
+            path = Path(setting)
+            if path.is_dir():
+                return [file_digest(file) for file in sorted(path.iterdir()) if file.suffix in DATA_SUFFIXES]
+            if path.is_file() and path.suffix != ".log":
+                return [file_digest(path)]
+    return []

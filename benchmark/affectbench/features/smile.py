@@ -1,0 +1,42 @@
+"""openSMILE's functionals: one vector of statistics for a clip."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import ClassVar
+
+import numpy as np
+
+from affectbench.arrays import Array, Floats32
+from affectbench.features.extractor import Extractor
+
+_LOUDEST = 32767 / 32768
+"""openSMILE casts to 16 bits, where +1.0 would wrap to −1."""
+
+
+@dataclass
+class _Functionals(Extractor):
+    feature_set: ClassVar[str]
+
+    min_seconds = 0.06
+    max_seconds = 120.0
+    licence = "audEERING Research License (research only)"
+    thread_safe = True
+
+    def prepare(self) -> str:
+        return f"1/{self.feature_set}/opensmile {version('opensmile')}"
+
+    def load(self) -> None:
+        import opensmile
+
+        self._smile = opensmile.Smile(opensmile.FeatureSet[self.feature_set])
+
+    def extract(self, waveform: Floats32) -> Array:
+        return np.ravel(self._smile(np.clip(waveform, -1.0, _LOUDEST), self.sample_rate))
+
+
+class Egemaps(_Functionals):
+    feature_set = "eGeMAPSv02"
+
+
+class Compare(_Functionals):
+    feature_set = "ComParE_2016"
