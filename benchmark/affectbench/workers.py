@@ -1,10 +1,12 @@
 """Where units of work run. Extraction and training hand every unit to `Workers.map`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
-import joblib
+from affectbench.errors import Refused, require_extra
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
@@ -16,18 +18,42 @@ class Workers:
 
     device: str = "auto"
 
+    def __post_init__(self) -> None:
+        if self.device not in ("auto", "cpu"):
+            _check_device(self.device)
+
     def map(
-        self, work: Callable[[Unit], Result], units: Sequence[Unit], *, threads: bool = False
+        self,
+        work: Callable[[Unit], Result],
+        units: Sequence[Unit],
+        *,
+        threads: bool = False,
+        inline: bool = False,
     ) -> Iterator[Result]:
         """Each unit's result, in the order in which they finish.
 
         `work` and the units must pickle. `threads` says that `work` releases the GIL and is safe to
-        share a process, which saves starting any.
+        share a process, which saves starting any. `inline` runs them one by one in this process.
         """
-        jobs = max(1, min(joblib.cpu_count(), len(units)))
+        if inline or len(units) < 2:
+            yield from map(work, units)
+            return
+        import joblib
+        from threadpoolctl import threadpool_limits
+
+        cores = joblib.cpu_count()
+        jobs = min(cores, len(units))
         backend = "threading" if threads else "loky"
         pool = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        yield from pool(joblib.delayed(work)(unit) for unit in units)
+        # joblib shares the cores out among processes, but not among threads.
+        with threadpool_limits(cores // jobs, "blas") if threads else nullcontext():
+            try:
+                yield from pool(joblib.delayed(work)(unit) for unit in units)
+            except BrokenExecutor as error:
+                raise Refused(
+                    "a worker process died, perhaps for lack of memory. Finished work is kept.",
+                    [line for line in str(error).splitlines() if line],
+                ) from error
 
 
 def torch_device(device: str) -> str:
@@ -37,3 +63,15 @@ def torch_device(device: str) -> str:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _check_device(device: str) -> None:
+    require_extra("models", f"the device {device}")
+    import torch
+
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # Each backend fails in its own way.
+        raise Refused(
+            f'the device "{device}" cannot be used here. Try auto or cpu.', str(error).splitlines()[:1]
+        ) from None

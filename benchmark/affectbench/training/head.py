@@ -15,7 +15,7 @@ from affectbench.scoring.task import Task
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """A model trained on the same fold with the same seed, and its inputs for the student's training clips."""
+    """A model of the same fold and seed, and its inputs for the clips that its student trains on."""
 
     model: "Model"
     streams: tuple[Stream, ...]
@@ -73,10 +73,10 @@ class Model(ABC):
         """`(seeds, clips, task.outputs)`: values on the task's scale, or a score for each class."""
 
 
+@dataclass(frozen=True)
 class Head(ABC):
     """A way to train. Subclasses are frozen dataclasses whose fields are their settings."""
 
-    form: ClassVar[Form] = "pooled"
     deterministic: ClassVar[bool] = False
     """Whether every seed gives the same model, so that one run is enough."""
     distils: ClassVar[bool] = False
@@ -85,6 +85,10 @@ class Head(ABC):
     """Whether fits may share a process, which saves starting any."""
     revision: ClassVar[int] = 1
     """Raised when a change to the code changes results, so that no saved model is reused."""
+
+    @property
+    def form(self) -> Form:
+        return "pooled"
 
     def check(self, task: Task, streams: int) -> None:  # noqa: B027
         """Refuse, before any work, a task or a number of streams that this head cannot take."""

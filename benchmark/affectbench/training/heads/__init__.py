@@ -1,6 +1,6 @@
 """The heads by name. None is imported until it is asked for."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from affectbench.errors import require_extra, unknown
 from affectbench.specs import configure, parse_spec
@@ -15,13 +15,16 @@ _HEADS = {
 }
 
 
+def head_class(name: str) -> type[Head]:
+    if name not in _HEADS:
+        raise unknown("head", name, _HEADS)
+    if name != "linear":
+        require_extra("models", f"the {name} head", "(or use --head linear, which needs no extra)")
+    found: type[Head] = resolve_name(f"{__name__}.{_HEADS[name]}")
+    return found
+
+
 def load_head(text: str) -> Head:
     """The head that a spec such as `mlp,epochs=3` describes."""
     spec = parse_spec(text)
-    if spec.name not in _HEADS:
-        raise unknown("head", spec.name, _HEADS)
-    if spec.name != "linear":
-        require_extra("models", f"the {spec.name} head", "(or use --head linear, which needs no extra)")
-    module, name = _HEADS[spec.name].split(":")
-    head: Head = configure(getattr(import_module(f"{__name__}.{module}"), name), spec)
-    return head
+    return configure(head_class(spec.name), spec)

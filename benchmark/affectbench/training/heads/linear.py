@@ -1,0 +1,63 @@
+"""The `linear` head: standardisation, then logistic or ridge regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from affectbench.arrays import Array, Floats
+from affectbench.errors import Refused
+from affectbench.features.streams import Stream
+from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, joined
+from affectbench.training.scaling import Scaler
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    scaler: Scaler
+    weights: Floats
+    bias: Floats
+    classifies: bool
+
+    def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
+        outputs = self.scaler.apply(joined(streams)) @ self.weights.T + self.bias
+        return np.asarray(softmax(outputs, axis=1) if self.classifies else outputs)[None]
+
+
+@dataclass(frozen=True)
+class Linear(Head):
+    C: float = 1.0
+    """The inverse of the L2 penalty."""
+
+    deterministic = True
+    thread_safe = True
+
+    def __post_init__(self) -> None:
+        if self.C <= 0:
+            raise Refused("linear: C must be above 0")
+
+    def fit(
+        self,
+        train: Examples,
+        validation: Examples | None,
+        seeds: Sequence[int],
+        setting: Setting = DEFAULT_SETTING,
+    ) -> Model:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        matrix = joined(train.streams)
+        scaler = Scaler.of(matrix)
+        features, classes = scaler.apply(matrix), len(train.task.classes)
+        if not classes:
+            ridge = Ridge(alpha=1 / self.C, copy_X=False).fit(features, train.labels)
+            return LinearModel(scaler, np.atleast_2d(ridge.coef_), ridge.intercept_, classifies=False)
+        # A class that no training clip has is never predicted.
+        present = np.unique(train.labels)
+        weights, bias = np.zeros((classes, features.shape[1])), np.full(classes, -np.inf)
+        bias[present] = 0
+        if len(present) > 1:
+            logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
+            fitted = present[-len(logistic.coef_) :]  # Of two classes, only the second has weights.
+            weights[fitted], bias[fitted] = logistic.coef_, logistic.intercept_
+        return LinearModel(scaler, weights, bias, classifies=True)

@@ -1,0 +1,61 @@
+"""Hashes of all that shapes a model or a set of predictions. Computing them extracts nothing."""
+
+import dataclasses
+import hashlib
+import json
+
+import numpy as np
+
+from affectbench.features.conditions import Condition
+from affectbench.training.experiment import Experiment, Fit, Learner
+from affectbench.training.folds import Clips
+from affectbench.training.inputs import Inputs
+from affectbench.training.layers import PROBE_REVISION
+
+
+def experiment_identity(experiment: Experiment, inputs: Inputs) -> str:
+    """The same for two experiments that give the same predictions under any one condition."""
+    learner = experiment.learner
+    return _hash(
+        experiment.seeds,
+        [fit_identity(experiment, learner, fit, inputs) for fit in experiment.fits],
+        [_audio(learner, fit.fold.scored, inputs) for fit in experiment.fits],
+    )
+
+
+def fit_identity(experiment: Experiment, learner: Learner, fit: Fit, inputs: Inputs) -> str:
+    """It leaves out the scored clips, so that one model serves every split that it can."""
+    task, head = experiment.task, learner.head
+    seen = [fit.train, fit.validation]
+    probe = None
+    if any(part.chooses_layer for part in learner.features):
+        seen += [fit.fold.train, fit.fold.val]
+        probe = (PROBE_REVISION, fit.fold.train.groups())
+    return _hash(
+        (task.outputs, task.range, task.metrics[0]),
+        (type(head).__name__, head.revision, dataclasses.asdict(head)),
+        [None if clips is None else (_audio(learner, clips, inputs), clips.labels) for clips in seen],
+        [copy.key for copy in experiment.copies],
+        probe,
+        learner.teacher and fit_identity(experiment, learner.teacher, fit, inputs),
+    )
+
+
+def unit_identity(fit: str, seeds: tuple[int, ...]) -> str:
+    return _hash(fit, seeds)
+
+
+def predictions_identity(learner: Learner, clips: Clips, condition: Condition, inputs: Inputs) -> str:
+    return _hash(_audio(learner, clips, inputs), condition.key)
+
+
+def _audio(learner: Learner, clips: Clips, inputs: Inputs) -> object:
+    extracted = [(inputs.identity(part, clips.split), part.chooses_layer) for part in learner.features]
+    return extracted, clips.positions
+
+
+def _hash(*parts: object) -> str:
+    def text(value: object) -> str:
+        return hashlib.sha256(value.tobytes()).hexdigest() if isinstance(value, np.ndarray) else str(value)
+
+    return hashlib.sha256(json.dumps(parts, default=text).encode()).hexdigest()[:32]

@@ -1,0 +1,122 @@
+"""The streams that experiments need, each opened once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from affectbench.arrays import Floats32, Ints
+from affectbench.corpora.manifest import Manifest
+from affectbench.features.conditions import CLEAN, Condition
+from affectbench.features.extraction import open_stream, stream_identity
+from affectbench.features.registry import Features, load_features
+from affectbench.features.streams import Form, Stream
+from affectbench.progress import progress
+from affectbench.scoring.reference import Reference
+from affectbench.specs import Spec
+from affectbench.training.folds import Clips, Fold
+from affectbench.training.layers import Probe, best_layer, sample
+from affectbench.workers import Workers
+
+_AS_RECORDED = Condition(CLEAN, CLEAN)
+
+
+@dataclass
+class Inputs:
+    """One corpus's features. Tasks that have the same clips in a split share its streams."""
+
+    manifest: Manifest
+    cache: Path
+    workers: Workers
+    _identities: dict[tuple[str, bytes], str] = field(default_factory=dict)
+    _streams: dict[tuple[str, bytes, Form, str], Stream] = field(default_factory=dict)
+    _layers: dict[tuple[str, str, str], list[int]] = field(default_factory=dict)
+
+    def identity(self, features: Features, split: Reference) -> str:
+        """A hash of the extractor and the split's audio. Nothing is extracted."""
+        key = (str(features.spec), split.rows.tobytes())
+        if key not in self._identities:
+            self._identities[key] = stream_identity(
+                features, self.manifest.clips.iloc[split.rows], self.cache
+            )
+        return self._identities[key]
+
+    def extract_together(self, features: Features, splits: Sequence[Reference], form: Form) -> None:
+        """One pass over several splits, so that one error names every clip that fails."""
+        keys = [(str(features.spec), split.rows.tobytes(), form, CLEAN) for split in splits]
+        if len(splits) > 1 and not all(key in self._streams for key in keys):
+            rows = self.manifest.clips.iloc[np.concatenate([split.rows for split in splits])]
+            open_stream(features, rows, form, self.cache, self.workers)
+
+    def stream(
+        self, features: Features, clips: Clips, form: Form, condition: Condition = _AS_RECORDED
+    ) -> Stream:
+        key = (str(features.spec), clips.split.rows.tobytes(), form, condition.key)
+        if key not in self._streams:
+            rows = self.manifest.clips.iloc[clips.split.rows]
+            distortion = None if condition.key == CLEAN else condition
+            self._streams[key] = open_stream(features, rows, form, self.cache, self.workers, distortion)
+        return self._streams[key].take(clips.positions)
+
+    def with_copies(
+        self, features: Features, clips: Clips, form: Form, copies: Sequence[Condition]
+    ) -> Stream:
+        """The clips as recorded, then the same clips under each distortion."""
+        streams = tuple(
+            self.stream(features, clips, form, condition) for condition in (_AS_RECORDED, *copies)
+        )
+        if not copies:
+            return streams[0]
+        identity = "+".join(stream.identity for stream in streams)
+        source = _Chain(streams)
+        return replace(streams[0], identity=identity, source=source, rows=np.arange(len(source)))
+
+    def best_layers(self, features: Features, folds: Sequence[Fold]) -> list[int]:
+        """Each fold's layer, chosen on `val` where it has one, and otherwise on its training speakers."""
+        scored = folds[0].scored.split
+        key = (str(features.spec), scored.task.name, scored.split)
+        if key not in self._layers:
+            probes = list(enumerate(self._probe(features, fold) for fold in folds))
+            layers = {}
+            with progress(f"Choosing a layer of {features.spec.name}", len(probes)) as advance:
+                for index, layer in self.workers.map(_numbered_choice, probes, threads=True):
+                    layers[index] = layer
+                    advance(1)
+            self._layers[key] = [layers[index] for index in range(len(folds))]
+        return self._layers[key]
+
+    def _probe(self, features: Features, fold: Fold) -> Probe:
+        train = sample(fold.train)
+        probe = Probe(train.split.task, self.stream(features, train, "layers"), train.labels, train.groups())
+        if fold.val is None:
+            return probe
+        val = sample(fold.val)
+        return replace(probe, val=self.stream(features, val, "layers"), val_labels=val.labels)
+
+
+def at_layer(features: Features, layer: int) -> Features:
+    spec = features.spec
+    return load_features(str(Spec(spec.name, {**spec.settings, "layer": str(layer)})))[0]
+
+
+def _numbered_choice(numbered: tuple[int, Probe]) -> tuple[int, int]:
+    return numbered[0], best_layer(numbered[1])
+
+
+@dataclass(frozen=True, eq=False)
+class _Chain:
+    """Equally long streams, one after another."""
+
+    streams: tuple[Stream, ...]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.streams))
+
+    def read(self, rows: Ints) -> list[Floats32]:
+        numbers, positions = np.divmod(rows, len(self.streams[0]))
+        arrays = {n: iter(self.streams[n].read(positions[numbers == n])) for n in np.unique(numbers)}
+        return [next(arrays[number]) for number in numbers]
+
+    def lengths(self) -> Ints:
+        return np.concatenate([stream.lengths() for stream in self.streams])

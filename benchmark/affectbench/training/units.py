@@ -1,0 +1,108 @@
+"""A unit of training, one fold's stack of seeds, and the folder in which its results are kept."""
+
+import pickle
+import shutil
+import time
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from affectbench.arrays import Array
+from affectbench.errors import Refused
+from affectbench.features.streams import Stream
+from affectbench.training.head import Examples, Head, Model, Setting, Teacher
+
+LARGEST_KEPT_MODEL = 128 << 20
+"""In bytes. A larger model, such as a fine-tuned encoder, leaves only its predictions."""
+SECONDS_BETWEEN_REPORTS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    folder: Path
+    """Named by a hash of all that shapes the model."""
+    head: Head
+    train: Examples
+    validation: Examples | None
+    seeds: tuple[int, ...]
+    scored: Mapping[str, tuple[Stream, ...]]
+    """What to predict, by a hash of the clips and their condition."""
+    teacher: "Unit | None" = None
+    device: str = "auto"
+
+    def missing(self) -> list[str]:
+        """The predictions that are not on disk. A file that was cut short has no zip directory."""
+        return [key for key in self.scored if not zipfile.is_zipfile(self.folder / f"{key}.npz")]
+
+    def predictions(self, key: str) -> Array:
+        """`(seeds, clips, outputs)`."""
+        with np.load(self.folder / f"{key}.npz") as saved:
+            outputs: Array = saved["outputs"]
+        return outputs
+
+    def share_done(self) -> float:
+        """As last reported, by whichever process is fitting."""
+        with suppress(OSError, ValueError):
+            return float((self.folder / "scratch" / "share").read_text())
+        return 0.0
+
+
+def complete(unit: Unit) -> Path:
+    """Write the unit's missing predictions, fitting its model unless that is saved. Returns its folder."""
+    with _held(unit):
+        if keys := unit.missing():
+            model = _model(unit)
+            for key in keys:
+                outputs = model.predict(unit.scored[key], unit.device)
+                if not np.isfinite(outputs).all():
+                    raise Refused("training diverged: some predictions are not numbers. Try a lower lr.")
+                partial = unit.folder / "partial.npz"
+                np.savez(partial, outputs=outputs)
+                partial.replace(unit.folder / f"{key}.npz")
+        shutil.rmtree(unit.folder / "scratch", ignore_errors=True)
+    return unit.folder
+
+
+def _held(unit: Unit) -> FileLock:
+    """Two runs that need one unit take turns, and the second finds it done."""
+    unit.folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(unit.folder / "lock")
+
+
+def _model(unit: Unit) -> Model:
+    path, scratch = unit.folder / "model.pickle", unit.folder / "scratch"
+    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
+        saved: Model = pickle.loads(path.read_bytes())
+        return saved
+    train = unit.train
+    if unit.teacher:
+        with _held(unit.teacher):
+            train = replace(train, teacher=Teacher(_model(unit.teacher), unit.teacher.train.streams))
+    scratch.mkdir(exist_ok=True)
+    model = unit.head.fit(
+        train, unit.validation, unit.seeds, Setting(unit.device, scratch, _reporter(scratch))
+    )
+    content = pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
+    if len(content) <= LARGEST_KEPT_MODEL or unit.head.distils:
+        (scratch / "model").write_bytes(content)
+        (scratch / "model").replace(path)
+        shutil.rmtree(scratch)
+    return model
+
+
+def _reporter(scratch: Path) -> Callable[[float], None]:
+    """Progress goes through a file, which reaches the client from any process that shares the workspace."""
+    last = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > SECONDS_BETWEEN_REPORTS:
+            last = time.monotonic()
+            (scratch / "share").write_text(f"{share:.4f}")
+
+    return report
