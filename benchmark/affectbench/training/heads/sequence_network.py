@@ -11,6 +11,7 @@ from affectbench.features.streams import Stream
 from affectbench.training.heads.recurrence import run_gru
 from affectbench.training.heads.sequence import SequenceHead
 from affectbench.training.heads.sequence_frames import Scaler, pack, read_joined
+from affectbench.training.heads.sequence_products import linear
 
 
 class Branch(nn.Module):
@@ -27,15 +28,14 @@ class Branch(nn.Module):
     def forward(self, streams: Sequence[Stream], positions: Ints) -> Tensor:
         frames, lengths = read_joined(streams, positions)
         like = self.projection.weight
-        projected = self.projection(torch.from_numpy(self.scaler.standardise(frames)).to(like))
+        standardised = torch.from_numpy(self.scaler.standardise(frames)).to(like)
+        projected = linear(standardised, self.projection.weight, self.projection.bias)
         kernel = self.convolution.kernel_size[0]
         packing = pack(lengths, kernel)
         windows = torch.from_numpy(packing.windows).to(like.device)
         # Gathering each frame's neighbours packs the frames and unrolls the convolution at once.
         neighbours = functional.embedding(windows, functional.pad(projected, (0, 0, 0, 1))).flatten(1)
-        convolved = functional.linear(
-            neighbours, self.convolution.weight.mT.flatten(1), self.convolution.bias
-        )
+        convolved = linear(neighbours, self.convolution.weight.mT.flatten(1), self.convolution.bias)
         skipped = projected.index_select(0, windows[:, kernel // 2])
         states = run_gru(self.gru, skipped + convolved.relu_(), packing.sizes)
         clips = torch.from_numpy(packing.clips).to(like.device)
