@@ -14,7 +14,7 @@ from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Setting
-from affectbench.training.heads import load_head
+from affectbench.training.heads import finetune_training, load_head
 from affectbench.training.heads.epochs import batches_of
 from affectbench.training.heads.finetune import Finetune
 from affectbench.training.heads.finetune_training import Design, _Network
@@ -68,7 +68,8 @@ def test_exactly_the_named_part_changes_and_only_that_is_saved(name, part):
     ("name", "part"),
     [*((name, "all") for name in WAV2VEC_FAMILY), ("wav2vec2", "context"), ("wav2vec2", "none")],
 )
-def test_training_matches_a_plain_transformers_loop(name, part, tmp_path):
+def test_training_matches_a_plain_transformers_loop(name, part, tmp_path, monkeypatch):
+    monkeypatch.setattr(finetune_training, "_WEIGHTS_WORTH_A_STEP", 1000)
     folder = shutil.copytree(tiny_model(name), tmp_path / name)
     random = ("hidden_dropout", "attention_dropout", "activation_dropout", "feat_proj_dropout", "layerdrop")
     edit_json(folder / "config.json", apply_spec_augment=False, **dict.fromkeys(random, 0.0))

@@ -1,4 +1,4 @@
-"""Matrix products through oneDNN.
+"""Faster ways to multiply matrices, attend and drop out on a processor.
 
 On x86, torch gives float32 products to MKL, which reaches half of oneDNN's speed on AMD processors, and a
 third of it on the few frames of a short clip. `_linear_pointwise` is the operator that `torch.compile` emits.
@@ -6,6 +6,7 @@ third of it on the few frames of a short clip. `_linear_pointwise` is the operat
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -64,21 +65,41 @@ class _Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
+def dropout(values: Tensor, share: float) -> Tensor:
+    """Dropout that follows torch's seed. torch's own sampler takes a third of a training step on a processor."""
+    if not (values.is_cpu and 0 < share < 1):
+        return functional.dropout(values, share)
+    words = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw(values.numel() // 4 + 1)
+    kept = words.view(np.uint16)[: values.numel()] >= round(share * (1 << 16))
+    return values * torch.from_numpy(kept * np.float32(1 / (1 - share))).view(values.shape).to(values.dtype)
+
+
+class _Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return dropout(input, self.p) if self.training else input
+
+
 def accelerate(module: nn.Module) -> None:
-    """Make every linear layer of `module` take the fast path, forwards and backwards."""
+    """Make every linear and dropout layer of `module` take the fast path, forwards and backwards."""
+    faster: dict[type, type[nn.Module]] = {nn.Linear: _Linear, nn.Dropout: _Dropout}
     for layer in module.modules():
-        if type(layer) is nn.Linear:
-            layer.__class__ = _Linear
+        if type(layer) in faster:
+            layer.__class__ = faster[type(layer)]
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropped: float) -> Tensor:
     """Attention within one clip. The first three and the result are `(frames, heads, width)`."""
     query, key, value = (values.transpose(0, 1) for values in (query, key, value))
-    plain = bias is None and not dropout and not torch.is_grad_enabled()
-    if plain and query.shape[1] >= _QUERIES_AT_ONCE and _suits(query):
-        heads = zip(query * query.shape[2] ** -0.5, key.contiguous(), value.mT.contiguous(), strict=True)
+    scale = query.shape[2] ** -0.5
+    if dropped and query.is_cpu:
+        with torch.autocast("cpu", enabled=False):
+            scores = (query.float() * scale) @ key.float().mT
+            weights = (scores if bias is None else scores + bias[0]).softmax(-1)
+            return (dropout(weights, dropped) @ value.float()).transpose(0, 1)
+    if bias is None and query.shape[1] >= _QUERIES_AT_ONCE and _suits(query) and not torch.is_grad_enabled():
+        heads = zip(query * scale, key.contiguous(), value.mT.contiguous(), strict=True)
         return torch.stack([_attend_in_blocks(*head) for head in heads], dim=1)
-    mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], bias, dropout)
+    mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], bias, dropped)
     return mixed[0].transpose(0, 1)
 
 

@@ -10,9 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from affectbench.features.encoders.kernels import attend
+from affectbench.features.encoders.kernels import attend, dropout
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Block:
         queries = heads(layer.q_proj, hidden.first(wanted))
         clips = zip(queries, heads(layer.k_proj, hidden), heads(layer.v_proj, hidden), biases, strict=True)
         mixed = torch.cat([attend(*clip, layer.dropout if layer.training else 0.0) for clip in clips])
-        return functional.dropout(layer.out_proj(mixed.flatten(1)), self.dropout, layer.training)
+        return dropout(layer.out_proj(mixed.flatten(1)), self.dropout if layer.training else 0.0)
 
     def _gated(self, hidden: Packed, distances: Sequence[Tensor]) -> Iterator[Tensor]:
         """WavLM scales its bias for the distance between two frames by a gate on the first one's content."""

@@ -1,6 +1,7 @@
 """Fitting the `finetune` head, timing a trial of it, and the model that it gives."""
 
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from affectbench.workers import torch_device
 
 _CLIPS_PREDICTED_AT_ONCE = 64
 _TRIAL_CLIPS = 8
+_WEIGHTS_WORTH_A_STEP = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,25 @@ def _fit_seed(
 
 
 def _optimizer(network: _Network, head: Finetune) -> torch.optim.Optimizer:
-    return torch.optim.AdamW(network.learning().values(), head.lr, weight_decay=head.weight_decay, fused=True)
+    """AdamW which, on a processor, steps during the backward pass with the gradients that are ready.
+
+    The updates are the same, but their memory is reused at once. Otherwise the system takes back hundreds
+    of megabytes after each step, and handing them out again costs more than a short clip's arithmetic.
+    An accelerator keeps its memory, and may need several passes for one batch.
+    """
+    learning = network.learning().values()
+    optimizer = torch.optim.AdamW(learning, head.lr, weight_decay=head.weight_decay, fused=True)
+    # The weights own the hook, so a strong reference would keep every fold's moments alive.
+    current = weakref.proxy(optimizer)
+
+    def step_early(_: Tensor) -> None:
+        current.step()
+        current.zero_grad()
+
+    for weights in learning:
+        if weights.is_cpu and weights.numel() >= _WEIGHTS_WORTH_A_STEP:
+            weights.register_post_accumulate_grad_hook(step_early)
+    return optimizer
 
 
 def estimate(head: Finetune, train: Examples, validation_clips: int, device: str) -> float:

@@ -1,0 +1,55 @@
+import shutil
+
+import huggingface_hub
+import pytest
+import transformers
+from tests.tiny_models import edit_json, edit_weights, tiny_model
+
+from affectbench.errors import Refused
+from affectbench.features.encoders.checkpoint import find_checkpoint
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(tiny_model("hubert"), tmp_path / "model")
+
+
+def test_the_digest_follows_the_content_and_not_the_place(folder):
+    digests = [find_checkpoint(str(folder)).digest]
+    assert digests == [find_checkpoint(str(tiny_model("hubert"))).digest]
+    edit_weights(folder, lambda weights: weights["encoder.layer_norm.bias"].add_(1e-3))
+    digests.append(find_checkpoint(str(folder)).digest)
+    edit_json(folder / "preprocessor_config.json", do_normalize=False)
+    digests.append(find_checkpoint(str(folder)).digest)
+    assert len(set(digests)) == 3
+
+
+def test_a_sharded_model_needs_every_shard(folder, tmp_path):
+    transformers.AutoModel.from_pretrained(folder).save_pretrained(tmp_path / "shards", max_shard_size="50KB")
+    find_checkpoint(str(tmp_path / "shards"))
+    next((tmp_path / "shards").glob("model-00002-*")).unlink()
+    with pytest.raises(Refused, match="not a whole transformers model"):
+        find_checkpoint(str(tmp_path / "shards"))
+
+
+@pytest.mark.parametrize("content", ["{", "[1]", "3"])
+def test_a_damaged_configuration_is_refused(folder, content):
+    (folder / "config.json").write_text(content)
+    with pytest.raises(Refused, match="not a JSON object"):
+        find_checkpoint(str(folder)).read("config.json")
+
+
+@pytest.mark.parametrize("model", ["", "./no/such/folder", "two words"])
+def test_what_is_neither_a_folder_nor_an_id_is_refused(model):
+    with pytest.raises(Refused, match="neither a folder nor a model id"):
+        find_checkpoint(model)
+
+
+def test_a_model_that_cannot_be_downloaded_is_refused(monkeypatch):
+    def offline(*arguments, **keywords):
+        raise OSError("no route\nand a long explanation")
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    with pytest.raises(Refused, match="could not be downloaded") as refusal:
+        find_checkpoint("nobody/nothing")
+    assert refusal.value.problems == ("no route",)
