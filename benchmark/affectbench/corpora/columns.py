@@ -77,7 +77,15 @@ def respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
 def splits(table: Table, column: str) -> pd.Series:
     cells = table.text(column)
     refuse_cells(table, column, cells == "", "is empty, and every clip needs a split")
-    return respelt(cells, lambda cell: _SPLITS.get(fold(cell), "".join(cell.lower().split())))
+    return respelt(cells, split_name)
+
+
+def split_name(written: str) -> str:
+    """
+    >>> split_name("Development"), split_name("Test 1")
+    ('val', 'test1')
+    """
+    return _SPLITS.get(fold(written), "".join(written.lower().split()))
 
 
 def speakers(table: Table, column: str) -> pd.Series:

@@ -48,10 +48,11 @@ def _file_column(table: Table) -> str | None:
 
 
 def _ids_from_paths(paths: pd.Series) -> pd.Series:
-    names = stems(paths)
-    return (
-        names if names.is_unique else paths.str.replace("\\", "/").str.replace(AUDIO_ENDING, "", regex=True)
-    )
+    """File stems or, where those repeat, the paths below the folder that all share."""
+    if (names := stems(paths)).is_unique:
+        return names
+    paths = paths.str.replace("\\", "/").str.replace(AUDIO_ENDING, "", regex=True)
+    return paths.str[os.path.commonprefix(paths.tolist()).rfind("/") + 1 :]
 
 
 def _audio(table: Table, column: str, start: Path) -> pd.Series:

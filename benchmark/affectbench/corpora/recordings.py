@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -30,11 +31,24 @@ def find_audio(folder: Path) -> list[Path]:
     ]
 
 
-def audio_digest(path: Path | str) -> str:
-    """What identifies a clip to the cache and to a condition."""
+def identical_files(paths: Sequence[str]) -> list[list[int]]:
+    """The groups of positions whose files have the same bytes. Few files are read whole."""
+    groups = [list(range(len(paths)))]
+    for key in (os.path.getsize, _middle, _digest):
+        alike = defaultdict(list)
+        for number, group in enumerate(groups):
+            for position in group:
+                alike[number, key(paths[position])].append(position)
+        groups = [group for group in alike.values() if len(group) > 1]
+    return groups
+
+
+def _middle(path: str) -> int:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        file.seek(file.seek(0, os.SEEK_END) // 2)
+        return hash(file.read(1024))
+
+
+def _digest(path: str) -> bytes:
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def audio_digests(paths: Sequence[Path] | Sequence[str]) -> list[str]:
-    return list(map(audio_digest, paths))
+        return hashlib.file_digest(file, "sha256").digest()

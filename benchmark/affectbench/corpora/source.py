@@ -66,7 +66,8 @@ class Source:
             if audio := [name for name in names if name.lower().endswith(AUDIO_SUFFIXES)]:
                 self._used.add(Path(parent))
             for name in audio:
-                found.setdefault(name.rpartition(".")[0], []).append(f"{parent}{os.sep}{name}")
+                if os.access(path := f"{parent}{os.sep}{name}", os.R_OK):  # A broken link is no recording.
+                    found.setdefault(name.rpartition(".")[0], []).append(path)
         paths = [paths[0] if len(paths) == 1 else self._at_home(paths, home) for paths in found.values()]
         return pd.Series(paths, pd.Index(list(found), dtype="str"), dtype="str")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from affectbench.arrays import Floats32
 from affectbench.errors import Refused, unknown
+from affectbench.features.mixing import add_noise, finish, reverberate
 from affectbench.features.surroundings import RATE, Bank, Use, bank
 
 VERSION = 1
@@ -51,18 +52,11 @@ class Condition:
         return RATE if self.distortions else sample_rate
 
     def apply(self, waveform: Floats32, sample_rate: int, clip_digest: str) -> Floats32:
-        """The clip under this condition, at the same rate and length. Its digest fixes every choice."""
+        """The clip under this condition, at the same length. Its digest fixes every choice."""
         if not self.distortions or not waveform.any():
             return waveform
         if sample_rate != RATE:
-            import soxr
-
-            distorted = self.apply(soxr.resample(waveform, sample_rate, RATE), RATE, clip_digest)
-            back = soxr.resample(np.pad(distorted, (0, 2)), RATE, sample_rate)[: len(waveform)]
-            return np.asarray(np.clip(back, -1, 1), np.float32)
-
-        from affectbench.features.mixing import add_noise, finish, reverberate
-
+            raise ValueError(f"{self.name} is defined at {RATE} Hz: read the clip at source_rate()")
         draws = hashlib.sha256(f"{self.salt}/{clip_digest}".encode()).digest()
         kind, room, noise, offset = np.frombuffer(draws, "<u8").tolist()
         distortion = self.distortions[kind % len(self.distortions)]

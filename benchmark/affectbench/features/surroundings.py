@@ -9,9 +9,10 @@ from typing import Literal
 import numpy as np
 
 from affectbench.arrays import Floats
-from affectbench.corpora.recordings import audio_digests, find_audio
+from affectbench.corpora.recordings import find_audio
 from affectbench.errors import Refused, count
 from affectbench.features import synthesis
+from affectbench.features.digests import file_digest
 from affectbench.features.synthesis import RATE as RATE
 
 log = logging.getLogger("affectbench")
@@ -51,7 +52,7 @@ def bank(kind: Kind, folder: Path | None, use: Use) -> Bank:
         return generated
     if not (paths := find_audio(Path(folder).expanduser())):
         raise Refused(f"{folder} is not a folder that holds audio files, so it gives no {kind}s")
-    files = dict(zip(audio_digests(paths), paths, strict=True))
+    files = {file_digest(path).hex(): path for path in paths}
     digests = sorted(files)[use == "training" :: 2]
     if not digests:
         log.info("Evaluation takes the only %s in %s, so training uses generated ones.", kind, folder)
