@@ -45,6 +45,7 @@ BUILT_IN = {
         for name, preset in PRESETS.items()
     },
     "words": BuiltIn("Speech recognition, then BERT per token: words,asr=MODEL", "words:Words", "models"),
+    "bert": BuiltIn("Another name for words", "words:Words", "models"),
     HEAR: BuiltIn("Any module with the HEAR API: hear,module=NAME", "hear:Hear", "models"),
     PRECOMPUTED: BuiltIn("Features made elsewhere: precomputed,path=FILE", "built_in:Precomputed"),
 }

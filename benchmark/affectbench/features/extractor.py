@@ -67,6 +67,10 @@ class TextExtractor(Extractor):
         """Everything that shapes the transcripts. Called after `prepare`."""
 
     @abstractmethod
+    def load_recogniser(self) -> None:
+        """Called in place of `load` in a process that transcribes."""
+
+    @abstractmethod
     def transcribe(self, waveforms: Sequence[Floats32]) -> Sequence[str]:
         """The words in each clip."""
 

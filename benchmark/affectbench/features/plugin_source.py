@@ -44,7 +44,7 @@ class PluginSource(MetaPathFinder, Loader):
     def identity(self) -> str:
         texts = sorted((name, text) for name, (_, text) in self.modules.items())
         data = [file_digest(path) for path in self.data_files]
-        return digest_of(self.main, texts, data, [_version(name) for name in sorted(self.libraries)])
+        return digest_of(self.main, texts, data, _versions(self.libraries))
 
     def files(self) -> set[str]:
         return {file for file, _ in self.modules.values()}
@@ -128,8 +128,7 @@ def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[s
         places = [folder / name / "__init__.py", folder / f"{name}.py", folder / name]
         places = [place for place in places if place.exists()][:1]
     else:
-        finders = (finder for finder in sys.meta_path if not isinstance(finder, PluginSource))
-        spec = next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+        spec = _found(name)
         found = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
         places = [Path(place).resolve() for place in found or ()]
     modules = {}
@@ -144,6 +143,11 @@ def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[s
                 if all(part.isidentifier() for part in parts) and file.is_file():
                     modules[".".join((name, *parts)).removesuffix(".__init__")] = file
     return modules
+
+
+def _found(name: str) -> ModuleSpec | None:
+    finders = (finder for finder in sys.meta_path if not isinstance(finder, PluginSource))
+    return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
 
 
 def _is_installed(path: Path) -> bool:
@@ -194,8 +198,14 @@ def _named_files(nodes: Sequence[ast.AST], folder: Path) -> Iterator[Path]:
                 yield from (path for place in near if (path := place / node.value).is_file())
 
 
-def _version(library: str) -> list[str]:
-    try:
-        return [metadata.version(library)]
-    except metadata.PackageNotFoundError:
-        return sorted(metadata.version(name) for name in metadata.packages_distributions().get(library, ()))
+def _versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
+    versions, unnamed = set(), []
+    for library in libraries:
+        try:
+            versions.add((library, metadata.version(library)))
+        except metadata.PackageNotFoundError:
+            unnamed += [library] if _found(library) else []
+    # Slow, so only for a library that is installed under another name, as sklearn is.
+    owners = metadata.packages_distributions() if unnamed else {}
+    versions |= {(name, metadata.version(name)) for library in unnamed for name in owners.get(library, ())}
+    return sorted(versions)

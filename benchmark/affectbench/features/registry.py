@@ -6,7 +6,6 @@ import inspect
 import pkgutil
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,11 +14,10 @@ from affectbench.features.audio import DECODER
 from affectbench.features.blame import blamed
 from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED, Precomputed
 from affectbench.features.digests import digest_of, file_digest
+from affectbench.features.discovery import target_of
 from affectbench.features.extractor import Extractor, LayeredExtractor
 from affectbench.features.plugin_source import DATA_SUFFIXES, PluginSource, read_plugin
 from affectbench.specs import Spec, configure, parse_joined
-
-ENTRY_POINTS = "affectbench.extractors"
 
 
 @dataclass(eq=False)
@@ -110,10 +108,6 @@ def load_features(text: str) -> tuple[Features, ...]:
     return tuple(map(_load, parse_joined(text)))
 
 
-def installed_plugins() -> list[EntryPoint]:
-    return sorted(entry_points(group=ENTRY_POINTS), key=lambda point: (point.name, point.value))
-
-
 def _load(spec: Spec) -> Features:
     if spec.name == PRECOMPUTED:
         return Features(spec, None, _identity=str(configure(Precomputed, spec).path))
@@ -121,22 +115,12 @@ def _load(spec: Spec) -> Features:
         if built_in.extra:
             require_extra(built_in.extra, spec.name)
         extractor = configure(pkgutil.resolve_name(built_in.target), spec, built_in.preset)
-        return Features(spec, extractor, read_plugin(extractor.module) if spec.name == HEAR else None)
-    where, _, class_name = (spec.name if ":" in spec.name else _entry_point(spec.name)).rpartition(":")
+        return Features(spec, extractor, extractor.source if spec.name == HEAR else None)
+    if spec.name.endswith(".py"):
+        raise Refused(f"name the extractor's class too: {spec.name}:Class")
+    where, _, class_name = (spec.name if ":" in spec.name else target_of(spec.name)).rpartition(":")
     plugin = read_plugin(where)
     return Features(spec, _instance(spec, plugin, class_name), plugin, class_name)
-
-
-def _entry_point(name: str) -> str:
-    if name.endswith(".py"):
-        raise Refused(f"name the extractor's class too: {name}:Class")
-    points = installed_plugins()
-    targets = sorted({f"{point.module}:{point.attr}" for point in points if point.name == name})
-    if not targets:
-        raise unknown("extractor", name, [*BUILT_IN, *(point.name for point in points)])
-    if len(targets) > 1:
-        raise Refused(f'several packages offer an extractor "{name}". Write one of: {", ".join(targets)}')
-    return targets[0]
 
 
 def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:

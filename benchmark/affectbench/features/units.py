@@ -67,7 +67,8 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
     if kind == "audio" and features.extractor:
         yield features.extractor
         return
-    key = (features.identity_of_layers(), None if kind == "layers" else str(features.spec), device)
+    task = kind if kind in ("layers", "transcripts") else str(features.spec)
+    key = (features.identity_of_layers(), task, device)
     with _loading, blamed(f"{features.spec} could not be loaded", features.files):
         if features.plugin:
             features.plugin.run()
@@ -79,7 +80,10 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
             object.__setattr__(extractor, "device", device)
             if kind == "layers":
                 object.__setattr__(extractor, "layer", None)
-            extractor.load()
+            if kind == "transcripts":
+                cast(TextExtractor, extractor).load_recogniser()
+            else:
+                extractor.load()
             _loaded[key] = extractor, nullcontext() if extractor.thread_safe else threading.Lock()
         extractor, turn = _loaded[key] = _loaded.pop(key)
     with turn, redirect_stdout(sys.stderr):

@@ -1,0 +1,98 @@
+"""`extract` and `cache`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from affectbench.cli.output import format_option, show
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+device_option = click.option("--device", default="auto", show_default=True, help="auto, or any torch device.")
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("corpus")
+@click.option("--features", required=True, metavar="SPEC", help="An extractor, or several joined by +.")
+@click.option("--out", type=_FILE, help='An .npz file for "ids" and "features", one pooled row per clip.')
+@click.option("--transcripts", type=_FILE, help="A .csv file for what the words extractor heard.")
+@click.option("--split", help="Only this split's clips. Default: all.")
+@click.option(
+    "--frames", is_flag=True, help="Keep every frame, as tc-gru and fusion need, not just the mean."
+)
+@click.option("--condition", default="clean", show_default=True, help="Distort the audio first: snr10, ...")
+@device_option
+@format_option
+@click.pass_obj
+def extract(
+    workspace: Path,
+    corpus: str,
+    features: str,
+    out: Path | None,
+    transcripts: Path | None,
+    split: str | None,
+    frames: bool,
+    condition: str,
+    device: str,
+    format: str,
+) -> None:
+    """Extract an imported corpus's features into the cache."""
+    from functools import partial
+
+    from affectbench.competition import extracting
+    from affectbench.sheets import Sheet
+
+    if transcripts:
+        transcribe = partial(extracting.transcribe, split=split, condition=condition, device=device)
+        transcribe(corpus, features, out=transcripts, workspace=workspace)
+    done = extracting.extract(
+        corpus,
+        features,
+        split=split,
+        frames=frames,
+        condition=condition,
+        out=out,
+        device=device,
+        workspace=workspace,
+    )
+    facts: dict[str, str | int] = {
+        "corpus": corpus,
+        "features": features,
+        "clips": len(done.ids),
+        "dim": done.dim,
+    }
+    notes = [f"Wrote {path}" for path in (out, transcripts) if path]
+    show(format, facts, Sheet(list(facts), [list(facts.values())], notes=notes))
+
+
+@click.group(invoke_without_command=True)
+@format_option
+@click.pass_context
+def cache(context: click.Context, format: str) -> None:
+    """Show what the feature cache holds, or clear it."""
+    if context.invoked_subcommand is None:
+        from affectbench.competition.extracting import cache_contents
+
+        _show(format, cache_contents(workspace=context.obj), "The cache holds {:,.1f} MB.")
+
+
+@cache.command()
+@click.argument("spec", required=False)
+@format_option
+@click.pass_obj
+def clear(workspace: Path, spec: str | None, format: str) -> None:
+    """Delete the cached features of SPEC, a name or a spec as `cache` shows it, or else all of them."""
+    from affectbench.competition.extracting import clear_cache
+
+    _show(format, clear_cache(spec, workspace=workspace), "Freed {:,.1f} MB.")
+
+
+def _show(format: str, table: "pd.DataFrame", total: str) -> None:
+    from affectbench.sheets import Sheet
+
+    rows = [[*row, f"{size / 1e6:,.1f} MB"] for *row, size in table.to_numpy().tolist()]
+    sheet = Sheet([*table.columns[:-1], "size"], rows, notes=[total.format(table["bytes"].sum() / 1e6)])
+    show(format, table.to_dict("records"), sheet)

@@ -1,0 +1,182 @@
+"""Extracting a corpus's features, and looking after the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Floats32
+from affectbench.competition.access import require_local
+from affectbench.errors import Refused, unknown
+from affectbench.features.cache import DIGESTS, Shelf, shelves
+from affectbench.features.conditions import Condition, conditions
+from affectbench.features.extraction import open_stream, read_transcripts
+from affectbench.features.extractor import TextExtractor
+from affectbench.features.registry import load_features
+from affectbench.features.streams import Stream
+from affectbench.sheets import Sheet, render
+from affectbench.specs import parse_spec
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.workers import Workers
+
+
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    """A corpus's features. They stay in the cache until they are asked for."""
+
+    ids: pd.Index
+    streams: tuple[Stream, ...]
+    """One for each part of `a+b`. `streams[0].read(rows)` gives those clips' frames, if they were asked for."""
+
+    @property
+    def dim(self) -> int:
+        return sum(stream.read(np.array([0]))[0].shape[-1] for stream in self.streams)
+
+    def matrix(self) -> Floats32:
+        """`(clips, dim)`: one pooled row for each clip."""
+        if any(stream.form != "pooled" for stream in self.streams):
+            raise Refused("frames and layer=best have no single row for a clip")
+        matrix = np.empty((len(self.ids), self.dim), np.float32)
+        for start in range(0, len(matrix), 1024):
+            rows = np.arange(start, min(start + 1024, len(matrix)))
+            matrix[rows] = np.hstack([stream.take(rows).matrix() for stream in self.streams])
+        return matrix
+
+    def table(self) -> pd.DataFrame:
+        """`matrix()`, indexed by clip id."""
+        return pd.DataFrame(self.matrix(), index=self.ids, copy=False)
+
+
+def extract(
+    corpus: str,
+    features: str,
+    *,
+    split: str | None = None,
+    frames: bool = False,
+    condition: str = "clean",
+    out: Path | str | None = None,
+    device: str = "auto",
+    workspace: WorkspaceLike = None,
+) -> Extracted:
+    """Fill the cache with a corpus's features. `out` is an .npz file for the arrays `ids` and `features`."""
+    parts, workers, distortion = load_features(features), Workers(device), _condition(condition)
+    if out and (frames or any(part.chooses_layer for part in parts)):
+        raise Refused("a file of features holds one pooled row for a clip: not frames, nor layer=best")
+    target = _target(out, ".npz")
+    home, clips = _clips(workspace, corpus, split)
+    streams = tuple(
+        open_stream(
+            part,
+            clips,
+            "frames" if frames else "layers" if part.chooses_layer else "pooled",
+            home.cache,
+            workers,
+            distortion,
+        )
+        for part in parts
+    )
+    extracted = Extracted(pd.Index(clips["id"]), streams)
+    if target:
+        ids = np.array(extracted.ids.tolist(), dtype=str)
+        _write(target, lambda path: np.savez(path, ids=ids, features=extracted.matrix()))
+    return extracted
+
+
+def transcribe(
+    corpus: str,
+    features: str = "words",
+    *,
+    split: str | None = None,
+    condition: str = "clean",
+    out: Path | str | None = None,
+    device: str = "auto",
+    workspace: WorkspaceLike = None,
+) -> "pd.Series[str]":
+    """The transcripts behind `words`, by clip id. `out` is a .csv file for them."""
+    parts = [part for part in load_features(features) if isinstance(part.extractor, TextExtractor)]
+    if len(parts) != 1:
+        raise Refused(f'transcripts come from one words extractor, and "{features}" has {len(parts)}')
+    target = _target(out, ".csv")
+    home, clips = _clips(workspace, corpus, split)
+    texts = read_transcripts(parts[0], clips, home.cache, Workers(device), _condition(condition))
+    if target:
+        sheet = Sheet(("id", "transcript"), list(zip(clips["id"], texts, strict=True)))
+        _write(target, lambda path: path.write_text(render([sheet], "csv"), encoding="utf-8"))
+    return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
+
+
+def cache_contents(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
+    """A row for each set of cached features: `features`, `kind`, `condition`, `clips` and `bytes`."""
+    return _contents(shelves(_local(workspace).cache))
+
+
+def clear_cache(features: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
+    """Delete the cached features of one name or spec, or all of them. Returns what was deleted."""
+    cache = _local(workspace).cache
+    chosen = shelves(cache)
+    if features is not None:
+        spec, names = str(parse_spec(features)), [shelf.features for shelf in chosen]
+        if not (chosen := [s for s in chosen if spec in (s.features, s.features.partition(",")[0])]):
+            raise unknown("cached extractor", features, names)
+    deleted = _contents(chosen)
+    for shelf in chosen:
+        shelf.clear()
+    if features is None:
+        (cache / DIGESTS).unlink(missing_ok=True)
+    return deleted
+
+
+def _contents(chosen: list[Shelf]) -> pd.DataFrame:
+    rows = [(shelf.features, shelf.kind, shelf.condition, shelf.clips(), shelf.size()) for shelf in chosen]
+    table = pd.DataFrame(rows, columns=["features", "kind", "condition", "clips", "bytes"])
+    return table[table["clips"] > 0].reset_index(drop=True)
+
+
+def _local(workspace: WorkspaceLike) -> Workspace:
+    home = open_workspace(workspace)
+    require_local(home, "use the feature cache")
+    return home
+
+
+def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:
+    home = _local(workspace)
+    clips = home.manifest(corpus).clips
+    if split is None:
+        return home, clips
+    if not (chosen := clips["split"] == split.lower()).any():
+        raise unknown(f"{corpus} split", split, clips["split"].dropna().unique())
+    return home, clips[chosen]
+
+
+def _condition(name: str) -> Condition:
+    first, *others = conditions(name)
+    if others:
+        raise Refused(f'name one condition, not "{name}"')
+    return first
+
+
+def _target(out: Path | str | None, suffix: str) -> Path | None:
+    """Checked first, so that a slip does not show only after hours of extraction."""
+    if out is None:
+        return None
+    path = Path(out).expanduser()
+    if path.suffix != suffix or path.is_dir():
+        raise Refused(f"{out} must be a file whose name ends in {suffix}")
+    if not path.parent.is_dir():
+        raise Refused(f"there is no folder {path.parent}")
+    return path
+
+
+def _write(target: Path, write: Callable[[Path], object]) -> None:
+    """An earlier file of this name survives a failure."""
+    partial = target.with_name(f".{uuid4().hex}{target.suffix}")
+    try:
+        write(partial)
+        partial.replace(target)
+    except OSError as error:
+        raise Refused(f"{target} could not be written: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
