@@ -45,6 +45,7 @@ def load_learner(system: System, task: Task) -> Learner:
     teacher = load_learner(teaching, task)
     if not (head.distils and teacher.head.distils):
         raise Refused("in distillation, the student's and the teacher's heads are each tc-gru or fusion")
+    head.check_teacher(teacher.head)
     return Learner(features, head, teacher)
 
 

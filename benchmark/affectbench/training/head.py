@@ -93,6 +93,9 @@ class Head(ABC):
     def check(self, task: Task, streams: int) -> None:  # noqa: B027
         """Refuse, before any work, a task or a number of streams that this head cannot take."""
 
+    def check_teacher(self, teacher: "Head") -> None:  # noqa: B027
+        """Refuse, before any work, a teacher that this head cannot learn from."""
+
     def validates(self, task: Task) -> bool:
         """Whether `fit` makes a choice, such as an epoch, and so needs validation clips."""
         return False

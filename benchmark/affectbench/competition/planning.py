@@ -1,0 +1,199 @@
+"""Before a run: checking everything that it needs, and finding each entry's name."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from affectbench.competition.access import require_local
+from affectbench.competition.entries import entry_origin, stored_result
+from affectbench.competition.submitting import valid_name
+from affectbench.errors import Refused
+from affectbench.features.conditions import CLEAN, conditions, training_conditions
+from affectbench.scoring.reference import reference_of
+from affectbench.scoring.scores import Score
+from affectbench.scoring.task import Task
+from affectbench.store.workspace import Workspace
+from affectbench.training.experiment import Experiment, load_learner, plan_experiment
+from affectbench.training.identities import experiment_identity
+from affectbench.training.inputs import Inputs
+from affectbench.training.system import System
+from affectbench.workers import Workers
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a run is asked for, besides its tasks and systems."""
+
+    split: str | None = None
+    conditions: str = CLEAN
+    """`all`, or names between commas. `clean` is always run."""
+    noises: Path | None = None
+    rooms: Path | None = None
+    device: str = "auto"
+    replace: bool = False
+    out: Path | None = None
+    """Where the submission files of a split without labels go."""
+
+    @classmethod
+    def of(
+        cls,
+        split: str | None,
+        conditions: str | Sequence[str],
+        noises: Path | str | None,
+        rooms: Path | str | None,
+        device: str = "auto",
+        replace: bool = False,
+        out: Path | str | None = None,
+    ) -> "Options":
+        """From the looser types that a Python call takes."""
+        folders = [None if path is None else Path(path).expanduser() for path in (noises, rooms, out)]
+        names = conditions if isinstance(conditions, str) else ",".join(conditions)
+        return cls(split, names or CLEAN, folders[0], folders[1], device, replace, folders[2])
+
+    def words(self) -> list[str]:
+        """The options that shape a result, as they are typed."""
+        named = self.conditions if self.conditions != CLEAN else None
+        given = {"--split": self.split, "--conditions": named, "--noises": self.noises, "--rooms": self.rooms}
+        return [word for option, value in given.items() if value for word in (option, str(value))]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """An experiment, and the entry that it makes."""
+
+    experiment: Experiment
+    identity: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a plan."""
+
+    task: str
+    name: str
+    split: str | None = None
+    folds: int | None = None
+    seeds: int | None = None
+    status: str = "to run"
+    """`to run`, `stored`, or what stands in the way."""
+
+
+@dataclass
+class Planner:
+    workspace: Workspace
+    options: Options
+    _inputs: dict[str, Inputs] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_local(self.workspace, "run an experiment")
+        options = self.options
+        self.workers = Workers(options.device)
+        self._conditions = conditions(f"{CLEAN},{options.conditions}", options.noises, options.rooms)
+
+    def tasks(self, names: str | Sequence[str]) -> list[Task]:
+        """Each task once. A suite stands for its tasks."""
+        if not names:
+            raise Refused('name a task to run. "affectbench tasks" lists them.')
+        catalogue, names = self.workspace.catalogue, [names] if isinstance(names, str) else names
+        members = (task for name in names for task in catalogue.members(catalogue.find(name)))
+        return list({task.name: task for task in members}.values())
+
+    def inputs(self, task: Task) -> Inputs:
+        if task.corpus not in self._inputs:
+            manifest = self.workspace.manifest(task.corpus)
+            self._inputs[task.corpus] = Inputs(manifest, self.workspace.cache, self.workers)
+        return self._inputs[task.corpus]
+
+    def jobs(self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool) -> list[Job]:
+        """Every system on every task, or one refusal that lists all that is missing."""
+        faults = _Faults()
+        experiments = []
+        for system, task in itertools.product(systems, tasks):
+            with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
+                self.inputs(task)
+            with faults.noted():
+                experiments.append(self._experiment(system, task))
+        faults.refuse()  # Models are fetched only once nothing else is missing.
+        for experiment in experiments:
+            for features, split in itertools.product(experiment.learner.features, experiment.splits):
+                with faults.noted():
+                    self.inputs(experiment.task).identity(features, split)
+        faults.refuse()
+        identities = {e: experiment_identity(e, self.inputs(e.task)) for e in experiments}
+        jobs: list[Job] = []
+        for system in systems:
+            own = {e: identity for e, identity in identities.items() if e.system is system}
+            suffix = self._suffix(own, exact_names)
+            jobs += [Job(e, identity, valid_name(e.name + suffix)) for e, identity in own.items()]
+        return jobs
+
+    def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> Iterator[Step]:
+        """The plan. It fetches no model for an entry that was never made."""
+        for system, task in itertools.product(systems, tasks):
+            try:
+                experiment = self._experiment(system, task)
+                reference, name, status = experiment.reference, experiment.name, "to run"
+                if entry_origin(self.workspace, reference, name) is not None:
+                    (job,) = self.jobs([system], [task], exact_names=False)
+                    name, status = job.name, "stored" if self.stored(job) else status
+                yield Step(
+                    task.name, name, reference.split, len(experiment.fits), len(experiment.seeds), status
+                )
+            except Refused as refusal:
+                yield Step(task.name, system.entry_name(task), status=refusal.message)
+
+    def stored(self, job: Job) -> list[Score] | None:
+        experiment = job.experiment
+        if experiment.reference.labels is None:
+            return None
+        keys = [condition.key for condition in experiment.conditions]
+        return stored_result(self.workspace, experiment.reference, job.name, job.identity, keys)
+
+    def _experiment(self, system: System, task: Task) -> Experiment:
+        valid_name(system.entry_name(task))
+        learner = load_learner(system, task)
+        manifest, options = self.inputs(task).manifest, self.options
+        copies = training_conditions(system.noisy_copies, options.noises, options.rooms)
+        reference = reference_of(task, manifest, options.split)
+        return plan_experiment(system, learner, reference, manifest, self._conditions, copies)
+
+    def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
+        """What makes a system's name free on all its tasks: a suite needs one name on every board."""
+        for number in itertools.count(1):
+            suffix = f"#{number}" if number > 1 else ""
+            taken = [e for e, identity in identities.items() if self._taken(e, e.name + suffix, identity)]
+            if not taken or self.options.replace:
+                break
+            if exact:
+                raise Refused(
+                    f'{taken[0].task.name} already has an entry "{taken[0].name}" that was made another way. '
+                    "Choose another name, or pass --replace."
+                )
+        return suffix
+
+    def _taken(self, experiment: Experiment, name: str, identity: str) -> bool:
+        if experiment.reference.labels is None:
+            return False
+        origin = entry_origin(self.workspace, experiment.reference, valid_name(name))
+        return origin is not None and origin.identity != identity
+
+
+class _Faults(dict[str, Refused]):
+    """Refusals, each kept once."""
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self[str(refusal)] = refusal
+
+    def refuse(self) -> None:
+        if len(self) == 1:
+            raise next(iter(self.values()))
+        if self:
+            lines = (line for fault in self.values() for line in (fault.message, *fault.problems))
+            raise Refused("the run cannot start", lines)

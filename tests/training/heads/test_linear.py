@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tests.training.made_up import CLASSES, VALUES, examples, stream
+
+from affectbench.errors import Refused
+from affectbench.training.head import Examples
+from affectbench.training.heads import load_head
+from affectbench.training.heads.linear import Linear
+
+
+def pipeline(model, train):
+    return make_pipeline(StandardScaler(), model).fit(matrix(train), train.labels)
+
+
+def matrix(part):
+    return part.streams[0].matrix().astype(np.float64)
+
+
+@pytest.mark.parametrize("present", [[0, 1, 2], [0, 2], [1, 2]])
+def test_classes_match_a_scikit_learn_pipeline_even_if_training_lacks_one(present):
+    train, test = examples(CLASSES), examples(CLASSES, seed=1)
+    train = train.take(np.flatnonzero(np.isin(train.labels, present)))
+    train.streams[0].source.arrays[:, 4] = 0.1
+    (outputs,) = Linear().fit(train, None, [0]).predict(test.streams)
+    expected = pipeline(LogisticRegression(), train).predict_proba(matrix(test))
+    np.testing.assert_allclose(outputs[:, present], expected, atol=1e-6)
+    np.testing.assert_allclose(outputs.sum(1), 1)
+
+
+def test_one_class_in_training_is_always_predicted():
+    train = examples(CLASSES)
+    model = Linear().fit(train.take(np.flatnonzero(train.labels == 1)), None, [0])
+    assert (model.predict(train.streams).argmax(-1) == 1).all()
+
+
+@pytest.mark.parametrize("targets", [1, 2])
+def test_joined_values_match_ridge_regression(targets):
+    whole = examples(VALUES)
+    whole = Examples(
+        VALUES.model_copy(update={"targets": VALUES.targets[:targets]}),
+        whole.streams,
+        whole.labels[:, :targets],
+    )
+    halves = Examples(whole.task, tuple(map(stream, np.hsplit(matrix(whole), 2))), whole.labels)
+    (outputs,) = load_head("linear,C=0.1").fit(halves, None, [0]).predict(halves.streams)
+    expected = pipeline(Ridge(alpha=10), whole).predict(matrix(whole))
+    np.testing.assert_allclose(outputs, expected.reshape(-1, targets), atol=1e-9)
+
+
+def test_a_head_that_needs_torch_suggests_linear_in_the_plain_install(monkeypatch):
+    monkeypatch.setattr("affectbench.errors.find_spec", lambda name: None)
+    with pytest.raises(Refused, match=r"models.*--head linear"):
+        load_head("mlp")
+    assert load_head("linear") == Linear()
