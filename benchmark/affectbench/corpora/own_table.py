@@ -52,7 +52,9 @@ def _ids_from_paths(paths: pd.Series) -> pd.Series:
     if (names := stems(paths)).is_unique:
         return names
     paths = paths.str.replace("\\", "/").str.replace(AUDIO_ENDING, "", regex=True)
-    return paths.str[os.path.commonprefix(paths.tolist()).rfind("/") + 1 :]
+    while (top := paths[0].partition("/")[0] + "/") and paths.str.startswith(top).all():
+        paths = paths.str.removeprefix(top)
+    return paths
 
 
 def _audio(table: Table, column: str, start: Path) -> pd.Series:

@@ -75,13 +75,16 @@ def _header(name: str, head: str, expect: Collection[str], headless: Sequence[st
 
 
 def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> pa.Table | None:
-    """Arrow's reading, twenty times as fast as `_rows`. None where the two might differ."""
-    quoted = b'"' in content
-    if quoted and b' "' in content:  # Arrow takes a quote after a space for part of the cell.
-        return None
+    """Arrow's reading, which is far quicker than `_rows`. None, or too few rows, where the two might differ."""
+    if quoted := b'"' in content:
+        if b' "' in content:  # Arrow takes a quote after a space for part of the cell.
+            return None
+        content += b"\r\n" * (
+            1 if content.endswith((b"\n", b"\r")) else 2
+        )  # For an unclosed quote to swallow.
     names = list(map(str, range(width)))
     try:
-        return pyarrow.csv.read_csv(
+        cells = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=MIB * (1 + width // 100)),
             pyarrow.csv.ParseOptions(
@@ -96,6 +99,7 @@ def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> 
         )
     except pa.ArrowInvalid:
         return None
+    return cells[:-1] if quoted else cells
 
 
 def _rows(name: str, lines: Iterator[str], separator: str) -> Iterator[Row]:

@@ -77,8 +77,11 @@ def _full_size(cells: pa.Array) -> int:
 def _text_or_numbers(cells: pa.Array) -> pa.Array:
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return cells
-    text = cells.cast(pa.large_string())
-    text.validate(full=True)
+    try:
+        text = cells.cast(pa.large_string())
+        text.validate(full=True)
+    except pa.ArrowInvalid:  # Bytes that are no text, such as embedded audio.
+        return pa.nulls(len(cells), pa.large_string())
     return text
 
 
