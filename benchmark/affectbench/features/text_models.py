@@ -11,7 +11,7 @@ from affectbench.arrays import Floats32
 from affectbench.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.kernels import accelerate
-from affectbench.features.encoders.loading import _quiet, load_model
+from affectbench.features.encoders.loading import load_model, quiet
 from affectbench.workers import torch_device
 
 _CLIPS_AT_ONCE = 16
@@ -76,7 +76,7 @@ class _Whisper:
         # One clip's 1,500 frames fill the processor's cache, so only the decoder gains from a batch.
         encoder = self.model.get_encoder()
         heard = torch.cat([encoder(clip[None].to(self.model.device))[0] for clip in spectra])
-        with _quiet():
+        with quiet():
             rows = self.model.generate(
                 encoder_outputs=transformers.modeling_outputs.BaseModelOutput(heard),
                 max_new_tokens=max(bounds),

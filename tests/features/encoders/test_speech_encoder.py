@@ -212,7 +212,8 @@ def test_weights_replaced_after_preparing_are_refused(copy_of):
 def test_a_loaded_encoder_pickles_without_its_weights(group_norm):
     (waveform,) = noise(2_000)
     expected = group_norm.extract(waveform)
-    assert len(pickled := pickle.dumps(group_norm)) < 2_000
+    pickled = pickle.dumps(group_norm)
+    assert len(pickled) < 2_000
     np.testing.assert_array_equal(pickle.loads(pickled).extract(waveform), expected)
 
 

@@ -17,7 +17,7 @@ class _WithHead(Wav2Vec2PreTrainedModel):
         self.wav2vec2 = Wav2Vec2Model(config)
         width = config.hidden_size
         self.classifier = nn.ModuleDict({"dense": nn.Linear(width, width), "out_proj": nn.Linear(width, 3)})
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
 
 def load_with_head(checkpoint: Checkpoint) -> tuple[Wav2Vec, nn.Module]:

@@ -56,7 +56,8 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the fastest way."""
     if not _suits(rows) or torch.is_autocast_enabled("cpu"):
         return functional.linear(rows, weight, bias)
-    output: Tensor = _Affine.apply(rows.reshape(-1, weight.shape[1]), weight, bias)
+    flat = rows.reshape(-1, weight.shape[1])
+    output: Tensor = _Affine.apply(flat, weight, bias)  # type: ignore[no-untyped-call]
     return output.view(*rows.shape[:-1], len(weight))
 
 

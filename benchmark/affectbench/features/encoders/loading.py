@@ -19,7 +19,7 @@ def load_model(
     transformers fills missing weights at random. Here they are refused or, if `optional`, removed.
     """
     try:
-        with _quiet(), torch.random.fork_rng(devices=[]):
+        with quiet(), torch.random.fork_rng(devices=[]):
             model, report = architecture.from_pretrained(
                 checkpoint.folder, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
             )
@@ -40,7 +40,7 @@ def load_model(
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """transformers would list the weights that go unused, such as a recogniser's output layer."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
