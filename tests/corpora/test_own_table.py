@@ -59,6 +59,10 @@ def test_a_typing_error_among_numbers_is_pointed_out(clips, messages):
     [
         ("id,label\na,x\na,y\n", "line 3, column id"),
         ("path,label\nw/a.wav,x\nw/a.wav,y\n", "line 3, column path"),
+        (
+            "id,split\na,test_noisy\nb,holdout\nc,tarin\nd,val.\n",
+            r'valid\n  line 4, .*"tarin" is not a split.*\n  line 5',
+        ),
         ("id,label\n,x\n", "every clip needs an id"),
         ("id,label,Label\na,x,y\n", "more than one column for label"),
         ("name,label\na,x\n", "no header that names a column id"),

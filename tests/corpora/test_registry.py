@@ -137,9 +137,15 @@ def test_hi_kia_reads_the_older_letters_and_the_authors_folds(tmp_path):
 
 def test_the_list_of_emodb_names_has_the_published_class_sizes():
     clips = read_labels("emodb", str(files("affectbench.tasks") / "emodb-clips.txt"), ["emotion"]).clips
-    assert clips["emotion"].value_counts().to_dict() == dict(
-        anger=127, boredom=81, disgust=46, fear=69, happiness=71, sadness=62, neutral=79
-    )
+    assert clips["emotion"].value_counts().to_dict() == {
+        "anger": 127,
+        "boredom": 81,
+        "disgust": 46,
+        "fear": 69,
+        "happiness": 71,
+        "sadness": 62,
+        "neutral": 79,
+    }
     assert clips["speaker"].nunique() == 10
 
 

@@ -1,7 +1,9 @@
 """Reading a label file's columns into a manifest's: ids, splits, speakers, numbers and classes."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -75,9 +77,19 @@ def respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
 
 
 def splits(table: Table, column: str) -> pd.Series:
+    """A mistyped split would quietly take its clip out of the real one, so it is refused."""
     cells = table.text(column)
     refuse_cells(table, column, cells == "", "is empty, and every clip needs a split")
-    return respelt(cells, split_name)
+    names = respelt(cells, lambda cell: None if _mistyped(name := split_name(cell)) else name)
+    refuse_cells(table, column, names.isna(), "is not a split such as train, val, test or test2")
+    return names
+
+
+def _mistyped(split: str) -> bool:
+    usual = ("train", "val", "test", *_SPLITS)
+    if re.fullmatch(rf"({'|'.join(usual)})([0-9]*|[_-][a-z0-9_-]+)", split) or split == WHOLE_CORPUS:
+        return False
+    return not re.fullmatch("[a-z0-9_-]+", split) or bool(get_close_matches(split, usual, cutoff=0.75))
 
 
 def split_name(written: str) -> str:
@@ -107,19 +119,19 @@ def _one_spelling(cells: pd.Series, key: Callable[[str], str], fixed: dict[str, 
     return respelt(cells, lambda cell: spellings[key(cell)])
 
 
-def numbers(table: Table, column: str) -> Array:
+def numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
     """Refuses a cell that is neither a number nor empty."""
-    values = table.numbers([column])[:, 0]
-    refuse_cells(table, column, not_numbers(table, column, values), "is not a number")
-    return values
+    values = table.numbers(names)
+    for column, cells in zip(map(table.require, names), values.T, strict=True):
+        refuse_cells(table, column, not_numbers(table, column, cells), "is not a number")
+    return pd.DataFrame(values, columns=list(names), copy=False)
 
 
 def not_numbers(table: Table, column: str, values: Array) -> Array:
     """Which cells hold something, and yet gave no finite value."""
     odd = ~np.isfinite(values)
     if odd.sum() > table.empty_cells(column):
-        odd &= ~table.text(column).str.lower().isin(_NO_VALUE).to_numpy()
-        return odd
+        return np.asarray(odd & ~table.text(column).str.lower().isin(_NO_VALUE))
     return np.zeros_like(odd)
 
 
@@ -129,7 +141,7 @@ def any_kind(table: Table, column: str) -> Array | pd.Series:
     odd, found = not_numbers(table, column, values), np.isfinite(values).sum()
     if found and not odd.any() and not table.text(column).str.match(r"0[0-9]+$").any():
         return values
-    if 0 < odd.sum() < found / 4:
+    if 0 < odd.sum() < found:
         row = odd.argmax()
         where = f"{table.name}, line {table.lines[row]}, column {column}"
         log.warning('%s: "%s" is not a number, so the column is text', where, table.text(column)[row][:80])

@@ -61,14 +61,14 @@ def _clips(table: Table, wanted: Sequence[str]) -> pd.DataFrame:
         columns.refuse_cells(table, column, ~keys.str.fullmatch("[0-9]+"), "is not an id such as [00042]")
         ids = "[" + keys.str.pad(5, fillchar="0") + "]"
     clips = columns.identified(table, column, ids)
-    labels = {name: _label(table, found, name) for name in wanted if (found := table.find(name))}
-    return pd.concat([clips, pd.DataFrame(labels)], axis=1)
-
-
-def _label(table: Table, column: str, name: str) -> object:
-    if name == "Voc_Type":
-        return columns.classes(table, column, TYPES)
-    return columns.numbers(table, column) if name in LABELS else columns.any_kind(table, column)
+    found = [name for name in wanted if table.find(name)]
+    rated = [name for name in found if name in LABELS and name != "Voc_Type"]
+    others = {
+        name: columns.classes(table, name, TYPES) if name == "Voc_Type" else columns.any_kind(table, name)
+        for name in found
+        if name not in rated
+    }
+    return pd.concat([clips, columns.numbers(table, rated)], axis=1).assign(**others)
 
 
 def _joined(clips: pd.DataFrame, more: pd.DataFrame, table: Table) -> pd.DataFrame:

@@ -33,11 +33,10 @@ def _clips(table: Table) -> pd.DataFrame:
 
 
 def _labelled(table: Table, source: Source) -> pd.DataFrame:
-    clips = _clips(table)
-    for name in ATTRIBUTES if source.columns is None else source.columns:
-        clips[name] = (columns.numbers if name in ATTRIBUTES else columns.any_kind)(
-            table, table.require(name)
-        )
+    wanted = ATTRIBUTES if source.columns is None else source.columns
+    rated = columns.numbers(table, [name for name in wanted if name in ATTRIBUTES])
+    others = {name: columns.any_kind(table, name) for name in wanted if name not in ATTRIBUTES}
+    clips = pd.concat([_clips(table), rated], axis=1).assign(**others)
     if source.columns is None:
         if column := table.find("EmoClass"):
             clips["EmoClass"] = columns.classes(table, column)

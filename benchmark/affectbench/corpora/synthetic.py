@@ -22,7 +22,7 @@ _TRAITS = 4
 _CLIPS_PER_SPEAKER = 8
 
 
-def write_miniature(corpus: str, folder: Path, *, seed: int = 0, test_labels: bool = False) -> Path:
+def write_miniature(corpus: str, folder: Path | str, *, seed: int = 0, test_labels: bool = False) -> Path:
     """Write `hume-vb`, `msp-podcast` or `hi-kia` into `folder`, and return that.
 
     `test_labels` fills in Hume-VB's Test rows, as in an organiser's copy.
@@ -34,6 +34,7 @@ def write_miniature(corpus: str, folder: Path, *, seed: int = 0, test_labels: bo
     }
     if corpus not in writers:
         raise unknown("miniature corpus", corpus, writers)
+    folder = Path(folder).expanduser()
     mark = folder / SYNTHETIC_MARK
     if folder.is_dir() and any(folder.iterdir()) and not mark.exists():
         raise Refused(f"{folder} already holds files, which a synthetic corpus could overwrite")

@@ -21,7 +21,7 @@ def reverberate(sound: Floats, response: Floats) -> Floats:
     """`sound` in a room, with its own timing, length and power."""
     direct = int(np.abs(response).argmax())
     response = response[: direct + len(sound)]
-    size = 1 << (len(sound) + len(response)).bit_length()
+    size = _quick_size(len(sound) + len(response))
     wet = np.fft.irfft(np.fft.rfft(sound, size) * np.fft.rfft(response, size), size)[direct:][: len(sound)]
     return wet * _gain(wet, like=sound)
 
@@ -30,6 +30,12 @@ def finish(sound: Floats) -> Floats32:
     """Turned down as a whole if it would clip, and rounded to exactly what a 24-bit WAV file holds."""
     gain = _PEAK / max(_PEAK, float(np.abs(sound).max()))
     return (np.rint(sound * (gain * _STEPS)) / _STEPS).astype(np.float32)
+
+
+def _quick_size(samples: int) -> int:
+    """The next length with small factors alone. SciPy has one too, but takes longer to import than it saves."""
+    step = 1 << max(0, samples.bit_length() - 4)
+    return next(size for n in (8, 9, 10, 12, 15, 16) if (size := n * step) >= samples)
 
 
 def _gain(sound: Floats, like: Floats) -> float:

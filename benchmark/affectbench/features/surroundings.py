@@ -87,9 +87,9 @@ def _first_sound(path: Path) -> int:
 
 
 def _resampled(samples: Floats, rate: int) -> Floats:
-    import soxr
+    from affectbench.features.audio import resample
 
-    return samples if rate == RATE else np.asarray(soxr.resample(samples, rate, RATE))
+    return resample(samples.astype(np.float32), rate, RATE).astype(np.float64)
 
 
 def _recorded_stretch(path: Path, offset: int, length: int) -> Floats:

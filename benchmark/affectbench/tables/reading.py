@@ -17,6 +17,7 @@ from affectbench.tables.limits import FILE_LIMITS, MIB, UPLOAD_LIMITS, Limits
 from affectbench.tables.table import Table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
+_UNPACKED_AT_ONCE = 16 * MIB
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,13 @@ def _content(path: Path) -> bytes:
 
 
 def _gunzipped(name: str, content: bytes, limits: Limits) -> bytes:
-    """Measures first and keeps nothing, so that a refusal costs no memory."""
+    """A large file is measured first and unpacked again, so that a refusal costs little memory."""
     try:
         with gzip.open(io.BytesIO(content)) as file:
-            size = lines = 0
+            start = file.read(_UNPACKED_AT_ONCE)
+            if len(start) < _UNPACKED_AT_ONCE:
+                return start
+            size, lines = len(start), start.count(b"\n")
             while block := file.read(MIB):
                 size, lines = size + len(block), lines + block.count(b"\n")
                 limits.check_size(name, size)

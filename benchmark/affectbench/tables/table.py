@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from affectbench.arrays import Floats, Ints
 from affectbench.errors import Refused, some
 
+_CELLS_PER_THREAD = 100_000
 _NUMBER = r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
 
@@ -77,8 +79,15 @@ class Table:
     def numbers(self, columns: Sequence[str]) -> Floats:
         """The cells as (rows, columns), with NaN for each that is no number."""
         numbers = np.empty((len(columns), len(self)))
-        for row, column in zip(numbers, columns, strict=True):
-            row[:] = self._floats(column).to_numpy()
+
+        def fill(share: range) -> None:
+            for position in share:
+                numbers[position] = self._floats(columns[position]).to_numpy()
+
+        threads = max(1, min(pa.cpu_count(), len(columns), numbers.size // _CELLS_PER_THREAD))
+        with ThreadPoolExecutor(threads) as pool:
+            shares = [range(first, len(columns), threads) for first in range(threads)]
+            list((pool.map if threads > 1 else map)(fill, shares))
         return numbers.T
 
     def _position(self, *names: str) -> int | None:

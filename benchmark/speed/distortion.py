@@ -1,0 +1,35 @@
+"""Writing a corpus under a condition, against extracting its eGeMAPS. Both are whole commands."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from timing import Ratio, best_of, python, recordings, report
+
+from affectbench.corpora.recordings import find_audio
+
+_MOST_CLIPS = 1080
+
+
+def measure() -> Iterator[Ratio]:
+    for corpus in ("emodb", "emogator"):
+        with TemporaryDirectory() as folder:
+            yield from _ratios(corpus, Path(folder))
+
+
+def _ratios(corpus: str, folder: Path) -> Iterator[Ratio]:
+    def command(*words: object) -> float:
+        return best_of(1, lambda: python("-m", "affectbench", "--workspace", folder, *words))
+
+    (folder / "audio").mkdir()
+    for path in find_audio(recordings() / corpus)[:_MOST_CLIPS]:
+        (folder / "audio" / path.name).symlink_to(path)
+    command("data", "import", corpus, folder / "audio")
+    extraction = command("extract", corpus, "--features", "egemaps")
+    for condition in ("snr10", "reverb-snr10"):
+        seconds = command("data", "distort", corpus, "--condition", condition, "--out", folder / condition)
+        yield Ratio(f"data distort {corpus}, {condition}", "extracting its eGeMAPS", extraction, seconds)
+
+
+if __name__ == "__main__":
+    report(measure())
