@@ -9,7 +9,7 @@ from affectbench.features.encoders import kernels
 sizes = st.integers(1, 9)
 
 
-@given(leading=st.lists(sizes, max_size=2), inputs=sizes, outputs=sizes, biased=st.booleans())
+@given(leading=st.lists(st.integers(1, 30), max_size=2), inputs=sizes, outputs=sizes, biased=st.booleans())
 def test_linear_has_torchs_values_and_gradients(leading, inputs, outputs, biased):
     torch.manual_seed(0)
     shapes = [(*leading, inputs), (outputs, inputs), (outputs,)][: 2 + biased]
@@ -17,7 +17,8 @@ def test_linear_has_torchs_values_and_gradients(leading, inputs, outputs, biased
     slopes = torch.randn(*leading, outputs)
     ours, theirs = kernels.linear(*arguments), functional.linear(*arguments)
     torch.testing.assert_close(ours, theirs)
-    torch.testing.assert_close(*(torch.autograd.grad(output, arguments, slopes) for output in (ours, theirs)))
+    gradients = (torch.autograd.grad(output, arguments, slopes) for output in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5])

@@ -4,6 +4,7 @@ On x86, torch gives float32 products to MKL, which reaches half of oneDNN's spee
 third of it on the few frames of a short clip. `_linear_pointwise` is the operator that `torch.compile` emits.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,11 @@ from torch.nn import functional
 
 _QUERIES_AT_ONCE = 500
 """Their scores against a 30-second clip stay in the processor's cache."""
+_ROW_STEP, _ROWS_ROUNDED_FROM = 30, 120
+"""oneDNN keeps a kernel for each shape, hundreds of megabytes in all, unless row counts are rounded up.
+
+The step divides Whisper's 1,500 frames.
+"""
 
 
 def _suits(values: Tensor) -> bool:
@@ -54,11 +60,15 @@ def _weight_gradient(rows: Tensor, gradient: Tensor) -> Tensor:
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the fastest way."""
-    if not _suits(rows) or torch.is_autocast_enabled("cpu"):
+    if not _suits(rows):
         return functional.linear(rows, weight, bias)
     flat = rows.reshape(-1, weight.shape[1])
-    output: Tensor = _Affine.apply(flat, weight, bias)  # type: ignore[no-untyped-call]
-    return output.view(*rows.shape[:-1], len(weight))
+    number = len(flat)
+    if spare := (-number % _ROW_STEP if number > _ROWS_ROUNDED_FROM else 0):
+        flat = torch.cat((flat, flat.new_zeros(spare, weight.shape[1])))
+    product: Callable[..., Tensor] = functional.linear if torch.is_autocast_enabled("cpu") else _Affine.apply
+    output = product(flat, weight, bias)
+    return (output[:number] if spare else output).view(*rows.shape[:-1], len(weight))
 
 
 class _Linear(nn.Linear):
