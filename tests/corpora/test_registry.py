@@ -120,9 +120,9 @@ def test_an_old_msp_release_is_read_and_two_releases_at_once_are_refused(tmp_pat
 
 
 def test_hi_kia_reads_the_older_letters_and_the_authors_folds(tmp_path):
-    human = "fname,EMOTION,V1,V2\nF5_S07_1_e,e,d,u\nM1_S01_2_s,d,e,a\nM1_S09_9_a,a,n,n\n"
+    human = "fname,EMOTION,V1,V2\nF5_S07_1_e,e,d,u\nM1_S01_2_s,d,e,a\n"
     write(tmp_path, annotation__human_csv=human)
-    assert column(read_corpus("hi-kia", tmp_path), "emotion") == ["happy", "sad", "angry"]
+    assert column(read_corpus("hi-kia", tmp_path), "emotion") == ["happy", "sad"]
 
     write(
         tmp_path, wav__F5_S07_1_h_wav="", wav__M1_S01_2_s_wav="", split__F5_eval_csv="fname,h\nF5_S07_1_h,1"
@@ -133,6 +133,11 @@ def test_hi_kia_reads_the_older_letters_and_the_authors_folds(tmp_path):
     assert column(manifest, "listener_2") == ["unknown", "angry"]
     assert column(manifest, "fold_F5") == ["test", "val"]
     assert (column(manifest, "speaker"), column(manifest, "gender")) == (["F5", "M1"], ["female", "male"])
+
+
+def test_a_hi_kia_clip_that_only_the_listeners_file_has_is_kept_without_audio(tmp_path):
+    write(tmp_path, human_csv="fname,V1\nF5_S07_1_a,a\nF5_S07_2_a,a\n", F5_S07_2_a_wav="")
+    assert column(read_corpus("hi-kia", tmp_path), "audio") == [None, str(tmp_path / "F5_S07_2_a.wav")]
 
 
 def test_the_list_of_emodb_names_has_the_published_class_sizes():

@@ -57,6 +57,7 @@ def test_small_files_that_unpack_to_gigabytes_are_refused_in_little_memory(tmp_p
     repeated = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 100_000])
     pq.write_table(pa.table({"id": repeated}), tmp_path / "e.parquet", store_schema=False)
     pq.write_table(pa.table({"id": pa.nulls(1_000_001, pa.int8())}), tmp_path / "f.parquet")
+    workbook_with(tmp_path / "g.xlsx", [b"<row>", b"<c/>" * 4_000_000, b"</row>"])
     with (tmp_path / "sparse.csv").open("wb") as file:
         file.truncate(FILE_LIMITS.size + 1)
 
@@ -64,7 +65,9 @@ def test_small_files_that_unpack_to_gigabytes_are_refused_in_little_memory(tmp_p
     *refusals, mebibytes = done.stdout.splitlines()
     limits = [refusal.partition("more than ")[2].partition(", the limit")[0] for refusal in refusals]
     rows = "1,000,000 rows"
-    assert limits == ["256 MiB", rows, "64 MiB", rows, "256 MiB", rows, "1,024 MiB"], done.stderr
+    assert limits == ["256 MiB", rows, "64 MiB", rows, "256 MiB", rows, "100 times its size", "1,024 MiB"], (
+        done.stderr
+    )
     assert int(mebibytes) < 100
 
 

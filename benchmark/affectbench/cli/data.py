@@ -133,12 +133,17 @@ def distort(
 ) -> None:
     """Write a corpus under noise or reverberation, as "run" hears it."""
     from affectbench.competition.distorting import distort_corpus
-    from affectbench.sheets import Sheet
+    from affectbench.sheets import Cell, Sheet
 
     done = distort_corpus(
         corpus, condition, out, split=split, noises=noises, rooms=rooms, workspace=workspace
     )
-    row = [done.corpus + " (synthetic)" * done.synthetic, done.condition, done.clips, str(done.folder)]
+    row: list[Cell] = [
+        done.corpus + " (synthetic)" * done.synthetic,
+        done.condition,
+        done.clips,
+        str(done.folder),
+    ]
     note = f"Submit predictions for these files with --condition {done.condition}"
     sheet = Sheet(["corpus", "condition", "clips", "folder"], [row], notes=[note])
     show(format, {**vars(done), "folder": str(done.folder)}, sheet)

@@ -42,7 +42,8 @@ def offer_task(manifest: Manifest, workspace: Workspace) -> tuple[str, ...]:
     path.parent.mkdir(exist_ok=True)
     path.write_text(text, encoding="utf-8")
     del workspace.__dict__["catalogue"]  # It has listed the folder already.
-    return (f"Wrote the task {path}. Look it over, then:", f"  affectbench run {name} --features logmel")
+    command = f"run {name} --features logmel" if clips["audio"].notna().all() else f"tasks {name}"
+    return (f"Wrote the task {path}. Look it over, then:", f"  affectbench {command}")
 
 
 def _has_classes(values: pd.Series, name: str) -> bool:

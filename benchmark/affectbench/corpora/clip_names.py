@@ -12,13 +12,13 @@ from affectbench.tables import Table, read_table
 
 log = logging.getLogger("affectbench")
 
-_NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
+NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
 
 
 def name_parts(source: Source, pattern: str, example: str, home: str) -> pd.DataFrame:
     """The groups of `pattern` in each clip's name, and its `audio`. Letter case is as it was found."""
     if source.file is not None:
-        table = read_table(source.file, _NAME_COLUMNS, headless=["id"])
+        table = read_table(source.file, NAME_COLUMNS, headless=["id"])
         return listed_parts(table, pattern, example).assign(audio=columns.missing(len(table)))
     recordings = source.recordings(home)
     parts = _parts(pd.Series(recordings.index), pattern)
@@ -31,7 +31,7 @@ def name_parts(source: Source, pattern: str, example: str, home: str) -> pd.Data
 
 def listed_parts(table: Table, pattern: str, example: str) -> pd.DataFrame:
     """The groups of `pattern` in each name that a table lists."""
-    column = columns.required(table, *_NAME_COLUMNS)
+    column = columns.required(table, *NAME_COLUMNS)
     names = stems(table.text(column))
     parts = _parts(names, pattern)
     columns.refuse_cells(table, column, parts.isna().any(axis=1), f"is not a clip name such as {example}")

@@ -63,7 +63,7 @@ def identified(table: Table, column: str, ids: pd.Series) -> pd.DataFrame:
 
 def ascending(ids: pd.Series) -> bool:
     """Whether the ids are sorted and distinct, as in the official files. Far quicker than sorting them."""
-    return bool((ids.array[1:] > ids.array[:-1]).all())  # type: ignore[operator]
+    return bool((ids.array[1:] > ids.array[:-1]).all())
 
 
 def missing(rows: int) -> pd.Series:
@@ -73,7 +73,8 @@ def missing(rows: int) -> pd.Series:
 def respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
     """`spell` applied once to each distinct cell."""
     codes, distinct = cells.factorize()
-    return pd.Series(pd.array(list(map(spell, distinct.tolist())), dtype="str").take(codes))
+    spellings = pd.Series([spell(str(cell)) for cell in distinct.tolist()], dtype="str")
+    return pd.Series(spellings.array.take(codes))
 
 
 def splits(table: Table, column: str) -> pd.Series:

@@ -18,6 +18,7 @@ MAX_ARCHIVE_BYTES = 8 << 30
 """Both as downloaded and unpacked."""
 MAX_ARCHIVE_FILES = 200_000
 _CHUNK_BYTES = 1 << 16
+_TAR_PADDING_BYTES = 1 << 20
 
 
 class _Meter:
@@ -79,7 +80,7 @@ def unpack(archive: Path, folder: Path, name: str) -> None:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     with target.open("wb") as file:
                         shutil.copyfileobj(content, file)
-            tar.fileobj.seek(0, 2)  # gzip compares its checksum only at the very end.
+            tar.fileobj.read(_TAR_PADDING_BYTES)  # gzip compares its checksum only at the very end.
     except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile):
         raise Refused(f"{name} is not a whole .tar.gz archive. Try again, or check the address.") from None
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from affectbench.clip_ids import ID_COLUMNS
 from affectbench.corpora import columns
-from affectbench.corpora.clip_names import listed_parts, name_parts, refuse_none
+from affectbench.corpora.clip_names import NAME_COLUMNS, listed_parts, name_parts, refuse_none
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.source import Source
+from affectbench.errors import Refused, some
 from affectbench.tables import Table, read_table
 
 SPEAKERS = ("M1", "M2", "M3", "M4", "F5", "F6", "F7", "F8")
@@ -25,13 +25,10 @@ def read(source: Source) -> pd.DataFrame:
     named = name_parts(source, _NAME, _EXAMPLE, home="wav")
     audio = pd.Series(named["audio"].array, _ids(named))
     human = source.find("human") if source.file is None else source.file
-    answers = _answers(read_table(human, ID_COLUMNS, headless=["id"])) if human is not None else {}
-    folds = {f"fold_{speaker}": fold for speaker in SPEAKERS if len(fold := _fold(source, speaker))}
+    extras = _answers(read_table(human, NAME_COLUMNS, headless=["id"])) if human is not None else {}
+    extras |= {f"fold_{speaker}": fold for speaker in SPEAKERS if len(fold := _fold(source, speaker))}
 
-    # The listeners also heard recordings that the authors then dropped, so their file adds no clips.
-    ids = audio.index.append([fold.index for fold in folds.values()]).unique()
-    if ids.empty and answers:
-        ids = answers["listener_1"].index
+    ids = audio.index.append([values.index for values in extras.values()]).unique()
     parts = pd.Series(ids, dtype="str").str.extract(f"^{_NAME}$")
     refuse_none(parts, source, _EXAMPLE)
     return pd.DataFrame(
@@ -43,7 +40,7 @@ def read(source: Source) -> pd.DataFrame:
             "emotion": parts["emotion"].map(EMOTIONS),
             "gender": parts["speaker"].str[0].map({"M": "male", "F": "female"}),
             "scenario": parts["scenario"],
-            **{name: values.reindex(ids).array for name, values in (answers | folds).items()},
+            **{name: values.reindex(ids).array for name, values in extras.items()},
         }
     )
 
@@ -51,14 +48,16 @@ def read(source: Source) -> pd.DataFrame:
 def _ids(parts: pd.DataFrame) -> pd.Index:
     letter = parts["emotion"].str.lower().replace(OLDER_LETTERS)
     start = parts["speaker"] + "_" + parts["scenario"] + "_" + parts["take"] + "_"
-    return pd.Index(start.str.upper() + letter, dtype="str")
+    ids = pd.Index(start.str.upper() + letter, dtype="str")
+    if not ids.is_unique:
+        raise Refused(f"a clip is there under two names: {some(ids[ids.duplicated()].tolist())}. Keep one.")
+    return ids
 
 
 def _answers(table: Table) -> dict[str, pd.Series]:
     if not table.find("V1"):
         return {}
     ids, answers = _ids(listed_parts(table, _NAME, _EXAMPLE)), {}
-    columns.refuse_cells(table, columns.required(table, *ID_COLUMNS), ids.duplicated(), "is listed twice")
     for listener in range(1, LISTENERS + 1):
         if column := table.find(f"V{listener}"):
             letters = table.text(column).str.lower()
@@ -72,6 +71,6 @@ def _fold(source: Source, speaker: str) -> pd.Series:
     parts: dict[str, str] = {}
     for ending, part in FOLD_PARTS.items():
         if file := source.find(f"{speaker.lower()}_{ending}"):
-            ids = _ids(listed_parts(read_table(file, ID_COLUMNS), _NAME, _EXAMPLE))
+            ids = _ids(listed_parts(read_table(file, NAME_COLUMNS), _NAME, _EXAMPLE))
             parts |= dict.fromkeys(ids.tolist(), part)
     return pd.Series(parts, dtype="str")

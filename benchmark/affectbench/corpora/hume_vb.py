@@ -9,7 +9,7 @@ from affectbench.corpora import columns
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.source import Source
 from affectbench.errors import Refused, some
-from affectbench.tables import Table, read_table
+from affectbench.tables import Table, TableSource, read_table
 
 EMOTIONS = (
     *("Awe", "Excitement", "Amusement", "Awkwardness", "Fear"),
@@ -32,6 +32,7 @@ _FACTS = ("country", "gender")
 
 def read(source: Source) -> pd.DataFrame:
     wanted = [*LABELS, *_FACTS] if source.columns is None else source.columns
+    files: list[TableSource]
     if source.file is None:
         stems = [stem for stem, labels in LABEL_FILES.items() if set(labels) & set(wanted)]
         files = list(filter(None, map(source.find, (*stems, "data_info"))))

@@ -11,7 +11,7 @@ import pandas as pd
 from affectbench.clip_ids import ID_COLUMNS, match_ids
 from affectbench.corpora import columns, own_table
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
-from affectbench.corpora.source import Source
+from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.tables import TableSource, read_table
 
@@ -57,7 +57,7 @@ def read_own_table(
     open: bool = False,
 ) -> Manifest:
     clips = _finished(own_table.read(file, audio=audio), speakers)
-    return Manifest(corpus, clips, open, Source(file).synthetic)
+    return Manifest(corpus, clips, open, Source(file).synthetic or marked_synthetic(_folders(clips["audio"])))
 
 
 def read_labels(
@@ -75,6 +75,10 @@ def _official(corpus: str, source: Source, speakers: TableSource | None) -> Mani
     return Manifest(corpus, _finished(clips, speakers), CORPORA[corpus].open, source.synthetic)
 
 
+def _folders(audio: pd.Series) -> list[Path]:
+    return list(map(Path, audio.dropna().str.replace(r"[^/\\]*$", "", regex=True).unique()))
+
+
 def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
     if not columns.ascending(clips["id"]):
         clips = clips.sort_values("id", ignore_index=True)
@@ -82,7 +86,7 @@ def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame
             raise Refused(f"more than one file is named for a clip: {some(repeated.tolist())}. Keep one.")
     if speakers is not None:
         clips = clips.assign(speaker=_with_speakers(clips, speakers))
-    return clips[[*CORE_COLUMNS, *clips.columns.difference(CORE_COLUMNS, sort=False)]]
+    return clips[[*CORE_COLUMNS, *clips.columns.difference(list(CORE_COLUMNS), sort=False)]]
 
 
 def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,11 @@ _BULKY = frozenset({"features", "feature", "transcripts", "forcealigned"})
 _AUDIO_FOLDERS = frozenset({"audio", "audios", "wav", "mp3"})
 
 
+def marked_synthetic(paths: Iterable[Path]) -> bool:
+    places = {place for path in map(Path.resolve, paths) for place in (path, *path.parents)}
+    return any(os.access(place / SYNTHETIC_MARK, os.F_OK) for place in places)
+
+
 class Source:
     """Finds a corpus's parts by their file names, at any depth and in any letter case."""
 
@@ -41,8 +46,7 @@ class Source:
     @property
     def synthetic(self) -> bool:
         """Whether a part that was read lies in a generated corpus."""
-        places = {place for path in self._used for place in (path.resolve(), *path.resolve().parents)}
-        return any(os.access(place / SYNTHETIC_MARK, os.F_OK) for place in places)
+        return marked_synthetic(self._used)
 
     def find(self, *stems: str, suffix: str = "") -> Path | None:
         """The one table, or file with `suffix`, that has any of these names."""
@@ -69,7 +73,10 @@ class Source:
                 if os.access(path := f"{parent}{os.sep}{name}", os.R_OK):  # A broken link is no recording.
                     found.setdefault(name.rpartition(".")[0], []).append(path)
         paths = [paths[0] if len(paths) == 1 else self._at_home(paths, home) for paths in found.values()]
-        return pd.Series(paths, pd.Index(list(found), dtype="str"), dtype="str")
+        try:
+            return pd.Series(paths, pd.Index(list(found), dtype="str"), dtype="str")
+        except UnicodeEncodeError as error:
+            raise Refused(f"the name {error.object!a} is not UTF-8 text. Rename it.") from None
 
     def audio_of(self, ids: pd.Series, home: str) -> pd.Series:
         """The path of each clip that has a recording."""

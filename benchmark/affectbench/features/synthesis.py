@@ -84,4 +84,4 @@ def _clatter(random: RandomState) -> Floats:
     knock = np.exp(-_TIME / random.uniform(0.01, 0.06))
     for start in random.randint(_NOISE_SAMPLES, size=32, dtype=np.int64):
         envelope += random.uniform(0.3, 1) * np.roll(knock, start)
-    return _coloured(random, random.uniform(0, 1), corner=1000) * envelope
+    return np.asarray(_coloured(random, random.uniform(0, 1), corner=1000) * envelope)

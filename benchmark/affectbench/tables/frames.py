@@ -54,14 +54,22 @@ def _unpacked(name: str, content: bytes, limits: Limits) -> pa.Table:
     texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
     deltas = {chunk.path_in_schema for chunk in chunks if any("DELTA" in way for way in chunk.encodings)}
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(texts - deltas))
-    flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(_plain(field.type))]
-    rows = 256 if texts & deltas else max(1024, _CELLS_PER_BATCH // max(1, len(flat)))
+    flat = [field for field in file.schema_arrow if not pa.types.is_nested(_plain(field.type))]
+    widths = [field.type.bit_width for field in flat if pa.types.is_primitive(field.type)]
+    limits.check_size(name, about.num_rows * sum(widths) // 8)
+
+    names = [field.name for field in flat]
+    rows = 256 if texts & deltas else max(1024, _CELLS_PER_BATCH // max(1, len(names)))
     size, batches = 0, []
-    for batch in file.iter_batches(rows, columns=list(dict.fromkeys(flat))):
+    for batch in file.iter_batches(rows, columns=list(dict.fromkeys(names))):
         size += sum(map(_full_size, batch.columns))
         limits.check_size(name, size)
-        batches.append(pa.record_batch(list(map(_text_or_numbers, batch.columns)), batch.schema.names))
-    return pa.Table.from_batches(batches) if batches else pa.table([pa.array([], "string")] * len(flat), flat)
+        batches.append(batch)
+    if not batches:
+        return pa.table([pa.array([], "string")] * len(names), names)
+    return pa.Table.from_batches(
+        pa.record_batch(list(map(_text_or_numbers, batch.columns)), batch.schema.names) for batch in batches
+    )
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:

@@ -7,6 +7,7 @@ from affectbench.errors import Refused
 MIB = 1 << 20
 MAX_COLUMNS = 16_384
 MAX_LINES_ABOVE_HEADER = 100
+MAX_WORKBOOK_GROWTH = 100
 
 
 @dataclass(frozen=True)

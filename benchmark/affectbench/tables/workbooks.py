@@ -9,7 +9,7 @@ from typing import Any
 import openpyxl
 
 from affectbench.errors import Refused, some
-from affectbench.tables.limits import Limits
+from affectbench.tables.limits import MAX_WORKBOOK_GROWTH, MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
 from affectbench.tables.table import Table
 
@@ -20,7 +20,14 @@ def read_workbook(name: str, content: bytes, expect: Collection[str], limits: Li
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if "[Content_Types].xml" not in archive.namelist():
                 raise Refused(f"{name} is an archive but no .xlsx workbook. Give the table as CSV or .xlsx.")
-            limits.check_size(name, sum(part.file_size for part in archive.infolist()), workbook=True)
+            size = sum(part.file_size for part in archive.infolist())
+        limits.check_size(name, size, workbook=True)
+        # openpyxl holds a whole row before we can count its cells, at a hundred times the row's size.
+        if size > max(MIB, MAX_WORKBOOK_GROWTH * len(content)):
+            raise Refused(
+                f"{name} unpacks to more than {MAX_WORKBOOK_GROWTH} times its size, "
+                "the limit for a workbook. Save it as CSV."
+            )
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return _only_table(name, book, expect, limits)
