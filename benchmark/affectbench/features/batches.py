@@ -116,7 +116,7 @@ def checked(result: Any, extractor: Extractor) -> Array | Fault:
     if not array.size:
         return Fault(f"{_where(extractor)} gave the empty shape {array.shape}. Is min_seconds enough?", True)
     with np.errstate(over="ignore"):
-        array = array.astype(np.float32, copy=False)
+        array = array.astype(np.float32)
     return array if np.isfinite(array).all() else Fault("its features are not finite")
 
 

@@ -58,9 +58,6 @@ class Shelf:
             log.warning("The cached %s features of %s are damaged.", self.features, count(len(lost), "clip"))
         return Stored(tuple(shards), np.array([places.get(d, (-1, 0, 0, 0)) for d in digests], PLACE))
 
-    def shards(self) -> set[Path]:
-        return set(self.folder.glob("*.shard"))
-
     @contextmanager
     def filling(self) -> Iterator[None]:
         """Be the one run that adds to this shelf, so that another waits instead of repeating the work."""
@@ -75,15 +72,20 @@ class Shelf:
             self.folder.mkdir(exist_ok=True)
             for leftover in self.folder.glob("*.partial"):
                 leftover.unlink(missing_ok=True)
-            label = "\n".join((self.kind, self.condition, self.features))
-            (self.folder / _LABEL).write_text(label, encoding="utf-8", errors="replace")
+            if not (label := self.folder / _LABEL).exists() or not label.stat().st_size:
+                label.write_bytes(f"{self.kind}\n{self.condition}\n{self.features}".encode(errors="replace"))
             yield
+        except OSError as error:
+            raise Refused(
+                f"the cache in {self.folder.parent} could not be written: {error.strerror or error}",
+                ['The finished work is kept. "affectbench cache" shows what takes room.'],
+            ) from None
         finally:
             lock.release()
 
     def clips(self) -> int:
         digests: set[bytes] = set()
-        for path in self.shards():
+        for path in self.folder.glob("*.shard"):
             with suppress(FileNotFoundError), path.open("rb") as shard:
                 index = read_index(shard)
                 digests.update(() if index is None else index["digest"].tolist())

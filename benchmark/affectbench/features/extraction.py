@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array
-from affectbench.errors import Refused, count
+from affectbench.errors import Refused, count, some
 from affectbench.features.audio import DECODER
+from affectbench.features.batches import Fault
 from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
 from affectbench.features.digests import digest_of, file_digests
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
@@ -105,7 +106,7 @@ class _Extraction:
     cache: Path
     workers: Workers
     condition: "Condition | None"
-    faults: dict[bytes, str] = field(default_factory=dict)
+    faults: dict[bytes, Fault] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -128,7 +129,7 @@ class _Extraction:
         for row, digest in enumerate(file_digests(paths, cache / DIGESTS)):
             if isinstance(digest, OSError):
                 reason, digest = str(digest.strerror) if paths[row] else "has no recording", b"%d" % row
-                work.faults[digest] = reason
+                work.faults[digest] = Fault(reason)
             work.digests.append(digest)
         return work
 
@@ -217,16 +218,11 @@ class _Extraction:
         try:
             with progress(what, len(clips)) as advance, redirect_stdout(sys.stderr):
                 for done, faults in results:
-                    self.faults.update({digest: fault.reason for digest, fault in faults.items()})
+                    self.faults.update(faults)
                     worked = worked or sum(fault.in_code for fault in faults.values()) < done
                     if not worked and len(self.faults) >= 2 * _FEWEST_CLIPS:
                         raise self.refusal(f"{self.features.spec} failed on every clip that it was given", 3)
                     advance(done)
-        except OSError as error:
-            raise Refused(
-                f"the cache in {self.cache} could not be written: {error.strerror}",
-                ["The finished work is kept. `affectbench cache` shows what takes room."],
-            ) from None
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib warns of the units that it cancels.
                 del results
@@ -242,13 +238,15 @@ class _Extraction:
         dims = stored.places["dim"].tolist()
         if len(widths := Counter(np.compress(stored.found, dims).tolist())) > 1:
             usual = widths.most_common(1)[0][0]
-            example = f"{self.ids[dims.index(usual)]} has {usual}"
+            example = f"{usual} for {self.ids[dims.index(usual)]}"
             for digest, dim, found in zip(self.digests, dims, stored.found, strict=True):
                 if found and dim != usual:
-                    self.faults[digest] = f"has {dim} features, but {example}"
-            raise self.refusal(f"{self.features.spec} must give (dim,) or (frames, dim), with one dim", 3)
+                    self.faults[digest] = Fault(f"dim is {dim}, but {example}", in_code=True)
+            raise self.refusal(
+                f"{self.features.spec} must give (dim,) or (frames, dim), with the same dim for all", 3
+            )
         for row in np.flatnonzero(~stored.found):
-            self.faults.setdefault(self.digests[row], "its features could not be read back from the cache")
+            self.faults.setdefault(self.digests[row], Fault("its features did not reach the cache"))
         if self.faults:
             failed = sum(digest in self.faults for digest in self.digests)
             refusal = self.refusal(f"{self.features.spec} has no features for {count(failed, 'clip')}")
@@ -258,11 +256,12 @@ class _Extraction:
         return stored
 
     def refusal(self, message: str, shown: int = _FAULTS_SHOWN) -> Refused:
-        lines = [
-            f"{clip}{f' ({path})' if path else ''}: {self.faults[digest]}"
-            for clip, path, digest in zip(self.ids, self.paths, self.digests, strict=True)
-            if digest in self.faults
-        ]
+        """A line for each faulty recording, and one for each fault of the extractor, with its clips."""
+        groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for clip, path, digest in zip(self.ids, self.paths, self.digests, strict=True):
+            if fault := self.faults.get(digest):
+                groups[fault.reason, f" ({path})" if path and not fault.in_code else ""].append(clip)
+        lines = [f"{some(clips, shown)}{path}: {reason}" for (reason, path), clips in groups.items()]
         more = [f"and {len(lines) - shown:,} more"] if len(lines) > shown else []
         return Refused(message, lines[:shown] + more)
 

@@ -27,7 +27,7 @@ class MelAndPitch(Extractor):
     thread_safe = True
 
     def prepare(self) -> str:
-        return "1"
+        return "2"
 
     def extract(self, waveform: Floats32) -> Array:
         energies = log_mel(waveform, 40)
@@ -49,7 +49,8 @@ def track_pitch(waveform: Floats32, frames: int) -> tuple[Array, Array]:
     bend = before + after - 2 * here
     dips = (here <= before) & (here < after) & (bend > 0)
     offset = np.divide(before - after, 2 * bend, out=np.zeros_like(here), where=dips)
-    depth = np.where(dips, here - (before - after) * offset / 4, np.float32(2))
+    # Beside an onset the curve is a wall, not a parabola, and the vertex would be far too deep.
+    depth = np.where(dips, here - np.minimum((before - after) * offset / 4, _MARGIN), np.float32(2))
     chosen = (depth <= depth.min(axis=1, keepdims=True) + _MARGIN).argmax(axis=1)
     rows = np.arange(frames)
     return _RATE / (_SHORTEST + chosen + offset[rows, chosen]), np.clip(1 - depth[rows, chosen], 0, 1)
@@ -66,7 +67,9 @@ def _differences(waveform: Floats32, frames: int) -> Floats32:
     products = irfft(rfft(spans, _FFT) * rfft(spans[:, :_WINDOW], _FFT).conj(), _FFT)[:, 1 : _LONGEST + 2]
     energy = np.cumsum(spans**2, axis=1)
     later = energy[:, _WINDOW:] - energy[:, :-_WINDOW]
-    return np.asarray(np.maximum(energy[:, _WINDOW - 1, None] + later - 2 * products, 0))
+    total = energy[:, _WINDOW - 1, None] + later
+    # Below this floor lies only rounding, whose ripples would pass for a period.
+    return np.asarray(np.maximum(total - 2 * products, 1e-5 * energy[:, -1:]))
 
 
 def _bridged(pitch: Array, voiced: Array) -> Array:

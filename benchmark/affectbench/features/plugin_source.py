@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches, metadata
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -35,7 +35,7 @@ class PluginSource(MetaPathFinder, Loader):
 
     main: str
     modules: Mapping[str, tuple[str, bytes]]
-    """Each module's file and text."""
+    """Each module's file and text. A package without an `__init__.py` has an empty one."""
     data_files: tuple[Path, ...]
     """Weights and configuration that the text names."""
     libraries: frozenset[str]
@@ -76,8 +76,6 @@ class PluginSource(MetaPathFinder, Loader):
         exec(code, module.__dict__)
 
     def get_resource_reader(self, name: str) -> object:
-        from importlib.machinery import SourceFileLoader
-
         return SourceFileLoader(name, self.modules[name][0]).get_resource_reader(name)
 
 
@@ -85,8 +83,8 @@ def read_plugin(where: str) -> PluginSource:
     """The source of `file.py` or `package.module`. None of it is run."""
     invalidate_caches()
     if not where.endswith(".py"):
-        for folder in (None, Path.cwd()):
-            if modules := _top_level(where.partition(".")[0], folder):
+        for folder in (None, Path.cwd()) if (top := where.partition(".")[0]).isidentifier() else ():
+            if modules := _top_level(top, folder):
                 return _with_imports(where, modules, folder)
         raise Refused(f'there is no module "{where}". Install its package, or name a file: file.py:Class')
     file = Path(where).expanduser().resolve()
@@ -109,7 +107,7 @@ def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden
     waiting = list(start.items())
     while waiting:
         name, file = waiting.pop()
-        modules[name] = (str(file), text := file.read_bytes())
+        modules[name] = (str(file), text := file.read_bytes() if file.exists() else b"")
         nodes = list(_nodes(text))
         data_files.update(_named_files(nodes, file.parent))
         for top in _imported(nodes) - seen:
@@ -125,7 +123,9 @@ def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden
 def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[str, Path]:
     """The files of a module or a whole package: the one in `folder`, or else the one that Python finds."""
     if folder:
-        places = [folder / name / "__init__.py", folder / f"{name}.py", folder / name]
+        places = [folder / name / "__init__.py", folder / f"{name}.py"]
+        # As in Python, a bare folder is a package only where nothing else has its name.
+        places += [] if (spec := _found(name)) and spec.origin else [folder / name]
         places = [place for place in places if place.exists()][:1]
     else:
         spec = _found(name)
@@ -142,6 +142,9 @@ def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[s
                 parts = file.relative_to(package).with_suffix("").parts
                 if all(part.isidentifier() for part in parts) and file.is_file():
                     modules[".".join((name, *parts)).removesuffix(".__init__")] = file
+                    for depth in range(len(parts)):
+                        inner = parts[:depth]
+                        modules[".".join((name, *inner))] = package.joinpath(*inner, "__init__.py")
     return modules
 
 
@@ -159,7 +162,8 @@ def _is_in_use(name: str) -> bool:
     """Whether this is a library that is running already, which a namesake must not replace."""
     module = sys.modules.get(name)
     file = getattr(module, "__file__", None)
-    return bool(file and _is_installed(Path(file)) and not isinstance(module.__loader__, PluginSource))  # type: ignore[union-attr]
+    ours = isinstance(getattr(module, "__loader__", None), PluginSource)
+    return bool(file and _is_installed(Path(file)) and not ours)
 
 
 def _nodes(text: bytes) -> Iterator[ast.AST]:

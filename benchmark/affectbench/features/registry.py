@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import os
 import pkgutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,7 +31,11 @@ class Features:
     plugin: PluginSource | None = None
     class_name: str = ""
     """The plugin's class, or "" where a built-in extractor wraps the plugin."""
+    _essence: str = ""
+    """The identity without files that might be a plugin's own output, which a worker could not confirm."""
     _identity: str = ""
+    _cwd: Path | None = None
+    """Where the spec's relative paths start, once it has left the process that read it."""
 
     @property
     def licence(self) -> str:
@@ -62,7 +67,10 @@ class Features:
     def identity_of_layers(self) -> str:
         """The identity that every choice of layer shares."""
         if self.extractor and not self._identity:
-            self._identity = self._identify(self.extractor)
+            self._essence = self._identity = self._identify(self.extractor)
+            if self.plugin:
+                named = _named_files(list(_settings(self.extractor).values()))
+                self._identity = digest_of(self._essence, list(map(file_digest, named)))
         return self._identity
 
     def depth(self) -> int:
@@ -75,30 +83,28 @@ class Features:
 
     def fresh(self) -> Extractor:
         """A prepared extractor of its own for the caller to load."""
+        if self.plugin and self._cwd and self._cwd.is_dir():
+            os.chdir(self._cwd)
         if not self.class_name:
             return copy.copy(cast(Extractor, self.extractor))
         extractor = _instance(self.spec, cast(PluginSource, self.plugin), self.class_name)
-        if self._identify(extractor) != self._identity:
+        if self._identify(extractor) != self._essence:
             raise Refused(
                 f"{self.spec} is not the same where it runs as where it was asked for",
-                ["A file that it names, or a library's version, differs. Name files by absolute path."],
+                ["Its weights, what its prepare() returns or a library's version differs."],
             )
         return extractor
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "extractor": None if self.class_name else self.extractor}
+        return {**vars(self), "extractor": None if self.class_name else self.extractor, "_cwd": Path.cwd()}
 
     def _identify(self, extractor: Extractor) -> str:
         with blamed(f"{self.spec} could not be prepared", self.files):
             own = extractor.prepare()
-        fields = dataclasses.fields(extractor) if dataclasses.is_dataclass(extractor) else ()
-        settings = {
-            field.name: getattr(extractor, field.name)
-            for field in fields
-            if field.init and field.metadata.get("shapes_features", True)
-            if not (field.name == "layer" and isinstance(extractor, LayeredExtractor))
-        }
-        source = self.plugin and (self.plugin.identity(), self.class_name, _named(list(settings.values())))
+        settings, source = _settings(extractor), None
+        if self.plugin:
+            weights = [file for file in _named_files(list(settings.values())) if file.suffix in DATA_SUFFIXES]
+            source = (self.plugin.identity(), self.class_name, list(map(file_digest, weights)))
         audio = (DECODER, extractor.sample_rate, extractor.min_seconds, extractor.max_seconds)
         return digest_of(type(extractor).__qualname__, sorted(settings.items()), own, source, audio)
 
@@ -140,15 +146,25 @@ def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:
     return extractor
 
 
-def _named(setting: object) -> list[bytes]:
-    """The digest of the file that a setting names, or of the weights in the folder that it names."""
+def _settings(extractor: Extractor) -> dict[str, object]:
+    """The settings that shape every layer's features."""
+    return {
+        field.name: getattr(extractor, field.name)
+        for field in (dataclasses.fields(extractor) if dataclasses.is_dataclass(extractor) else ())
+        if field.init and field.metadata.get("shapes_features", True)
+        if not (field.name == "layer" and isinstance(extractor, LayeredExtractor))
+    }
+
+
+def _named_files(setting: object) -> list[Path]:
+    """The file that a setting names, or the weights in the folder that it names."""
     if isinstance(setting, tuple | list):
-        return [digest for item in setting for digest in _named(item)]
+        return [file for item in setting for file in _named_files(item)]
     if isinstance(setting, str | Path) and setting != "":
-        with suppress(OSError, ValueError):
-            path = Path(setting)
+        with suppress(OSError, ValueError, RuntimeError):
+            path = Path(setting).expanduser()
             if path.is_dir():
-                return [file_digest(file) for file in sorted(path.iterdir()) if file.suffix in DATA_SUFFIXES]
+                return sorted(f for f in path.iterdir() if f.suffix in DATA_SUFFIXES and f.is_file())
             if path.is_file() and path.suffix != ".log":
-                return [file_digest(path)]
+                return [path]
     return []

@@ -84,9 +84,9 @@ class _Whisper:
                 force_unique_generate_call=True,
                 **self.prompt,
             )
-        special = set(self.tokenizer.all_special_ids)
-        words = [[token for token in row if token not in special] for row in rows.tolist()]
-        return [str(self.tokenizer.decode(row[:bound])) for row, bound in zip(words, bounds, strict=True)]
+        start = rows[0].tolist().index(self.model.generation_config.no_timestamps_token_id) + 1
+        kept = [row[start : start + bound] for row, bound in zip(rows.tolist(), bounds, strict=True)]
+        return list(self.tokenizer.batch_decode(kept, skip_special_tokens=True))
 
 
 class Reader:

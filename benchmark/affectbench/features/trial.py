@@ -84,7 +84,7 @@ def _run(extractor: Extractor, batcher: Batcher[Floats32], clips: dict[str, Floa
     outcomes: dict[str, Outcome] = {}
     for name, parts in run_in_windows(extractor, batcher, clips.items(), lambda r: checked(r, extractor)):
         faults = [part for part in parts if isinstance(part, Fault)]
-        outcomes[name] = faults[0] if faults else parts[0].copy()
+        outcomes[name] = faults[0] if faults else parts[0]
     return outcomes
 
 

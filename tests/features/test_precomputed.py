@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+from tests.features.clips import stream
+
+from affectbench.errors import Refused
+from affectbench.features.conditions import conditions
+
+CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
+TABLE = pd.DataFrame({"File_ID": ["10", "7", "00002.wav"], "a": [1.5, 0.0, 3.0], "b": [2.0, np.nan, 4.0]})
+EXPECTED = [[3, 4], [1.5, 2]]
+
+
+def read(path, form="pooled", **options):
+    return stream(f"precomputed,path={path}", CLIPS, path.parent / "cache", form, **options)
+
+
+def write_folder(folder):
+    folder.mkdir()
+    for name, row in (("00010", "1.5e+00;2"), ("00007", "0;0"), ("00002", "3;4")):
+        (folder / f"{name}.csv").write_bytes(f"name;frameTime;a;b\r\n'unknown';0.000000;{row}\r\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("f.npz", lambda path: np.savez(path, ids=TABLE["File_ID"].tolist(), features=TABLE[["a", "b"]])),
+        ("numbered.npz", lambda path: np.savez(path, ids=[10, 2], features=EXPECTED[::-1])),
+        ("f.csv", TABLE.to_csv),
+        ("f.csv.gz", lambda path: TABLE.to_csv(path, sep=";", decimal=",", index=False)),
+        ("f.parquet", TABLE.set_index("File_ID").to_parquet),
+        ("eGeMAPS", write_folder),
+    ],
+)
+def test_every_format_is_matched_by_id(tmp_path, name, write):
+    write(tmp_path / name)
+    assert read(tmp_path / name).matrix().tolist() == EXPECTED
+    assert read(tmp_path / name, "frames").lengths().tolist() == [1, 1]
+
+
+def test_labels_and_text_among_the_columns_are_not_features(tmp_path):
+    TABLE.assign(awe=0.5, Split="Train", note="x", label=3).to_csv(tmp_path / "f.csv", index=False)
+    assert read(tmp_path / "f.csv").matrix().tolist() == EXPECTED
+
+
+def test_a_changed_file_is_read_again(tmp_path):
+    TABLE.to_csv(tmp_path / "f.csv")
+    write_folder(tmp_path / "f")
+    before = [read(tmp_path / name).identity for name in ("f.csv", "f")]
+    TABLE.replace(3.0, 5.0).to_csv(tmp_path / "f.csv")
+    (tmp_path / "f/00002.csv").write_text("name;frameTime;a;b\nx;0;5;4")
+    for name, identity in zip(("f.csv", "f"), before, strict=True):
+        assert read(tmp_path / name).matrix()[0].tolist() == [5, 4]
+        assert read(tmp_path / name).identity != identity
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "reason"),
+    [
+        ("f.csv", TABLE[1:].to_csv, r"no features for 1 clip: \[00010\]"),
+        ("f.csv", pd.concat([TABLE, TABLE[:1]]).to_csv, r"repeats \[00010\]"),
+        ("f.csv", TABLE.astype(object).replace(4.0, "n/a").to_csv, "00002.wav: line 4, column b"),
+        ("f.csv", TABLE[["File_ID"]].to_csv, "no column of features"),
+        ("f.npz", lambda path: path.write_text("junk"), "cannot be read"),
+        ("f.npz", lambda path: np.savez(path, x=[1]), 'needs the arrays "ids" and "features"'),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[1, 2]), r"\(clips, dim\)"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[[1], [1e99]]), "10: feature 0"),
+        ("f.npz", lambda path: np.savez(path, ids=np.array(["2"], object), features=[[1]]), "dtype=str"),
+        ("features", lambda path: (path / "ComParE").mkdir(parents=True), "Try: .*ComParE"),
+    ],
+)
+def test_nothing_is_filled_in_or_guessed(tmp_path, name, write, reason):
+    write(tmp_path / name)
+    with pytest.raises(Refused, match=reason):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "text", ["name;frameTime;b;a\nx;0;1;2", "name;frameTime;a;b\nx;0;1", "name;frameTime;a;b\nx;0;1;?", ""]
+)
+def test_one_faulty_table_in_a_folder_is_named(tmp_path, text):
+    write_folder(tmp_path / "f")
+    (tmp_path / "f/00010.csv").write_text(text)
+    with pytest.raises(Refused, match=r"00010\.csv"):
+        read(tmp_path / "f")
+
+
+def test_a_condition_is_refused_rather_than_ignored(tmp_path):
+    TABLE.to_csv(tmp_path / "f.csv")
+    with pytest.raises(Refused, match="no audio"):
+        read(tmp_path / "f.csv", condition=conditions("snr0")[0])

@@ -1,0 +1,65 @@
+import pytest
+from tests.features.clips import stream, write_clips, write_plugin
+
+from affectbench.errors import Refused
+from affectbench.features.registry import load_features
+
+EXTRACT = "\ndef extract(self, w): return w[:1]"
+
+
+@pytest.mark.parametrize(
+    ("spec", "reason"),
+    [
+        ("logmell", 'Did you mean "logmel"'),
+        ("logmel,band=3", 'Did you mean "bands"'),
+        ("logmel,bands=0", "from 1 to 80"),
+        ("mfbf0,bands=3", "unknown mfbf0 setting"),
+        ("precomputed", "needs the setting path"),
+        ("precomputed,path=absent.npz", "no file or folder"),
+        ("p.py", "p.py:Class"),
+        ("p.py:Mien", 'Did you mean "Mine"'),
+        ("p.py:np", "not a subclass"),
+        ("p.py:Extractor", "abstract"),
+        ("absent.py:Mine", "no plugin file"),
+        ("absent.module:Mine", "no module"),
+        (":Mine", "no module"),
+        ("broken.py:Mine", r"SyntaxError.*broken\.py, line 1"),
+        ("needy.py:Mine", r"No module named 'absent'.*needy\.py, line 2: import absent"),
+        ("rate.py:Mine", "sample_rate must be"),
+    ],
+)
+def test_a_wrong_spec_is_refused_with_its_cause(tmp_path, monkeypatch, spec, reason):
+    monkeypatch.chdir(tmp_path)
+    write_plugin(tmp_path / "p.py", EXTRACT)
+    write_plugin(tmp_path / "rate.py", "sample_rate = 16" + EXTRACT)
+    (tmp_path / "broken.py").write_text("class Mine(")
+    (tmp_path / "needy.py").write_text("\nimport absent")
+    with pytest.raises(Refused, match=reason):
+        load_features(spec)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr("affectbench.errors.find_spec", lambda name: None)
+    with pytest.raises(Refused, match='egemaps needs the "opensmile" extra'):
+        load_features("logmel+egemaps")
+
+
+def test_a_plugin_declares_its_licence_and_corpora(tmp_path):
+    spec = write_plugin(tmp_path / "p.py", "licence = 'CC0'\ntrained_on = ('emodb')" + EXTRACT)
+    assert [(part.licence, part.trained_on) for part in load_features(f"{spec}+logmel")] == [
+        ("CC0", ("emodb",)),
+        ("MIT", ()),
+    ]
+
+
+@pytest.mark.parametrize("method", ["prepare", "load"])
+def test_a_failure_in_setting_up_names_its_line(tmp_path, method):
+    spec = write_plugin(tmp_path / "p.py", f"def {method}(self): open('absent.bin')" + EXTRACT)
+    with pytest.raises(Refused, match=r"FileNotFoundError.*p\.py, line 6"):
+        stream(spec, write_clips(tmp_path, 1), tmp_path)
+
+
+def test_a_plugin_gets_audio_at_its_own_rate_and_the_device(tmp_path):
+    body = "sample_rate = 8000\ndef extract(self, w): return [len(w), self.device == 'auto']"
+    found = stream(write_plugin(tmp_path / "p.py", body), write_clips(tmp_path, 1), tmp_path).matrix()
+    assert found.tolist() == [[850, 1]]
