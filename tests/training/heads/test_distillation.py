@@ -9,12 +9,14 @@ import torch
 from tests.training.heads.sequences import CLASSES, DIMENSIONS, SMALL, Counted, sound_and_words, stream_of
 
 from affectbench.errors import Refused
+from affectbench.training.experiment import load_learner
 from affectbench.training.head import Examples, Teacher
 from affectbench.training.heads.distillation import Lesson, confidence
 from affectbench.training.heads.fusion import Fusion
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.heads.sequence_training import batch_loss
 from affectbench.training.heads.tc_gru import TcGru
+from affectbench.training.system import System
 
 TRAIN = sound_and_words(64, 0)
 LOGITS = torch.tensor([[-log(2), 0], [log(2), 0]])  # 3, 4 and 5, 4 on a scale from 1 to 7.
@@ -83,6 +85,7 @@ def test_the_teacher_reads_each_training_clip_once_and_no_other(teacher):
     assert words.reads.tolist() == [1] * 40 + [0] * 24
 
 
-def test_a_student_whose_embedding_has_another_width_is_refused(teacher):
-    with pytest.raises(Refused, match="embedding=5 and its teacher 8"):
-        TcGru(embedding=5).fit(sound_of(TRAIN, teacher), None, [3])
+def test_a_student_whose_embedding_has_another_width_is_refused_before_any_work():
+    system = System(features="logmel", head="tc-gru,embedding=5", teacher="logmel+mfbf0")
+    with pytest.raises(Refused, match="embedding=5 and its teacher 128"):
+        load_learner(system, DIMENSIONS)

@@ -19,7 +19,7 @@ def run_gru(gru: nn.GRU, frames: Tensor, sizes: list[int]) -> Tensor:
         packed: PackedSequence = gru(PackedSequence(frames, torch.tensor(sizes)))[0]
         return packed.data
     for weights in gru.all_weights:
-        frames = _Layer.apply(frames, sizes, *weights)
+        frames = _Layer.apply(frames, sizes, *weights)  # type: ignore[no-untyped-call]
     return frames
 
 

@@ -45,6 +45,13 @@ class SequenceHead(Head):
         if self.batch < 2 and not task.classes:
             raise Refused("the CCC loss needs a batch of at least 2 clips")
 
+    def check_teacher(self, teacher: Head) -> None:
+        if isinstance(teacher, SequenceHead) and teacher.embedding != self.embedding:
+            raise Refused(
+                f"the student has embedding={self.embedding} and its teacher {teacher.embedding}. "
+                "They must be equal."
+            )
+
     def validates(self, task: Task) -> bool:
         return True
 

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from affectbench.arrays import Array, Ints
-from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting
@@ -58,7 +57,7 @@ def fit(
             network,
             torch.optim.Adam(network.parameters(), head.lr),
             partial(network, train.streams),
-            partial(batch_loss, head, network, train, _lesson(head, train, seed, setting.device)),
+            partial(batch_loss, head, network, train, _lesson(train, seed, setting.device)),
             lambda generator: batches_of(generator.permutation(len(train)), head.batch),
             partial(_score, network, validation) if validation else None,
             epochs=head.epochs,
@@ -89,15 +88,11 @@ def batch_loss(
     return head.label_weight * loss + head.teacher_weight * lesson.loss(embeddings, positions)
 
 
-def _lesson(head: SequenceHead, train: Examples, seed: int, device: str) -> Lesson | None:
+def _lesson(train: Examples, seed: int, device: str) -> Lesson | None:
     if train.teacher is None:
         return None
     teacher = train.teacher.model
     assert isinstance(teacher, SequenceModel)
-    if (width := teacher.networks[seed].output.in_features) != head.embedding:
-        raise Refused(
-            f"the student has embedding={head.embedding} and its teacher {width}. They must be equal."
-        )
     embeddings, logits = teacher.apply(seed, train.teacher.streams, device)
     return Lesson(embeddings, confidence(train.task, logits, train.labels))
 
