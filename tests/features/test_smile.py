@@ -10,8 +10,7 @@ opensmile = pytest.importorskip("opensmile")
 @pytest.mark.parametrize(
     ("name", "official", "dim"), [("egemaps", "eGeMAPSv02", 88), ("compare", "ComParE_2016", 6373)]
 )
-def test_threads_give_exactly_what_process_file_gives(tmp_path, recordings, monkeypatch, name, official, dim):
-    monkeypatch.setattr("affectbench.features.extraction._FEWEST_CLIPS", 3)
+def test_threads_give_exactly_what_process_file_gives(tmp_path, recordings, name, official, dim):
     paths = sorted((recordings / "emodb/wav").iterdir())[::90]
     smile = opensmile.Smile(opensmile.FeatureSet[official])
     found = stream(name, table_of(paths), tmp_path, workers=Workers()).matrix()

@@ -1,8 +1,6 @@
 """Opening a stream of features: find what the cache has, and have workers extract the rest."""
 
 import hashlib
-import math
-import os
 import sys
 import warnings
 from collections import Counter, defaultdict
@@ -26,14 +24,14 @@ from affectbench.features.precomputed import precomputed_identity, precomputed_s
 from affectbench.features.registry import Features
 from affectbench.features.shards import Stored, new_shard
 from affectbench.features.streams import Form, Stream
-from affectbench.features.units import Clip, Unit, extract_unit, mean_frame
+from affectbench.features.units import Clip, Unit, cut_into_shards, extract_unit, mean_frame
 from affectbench.progress import progress
 from affectbench.workers import Workers
 
 if TYPE_CHECKING:
     from affectbench.features.conditions import Condition
 
-_FEWEST_CLIPS, _MOST_CLIPS, _SHARDS = 32, 256, 64
+_FAILURES_BEFORE_GIVING_UP = 64
 _FAULTS_SHOWN = 1000
 
 
@@ -207,11 +205,12 @@ class _Extraction:
             return stored.otherwise(self._find(kind, skip=stored.found | unneeded))
 
     def _extract(self, kind: Kind, shelf: Shelf, clips: list[Clip]) -> None:
+        threads = self.extractor.thread_safe or kind == "audio"
         units = [
             Unit(self.features, kind, self.condition, self.workers.device, shard, shelf.folder)
-            for shard in _shards(clips)
+            for shard in cut_into_shards(clips, threads)
         ]
-        results = self.workers.map(extract_unit, units, threads=self.extractor.thread_safe or kind == "audio")
+        results = self.workers.map(extract_unit, units, threads=threads)
         what = f"Extracting {shelf.features} from {count(len(clips), 'clip')}"
         what += f" under {self.condition.name}" if self.condition else ""
         worked = False
@@ -220,7 +219,7 @@ class _Extraction:
                 for done, faults in results:
                     self.faults.update(faults)
                     worked = worked or sum(fault.in_code for fault in faults.values()) < done
-                    if not worked and len(self.faults) >= 2 * _FEWEST_CLIPS:
+                    if not worked and len(self.faults) >= _FAILURES_BEFORE_GIVING_UP:
                         raise self.refusal(f"{self.features.spec} failed on every clip that it was given", 3)
                     advance(done)
         finally:
@@ -264,11 +263,3 @@ class _Extraction:
         lines = [f"{some(clips, shown)}{path}: {reason}" for (reason, path), clips in groups.items()]
         more = [f"and {len(lines) - shown:,} more"] if len(lines) > shown else []
         return Refused(message, lines[:shown] + more)
-
-
-def _shards(clips: list[Clip]) -> list[tuple[Clip, ...]]:
-    """Largest files first: clips of like length batch well, and the last units to finish are short."""
-    clips = sorted(clips, key=lambda clip: (-os.path.getsize(clip.path), clip.digest))  # noqa: PTH202
-    size = min(max(math.ceil(len(clips) / _SHARDS), _FEWEST_CLIPS), _MOST_CLIPS)
-    number = math.ceil(len(clips) / size)
-    return [tuple(clips[i * len(clips) // number : (i + 1) * len(clips) // number]) for i in range(number)]

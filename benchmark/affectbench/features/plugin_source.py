@@ -177,7 +177,7 @@ def _imports_relatively(file: Path) -> bool:
 
 
 def _imported(nodes: Sequence[ast.AST]) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for node in nodes:
         match node:
             case ast.Import(names=aliases):

@@ -81,10 +81,10 @@ def _read(path: Path, digest: bytes, facts: frozenset[str]) -> _Rows:
 
 def _read_npz(path: Path) -> _Rows:
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
+        with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
             if not {"ids", "features"} <= set(arrays):
                 raise Refused(f'{path} needs the arrays "ids" and "features". It has: {some(list(arrays))}.')
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_NPZ_BYTES:
+            if sum(member.file_size for member in archive.infolist()) > MAX_NPZ_BYTES:
                 raise Refused(f"{path} holds more than 8 GiB, the limit for an .npz file")
             ids, values = np.asarray(arrays["ids"]), np.asarray(arrays["features"])
             ids = ids.astype(str)
@@ -108,7 +108,7 @@ def _read_table(path: Path, facts: frozenset[str]) -> _Rows:
     named = [column for column in others if fold(column) not in facts | _NOT_FEATURES]
     values = table.numbers(named)
     numeric = ~np.isnan(values).all(axis=0)
-    columns = tuple(column for column, kept in zip(named, numeric, strict=True) if kept)
+    columns = tuple(column for column, kept in zip(named, np.ravel(numeric), strict=True) if kept)
     if spare := sorted(set(others) - set(columns)):
         log.warning("%s: these columns are not taken as features: %s", path, some(spare, 12))
     if not columns:
@@ -129,7 +129,7 @@ def _rows_of(clips: pd.DataFrame, given: "pd.Series[str]", name: str) -> Ints:
         raise Refused(f"{name} must have one row for a clip, but repeats {some(known[times > 1].tolist())}")
     rows = np.empty(len(known), np.intp)
     rows[matches[matches >= 0]] = np.flatnonzero(matches >= 0)
-    return rows[known.get_indexer(ids)]
+    return np.asarray(rows[known.get_indexer(ids)])
 
 
 def _digests(paths: list[str], cache: Path) -> list[bytes]:

@@ -148,9 +148,12 @@ def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:
 
 def _settings(extractor: Extractor) -> dict[str, object]:
     """The settings that shape every layer's features."""
+    fields: tuple[dataclasses.Field[Any], ...] = ()
+    if dataclasses.is_dataclass(extractor):
+        fields = dataclasses.fields(extractor)
     return {
         field.name: getattr(extractor, field.name)
-        for field in (dataclasses.fields(extractor) if dataclasses.is_dataclass(extractor) else ())
+        for field in fields
         if field.init and field.metadata.get("shapes_features", True)
         if not (field.name == "layer" and isinstance(extractor, LayeredExtractor))
     }

@@ -1,5 +1,6 @@
 """A unit of extraction: some clips in, one shard out. This is what a worker runs."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from affectbench.features.shards import new_shard
 if TYPE_CHECKING:
     from affectbench.features.conditions import Condition
 
+_FEWEST_CLIPS, _USUAL_CLIPS, _MOST_CLIPS, _SHARDS = 4, 32, 256, 64
 _MODELS_KEPT = 2
 _loaded: dict[tuple[object, ...], tuple[Extractor, AbstractContextManager[Any]]] = {}
 _loading = threading.Lock()
@@ -45,6 +47,24 @@ class Unit:
     device: str
     clips: tuple[Clip, ...]
     folder: Path
+
+
+def cut_into_shards(clips: Sequence[Clip], taper: bool) -> list[tuple[Clip, ...]]:
+    """Largest files first, since clips of like length batch well and the last units are then the shortest.
+
+    `taper` also makes the last shards ever smaller, so that workers finish together. It suits threads, which
+    cost nothing to start.
+    """
+    left = sorted(clips, key=lambda clip: (Path(clip.path).stat().st_size, clip.digest))
+    size = min(max(math.ceil(len(left) / _SHARDS), _USUAL_CLIPS), _MOST_CLIPS)
+    shards = []
+    while left:
+        taken = math.ceil(len(left) / math.ceil(len(left) / size))
+        if taper:
+            taken = min(taken, max(_FEWEST_CLIPS, len(left) // 4))
+        shards.append(tuple(reversed(left[-taken:])))
+        del left[-taken:]
+    return shards
 
 
 def extract_unit(unit: Unit) -> tuple[int, dict[bytes, Fault]]:
