@@ -1,29 +1,9 @@
 """A benchmark and leaderboard for emotion in the voice.
 
-Names load on first use, so that importing the package costs nothing.
+`__init__.pyi` lists the public names. Each loads on first use, so that importing the package costs nothing.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from affectbench.errors import Refused as Refused
-    from affectbench.features.extractor import Extractor as Extractor
+import lazy_loader
 
 __version__ = "0.1.0"
-
-_HOMES = {
-    "Extractor": "features.extractor",
-    "Refused": "errors",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'affectbench' has no attribute {name!r}")
-    return getattr(import_module(f"affectbench.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -59,7 +59,7 @@ def configure(cls: type[T], spec: Spec, preset: Mapping[str, Any] | None = None)
     A tuple is written with slashes (`units=128/64/32`), and None as `none`.
     """
     fields = {f.name: f for f in dataclasses.fields(cls) if f.init} if dataclasses.is_dataclass(cls) else {}
-    types = get_type_hints(cls) if spec.settings else {}
+    types = get_type_hints(cls, include_extras=True) if spec.settings else {}
     values = dict(preset or {})
     for key, text in spec.settings.items():
         if key not in fields:

@@ -16,6 +16,15 @@ format_option = click.option(
     help="How to print the result.",
 )
 split_option = click.option("--split", help="val, test, test1, ... Default: the task's own.")
+labels_option = click.option(
+    "--labels", metavar="FILE", help="The corpus's own label file, in place of an import."
+)
+speakers_option = click.option(
+    "--speakers", metavar="FILE", help="With --labels, a table of clip and speaker."
+)
+condition_option = click.option(
+    "--condition", default="clean", show_default=True, help="The audio condition."
+)
 
 
 def show(format: str, value: Any, *sheets: "Sheet") -> None:

@@ -1,0 +1,36 @@
+from .competition.boards import board as board
+from .competition.breakdowns import breakdown as breakdown
+from .competition.breakdowns import confusion as confusion
+from .competition.checking import check as check
+from .competition.checking import score as score
+from .competition.comparing import compare as compare
+from .competition.corpora import fetch_corpus as fetch_corpus
+from .competition.corpora import import_corpus as import_corpus
+from .competition.corpora import import_table as import_table
+from .competition.corpora import list_corpora as list_corpora
+from .competition.describing import describe_task as describe_task
+from .competition.describing import list_tasks as list_tasks
+from .competition.describing import template as template
+from .competition.distorting import distort_corpus as distort_corpus
+from .competition.entries import entry as entry
+from .competition.entries import entry_predictions as entry_predictions
+from .competition.entries import list_entries as list_entries
+from .competition.entries import withdraw as withdraw
+from .competition.extracting import cache_contents as cache_contents
+from .competition.extracting import clear_cache as clear_cache
+from .competition.extracting import extract as extract
+from .competition.extracting import transcribe as transcribe
+from .competition.folders import export_entry as export_entry
+from .competition.folders import sync_entries as sync_entries
+from .competition.plugins import check_plugin as check_plugin
+from .competition.plugins import list_plugins as list_plugins
+from .competition.plugins import new_plugin as new_plugin
+from .competition.running import run as run
+from .competition.submitting import submit as submit
+from .errors import Refused as Refused
+from .features.extractor import Extractor as Extractor
+from .features.extractor import LayeredExtractor as LayeredExtractor
+
+__version__: str
+from .competition.reproducing import plan_recipe as plan_recipe
+from .competition.reproducing import run_recipe as run_recipe

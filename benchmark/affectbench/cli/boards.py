@@ -1,0 +1,99 @@
+"""board, compare and breakdown."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from affectbench.cli.output import (
+    condition_option,
+    format_option,
+    labels_option,
+    show,
+    speakers_option,
+    split_option,
+)
+
+metric_option = click.option("--metric", help="uar or wa, for a task with classes. Default: the task's own.")
+
+
+@click.command()
+@click.argument("task")
+@split_option
+@metric_option
+@condition_option
+@format_option
+@click.pass_obj
+def board(workspace: Path, task: str, format: str, **options: Any) -> None:
+    """Rank the entries of a task or a suite, with intervals and rank ranges."""
+    from affectbench.competition import boards
+    from affectbench.competition.presenting import board_sheets
+
+    result = boards.board(task, workspace=workspace, **options)
+    show(format, result.as_json(), *board_sheets(result, format))
+
+
+@click.command()
+@click.argument("task")
+@click.argument("a")
+@click.argument("b")
+@labels_option
+@speakers_option
+@split_option
+@metric_option
+@click.option(
+    "--method",
+    type=click.Choice(["speakers-and-seeds", "seeds"]),
+    default="speakers-and-seeds",
+    show_default=True,
+    help="seeds is the A-VB paper's paired t-test, which asks only about these very clips.",
+)
+@condition_option
+@format_option
+@click.pass_obj
+def compare(workspace: Path, task: str, a: str, b: str, format: str, **options: Any) -> None:
+    """Tell whether A is really better than B.
+
+    A and B are names of entries, or else prediction files or folders of seeds, which are not stored.
+    """
+    from affectbench.competition import comparing
+    from affectbench.competition.presenting import comparison_sheets
+
+    result = comparing.compare(task, a, b, workspace=workspace, **options)
+    show(format, result.as_json(), *comparison_sheets(result, format))
+
+
+@click.command()
+@click.argument("task")
+@click.argument("entries", metavar="ENTRY...", nargs=-1, required=True)
+@click.option(
+    "--by",
+    default="target",
+    help="target or class (the default), speaker, fold, a manifest column such as gender, or confusion.",
+)
+@split_option
+@metric_option
+@condition_option
+@format_option
+@click.pass_obj
+def breakdown(
+    workspace: Path,
+    task: str,
+    entries: tuple[str, ...],
+    by: str,
+    metric: str | None,
+    format: str,
+    **options: Any,
+) -> None:
+    """Show where an entry's score, or a pair's difference, comes from."""
+    from affectbench.competition import breakdowns
+    from affectbench.competition.presenting import breakdown_sheet, confusion_sheet
+
+    if by.lower() != "confusion":
+        result = breakdowns.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)
+        show(format, result.as_json(), breakdown_sheet(result))
+        return
+    if format == "csv" and len(entries) > 1:
+        raise click.UsageError("A CSV file holds one confusion matrix, so name one entry.")
+    matrices = [breakdowns.confusion(task, entry, workspace=workspace, **options) for entry in entries]
+    show(format, [matrix.as_json() for matrix in matrices], *map(confusion_sheet, matrices))

@@ -1,0 +1,101 @@
+"""entries: list, show, withdraw, export and sync."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from affectbench.cli.output import condition_option, format_option, show, split_option
+from affectbench.errors import Refused, count
+
+
+@click.group()
+def entries() -> None:
+    """List, show, withdraw, export and sync stored entries."""
+
+
+@entries.command("list")
+@click.argument("task", required=False)
+@format_option
+@click.pass_obj
+def list_(workspace: Path, task: str | None, format: str) -> None:
+    """List the stored entries."""
+    from affectbench.competition.entries import list_entries
+    from affectbench.sheets import Sheet
+
+    table = list_entries(task, workspace=workspace)
+    rows = [
+        (e["task"], e["split"], e["name"], e["owner"], e["runs"], f"{e['created']:%Y-%m-%d %H:%M} UTC")
+        + ("withdrawn" if e["withdrawn"] else "",)
+        for e in table.to_dict("records")
+    ]
+    columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "State"]
+    sheet = Sheet(columns, rows, notes=[] if rows else ["There are no entries yet."])
+    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+
+
+@entries.command("show")
+@click.argument("task")
+@click.argument("name")
+@split_option
+@condition_option
+@format_option
+@click.pass_obj
+def show_(workspace: Path, task: str, name: str, format: str, **options: Any) -> None:
+    """Show an entry's scores and how it was made."""
+    from affectbench.competition.entries import entry
+    from affectbench.competition.presenting import score_sheets
+    from affectbench.sheets import Sheet
+
+    found = entry(task, name, workspace=workspace, **options)
+    origin = found.origin.model_dump(mode="json", exclude_defaults=True)
+    value = {**found.score.as_json(), "seeds": found.seeds, "marks": found.marks, "origin": origin}
+    facts = {"seeds": found.seeds, "marks": found.marks, **origin.get("notes", {}), **origin, "notes": None}
+    rows = [(key, v if isinstance(v, str) else json.dumps(v)) for key, v in facts.items() if v]
+    show(format, value, *score_sheets([found.score]), Sheet(["Fact", "Value"], rows))
+
+
+@entries.command()
+@click.argument("task")
+@click.argument("name")
+@split_option
+@click.pass_obj
+def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
+    """Take an entry off its board. Its predictions are kept."""
+    from affectbench.competition.entries import withdraw
+
+    withdraw(task, name, split=split, workspace=workspace)
+    click.echo(f'Withdrew "{name}".', err=True)
+
+
+@entries.command()
+@click.argument("task")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--to", type=click.Path(file_okay=False), default="submissions", show_default=True)
+@split_option
+@click.pass_obj
+def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: str | None) -> None:
+    """Write entries as folders of entry.toml and one CSV for each seed."""
+    from affectbench.competition.folders import export_entry
+
+    for name in names:
+        click.echo(export_entry(task, name, to=to, split=split, workspace=workspace))
+
+
+@entries.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False))
+@click.option("--replace", is_flag=True, help="Replace stored entries whose folders hold other predictions.")
+@format_option
+@click.pass_obj
+def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:
+    """Store the entry folders under FOLDER. Default: ./submissions, or else the bundled entries."""
+    from affectbench.competition.folders import sync_entries
+    from affectbench.sheets import Sheet
+
+    results = sync_entries(folder, replace=replace, workspace=workspace)
+    rows = [(str(r.folder), r.outcome, r.reason.partition("\n")[0]) for r in results]
+    value = [{**vars(result), "folder": str(result.folder)} for result in results]
+    show(format, value, Sheet(["Folder", "Outcome", "Reason"], rows))
+    if refused := [result.reason for result in results if result.outcome == "refused"]:
+        raise Refused(f"{count(len(refused), 'folder')} could not be stored", refused)

@@ -1,0 +1,83 @@
+"""check, score and submit."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from affectbench.cli.output import condition_option, format_option, labels_option, show, speakers_option
+from affectbench.errors import Refused, count
+
+files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+own_split_option = click.option(
+    "--split", help="val, test, test1, ... Default: the one that the ids belong to."
+)
+
+
+@click.command()
+@click.argument("task")
+@files_argument
+@labels_option
+@own_split_option
+@format_option
+@click.pass_obj
+def check(workspace: Path, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
+    """Tell whether prediction files are valid, without revealing a score."""
+    from affectbench.competition import checking
+    from affectbench.sheets import Sheet
+
+    found = checking.check(task, files, workspace=workspace, **options)
+    rows = [(file, found.task, found.split, found.clips, "valid") for file in found.files]
+    show(format, {**vars(found), "valid": True}, Sheet(["File", "Task", "Split", "Clips", "Result"], rows))
+
+
+@click.command()
+@click.argument("task")
+@files_argument
+@labels_option
+@speakers_option
+@own_split_option
+@format_option
+@click.pass_obj
+def score(workspace: Path, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
+    """Score prediction files, storing nothing.
+
+    Each file is one seed, and a folder stands for the tables in it.
+    """
+    from affectbench.competition import checking
+    from affectbench.competition.presenting import score_sheets
+
+    result = checking.score(task, files, workspace=workspace, **options)
+    show(format, result.as_json(), *score_sheets([result]))
+
+
+@click.command()
+@click.argument("task")
+@files_argument
+@click.option("--name", required=True, help="The entry's name: any printable text.")
+@click.option("--description", default="", help="How the predictions were made.")
+@click.option(
+    "--trained-on", multiple=True, metavar="CORPUS", help="A corpus that a pretrained model in it saw."
+)
+@own_split_option
+@condition_option
+@click.option("--replace", is_flag=True, help="Replace other predictions that are stored under this name.")
+@format_option
+@click.pass_obj
+def submit(
+    workspace: Path, task: str, files: tuple[str, ...], name: str, format: str, **options: Any
+) -> None:
+    """Score prediction files and store them as one entry.
+
+    Each file is one seed, and a folder stands for the tables in it.
+    """
+    from affectbench.competition import submitting
+    from affectbench.competition.presenting import score_sheets
+
+    try:
+        result = submitting.submit(task, files, name, workspace=workspace, **options)
+    except Refused as refusal:
+        refusal.add_note("Nothing was stored.")
+        raise
+    click.echo(f'Stored "{result.name}" with {count(len(result.runs), "run")}.', err=True)
+    show(format, result.as_json(), *score_sheets([result]))

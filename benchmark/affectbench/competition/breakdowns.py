@@ -1,0 +1,199 @@
+"""Where a score comes from: by target, class, speaker or any fact of the clips, and the confusion matrix."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array, Floats
+from affectbench.competition.access import Forbidden, Scope, scope_of
+from affectbench.competition.conditions import condition_key
+from affectbench.errors import Refused, unknown
+from affectbench.scoring.metrics import tally
+from affectbench.scoring.reported import listener_answers
+from affectbench.scoring.scores import CLEAN
+from affectbench.scoring.task import Metric
+from affectbench.store.standings import stored_values
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.tables import fold
+
+HUMAN = "human listeners"
+SMALLEST_GROUP = 10
+"""A score on fewer clips would tell a visitor too much about labels that may not be shown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    task: str
+    split: str
+    by: str
+    metric: str
+    synthetic: bool
+    clips: pd.Series
+    """How many each group has."""
+    scores: pd.DataFrame
+    """A row for each group and a column for each entry: the mean over its runs."""
+    human: pd.Series | None = None
+    """The listeners' mean, where the corpus has them."""
+
+    @property
+    def difference(self) -> pd.Series | None:
+        """A − B, for a pair."""
+        return self.scores.iloc[:, 0] - self.scores.iloc[:, 1] if self.scores.shape[1] == 2 else None
+
+    def as_json(self) -> dict[str, Any]:
+        extra = {"difference": self.difference, "human": self.human}
+        groups = [
+            {"group": group, "clips": int(self.clips[group]), "scores": self.scores.loc[group].to_dict()}
+            | {key: float(values[group]) for key, values in extra.items() if values is not None}
+            for group in self.scores.index
+        ]
+        plain = ("task", "split", "by", "metric", "synthetic")
+        return {**{key: getattr(self, key) for key in plain}, "groups": groups}
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    task: str
+    split: str
+    name: str
+    synthetic: bool
+    counts: pd.DataFrame
+    """Clips of each true class (rows) given each class (columns), as a mean over runs."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "classes": self.counts.index.tolist(),
+            "counts": self.counts.to_numpy().tolist(),
+        }
+
+
+def breakdown(
+    task: str,
+    *entries: str,
+    by: str = "target",
+    split: str | None = None,
+    metric: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> Breakdown:
+    """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest."""
+    scope = _scope(workspace, task, split)
+    reference, ranking = scope.reference, scope.metric(metric)
+    declared, truth = reference.task, reference.truth
+    groups = None
+    if fold(by) in ("target", "class"):
+        by, shown = ("class", "recall") if declared.classes else ("target", "ccc")
+        sizes = np.bincount(truth, minlength=len(declared.classes)) if declared.classes else len(reference)
+        clips = pd.Series(sizes, index=list(declared.outputs))
+    else:
+        by, facts = _facts(scope, by)
+        groups, names = pd.factorize(facts, sort=True)
+        clips, shown = pd.Series(np.bincount(groups), index=names), ranking
+    smallest = 1 if scope.shows_labels else SMALLEST_GROUP
+
+    def scores(runs: Iterable[Array]) -> Floats:
+        tallies = (tally(truth, values, groups, len(declared.classes)) for values in runs)
+        return np.asarray(
+            np.mean([t.total().outputs() if groups is None else t.score(ranking) for t in tallies], 0)
+        )
+
+    columns = {name: scores(_runs(scope, name, condition, ranking)) for name in entries}
+    listeners, kept = listener_answers(reference, scope.manifest), (clips >= smallest).to_numpy()
+    human = (
+        None if listeners is None or condition != CLEAN else pd.Series(scores(listeners), clips.index)[kept]
+    )
+    table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
+    return Breakdown(
+        declared.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human
+    )
+
+
+def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> list[str]:
+    """The values of `by` that suit this task."""
+    scope = _scope(workspace, task, split)
+    clips = scope.manifest.clips.iloc[scope.reference.rows]
+    facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
+    hidden = ("id", "audio", "split", *scope.reference.task.targets)
+    facts = [name for name in facts if name not in hidden and not name.startswith(("listener_", "fold_"))]
+    return ["class" if scope.reference.task.classes else "target", *facts]
+
+
+def confusion(
+    task: str,
+    entry: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> Confusion:
+    """An entry's confusion matrix. For a corpus with listeners, `entry` may be "human listeners"."""
+    scope = _scope(workspace, task, split)
+    reference, classes = scope.reference, list(scope.reference.task.classes)
+    if not classes:
+        raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
+    listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
+    runs = np.array(_runs(scope, entry, condition, scope.metric(None)) if listeners is None else listeners)
+    counts = np.zeros(
+        (len(classes), len(classes) + 1)
+    )  # A listener's "unknown", -1, lands in the last column.
+    np.add.at(counts, (reference.truth, runs), 1)
+    table = pd.DataFrame(counts / len(runs), index=classes, columns=[*classes, "unknown"])
+    table = table if counts[:, -1].any() else table.iloc[:, :-1]
+    return Confusion(reference.task.name, reference.split, entry, reference.synthetic, table)
+
+
+def clip_results(
+    task: str,
+    entry: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> pd.DataFrame:
+    """The columns `id`, `target`, `truth` and `prediction`, for the entry's first run."""
+    scope = _scope(workspace, task, split)
+    if not scope.shows_labels:
+        raise Forbidden(f"the labels of {scope.manifest.corpus} may not be shown to visitors")
+    reference, declared = scope.reference, scope.reference.task
+    values = {"truth": reference.truth, "prediction": _runs(scope, entry, condition, scope.metric(None))[0]}
+    cells = {
+        key: np.array(declared.classes)[v] if declared.classes else v.ravel() for key, v in values.items()
+    }
+    ids, targets = reference.ids.repeat(len(declared.targets)), np.tile(declared.targets, len(reference))
+    return pd.DataFrame({"id": ids, "target": targets, **cells})
+
+
+def _scope(where: WorkspaceLike, task: str, split: str | None) -> Scope:
+    workspace = open_workspace(where)
+    return scope_of(workspace, workspace.catalogue.task(task), split)
+
+
+def _runs(scope: Scope, name: str, condition: str, metric: Metric) -> Sequence[Array]:
+    workspace, reference = scope.workspace, scope.reference
+    key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
+    standing = scope.standing(name, key, metric)
+    with workspace.database.read() as session:
+        return [values for _, values in stored_values(session, reference, standing.id, key)]
+
+
+def _columns(scope: Scope) -> list[str]:
+    """Grouping by a label, of this task or another, would show labels."""
+    columns = [str(name) for name in scope.manifest.clips.columns]
+    if scope.shows_labels:
+        return [name for name in columns if name != "audio" or not scope.workspace.visitor]
+    return [name for name in columns if name in ("speaker", "gender", "country")]
+
+
+def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
+    columns = {fold(name): name for name in _columns(scope)}
+    if scope.reference.task.leaves_speakers_out:
+        columns.setdefault("fold", "speaker")
+    if fold(by) not in columns:
+        raise unknown("breakdown", by, ["target", "class", *columns])
+    column = columns[fold(by)]
+    facts = scope.manifest.clips[column].iloc[scope.reference.rows]
+    return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna("(unknown)")

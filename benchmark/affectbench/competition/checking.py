@@ -1,0 +1,181 @@
+"""The one way in: prediction files are read, given a split and checked. Scoring them stores nothing."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectbench.clip_ids import match_ids
+from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.registry import read_labels
+from affectbench.errors import Refused
+from affectbench.scoring.predictions import Run, check_run, header_names, id_cells, resembles
+from affectbench.scoring.reference import Reference, reference_of, splits_of
+from affectbench.scoring.scores import Score, measure, summarise
+from affectbench.scoring.task import Task
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.tables import Table, TableSource, read_table, table_files
+
+log = logging.getLogger("affectbench")
+
+Predictions = TableSource | Sequence[TableSource]
+"""A file, a folder of files or a DataFrame, or a list of them. Each table is one seed."""
+MAX_SEEDS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """Valid runs for one reference, by seed."""
+
+    reference: Reference
+    runs: dict[int, Run]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What `check` found. An invalid file raises `Refused` instead."""
+
+    task: str
+    split: str
+    clips: int
+    files: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def check(
+    task: str,
+    predictions: Predictions,
+    *,
+    labels: TableSource | None = None,
+    split: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> Checked:
+    """Whether predictions are valid. It reveals no score, and works on a split without labels."""
+    workspace = open_workspace(workspace)
+    found = workspace.catalogue.task(task)
+    given = read_submission(workspace, found, manifest_for(workspace, found, labels), predictions, split)
+    files = tuple(run.source for run in given.runs.values())
+    return Checked(found.name, given.reference.split, len(given.reference), files, given.warnings)
+
+
+def score(
+    task: str,
+    predictions: Predictions,
+    *,
+    labels: TableSource | None = None,
+    speakers: TableSource | None = None,
+    split: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> Score:
+    """The official score. With `labels`, the corpus's own label file, nothing needs importing."""
+    workspace = open_workspace(workspace)
+    found = workspace.catalogue.task(task)
+    given = read_submission(
+        workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split
+    )
+    measured = measure(given.reference, (run.values for run in given.runs.values()))
+    return summarise(given.reference, measured, warnings=given.warnings)
+
+
+def manifest_for(
+    workspace: Workspace, task: Task, labels: TableSource | None, speakers: TableSource | None = None
+) -> Manifest:
+    """The corpus as a label file has it, or else as it was imported."""
+    if labels is not None:
+        return read_labels(task.corpus, labels, task.targets, speakers)
+    if speakers is not None:
+        raise Refused('--speakers goes with --labels. For an imported corpus, give it to "data import".')
+    try:
+        return workspace.manifest(task.corpus)
+    except Refused as refusal:
+        if not workspace.visitor and task.corpus not in workspace.corpora():
+            refusal.add_note("With --labels FILE, check, score and compare need no import.")
+        raise
+
+
+def read_submission(
+    workspace: Workspace, task: Task, manifest: Manifest, predictions: Predictions, split: str | None
+) -> Submission:
+    """Every table, checked against one split: the one named, or else the one that the first table is for."""
+    reference = None if split is None else reference_of(task, manifest, split)
+    runs, refusals = list[Run](), list[Refused]()
+    for source in _sources(predictions):
+        try:
+            table = read_table(source, header_names(task))
+            reference = reference or reference_of(task, manifest, _split_of(task, manifest, table))
+            runs.append(_check(workspace, manifest, reference, table))
+        except Refused as refusal:
+            if reference is None:
+                raise
+            refusals.append(refusal)
+    if len(refusals) > 1:
+        lines = [line for refusal in refusals[:10] for line in str(refusal).splitlines()]
+        raise Refused(f"{len(refusals)} of the {len(refusals) + len(runs)} files are not valid", lines)
+    if refusals or reference is None:
+        raise refusals[0] if refusals else Refused("no prediction file was given")
+    runs, repeats = _distinct(runs)
+    warnings = (*repeats, *(warning for run in runs for warning in run.warnings))
+    for warning in warnings:
+        log.warning("%s", warning)
+    return Submission(reference, dict(zip(_seeds(runs), runs, strict=True)), warnings)
+
+
+def _sources(predictions: Predictions) -> list[TableSource]:
+    def each() -> Iterator[TableSource]:
+        many = isinstance(predictions, Sequence) and not isinstance(predictions, str)
+        for source in predictions if many else [predictions]:  # type: ignore[union-attr,list-item]
+            yield from table_files([Path(source)]) if isinstance(source, str | os.PathLike) else [source]
+
+    sources = list(each())
+    if len(sources) > MAX_SEEDS:
+        raise Refused(f"{len(sources):,} files are more than the {MAX_SEEDS:,} seeds that an entry may have")
+    return sources
+
+
+def _split_of(task: Task, manifest: Manifest, table: Table) -> str | None:
+    """The split that holds most of the table's clips."""
+    if len(splits_of(task, manifest)) == 1:
+        return None
+    ids = id_cells(task, table)
+    positions = match_ids(ids.iloc[:: max(1, len(ids) // 500)], pd.Index(manifest.clips["id"]))
+    codes, names = pd.factorize(manifest.clips["split"].iloc[positions[positions >= 0]].dropna())
+    return str(names[np.bincount(codes).argmax()]) if len(codes) else None
+
+
+def _check(workspace: Workspace, manifest: Manifest, reference: Reference, table: Table) -> Run:
+    task = reference.task
+    try:
+        return check_run(reference, table)
+    except Refused as refusal:
+        hints = []
+        if (split := _split_of(task, manifest, table)) not in (None, reference.split):
+            hints.append(f"its clips look like split {split}")
+        if not resembles(task, table) and (
+            others := [name for name, other in workspace.catalogue.tasks.items() if resembles(other, table)]
+        ):
+            hints.append(f"it looks like a file for {' or '.join(others)}")
+        raise Refused(refusal.message, [*hints, *refusal.problems]) from None
+
+
+def _distinct(runs: list[Run]) -> tuple[list[Run], list[str]]:
+    kept: dict[bytes, Run] = {}
+    repeats = []
+    for run in runs:
+        first = kept.setdefault(hashlib.sha256(run.values.tobytes()).digest() if runs[1:] else b"", run)
+        if first is not run:
+            repeats.append(f"{run.source} holds the same predictions as {first.source}, so they are one run")
+    return list(kept.values()), repeats
+
+
+def _seeds(runs: list[Run]) -> Sequence[int]:
+    """The seeds that names such as `seed-3.csv` give, or else 0, 1, 2, ..."""
+    named = [re.findall(r"seed[-_ =]?(\d{1,9})(?!\d)", run.source.lower())[-1:] for run in runs]
+    seeds = [int(found[0]) for found in named if found]
+    return seeds if len(set(seeds)) == len(runs) else range(len(runs))

@@ -1,0 +1,82 @@
+"""Comparing two stored entries, or two sets of prediction files."""
+
+import os
+from pathlib import Path
+
+from affectbench.competition.checking import Predictions, manifest_for, read_submission
+from affectbench.errors import Refused
+from affectbench.scoring.scores import CLEAN, measure, metric_named, signature
+from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, judge
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.tables import TableSource
+
+
+def compare(
+    task: str,
+    a: Predictions,
+    b: Predictions,
+    *,
+    labels: TableSource | None = None,
+    speakers: TableSource | None = None,
+    split: str | None = None,
+    metric: str | None = None,
+    method: str = DEFAULT_METHOD,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> Comparison:
+    """Is A better than B? Both are names of entries, or both are predictions, which are not stored.
+
+    Predictions are a file, a folder of seeds, a DataFrame or a list of those. With `labels` nothing needs
+    importing.
+    """
+    workspace = open_workspace(workspace)
+    if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
+        try:
+            return _entries(workspace, task, a, b, split, metric, method, condition)
+        except Refused:
+            if workspace.visitor or not all(_is_path(side) for side in (a, b)):
+                raise
+    if workspace.visitor:
+        raise Refused("visitors can compare only the entries on a board")
+    found = workspace.catalogue.task(task)
+    manifest, ranking, sides = (
+        manifest_for(workspace, found, labels, speakers),
+        metric_named(found, metric),
+        [],
+    )
+    for letter, predictions in (("A", a), ("B", b)):
+        given = read_submission(workspace, found, manifest, predictions, split)
+        reference, split = given.reference, given.reference.split
+        measured = measure(reference, (run.values for run in given.runs.values()))[ranking]
+        name = str(predictions) if isinstance(predictions, str | Path) else letter
+        sides.append(Side(name, [measured], dict(zip(given.runs, measured.runs.tolist(), strict=True))))
+    return judge(found.name, ranking, signature(reference, ranking), reference, sides[0], sides[1], method)
+
+
+def _is_path(text: str) -> bool:
+    return os.path.exists(text)  # noqa: PTH110  Unlike Path.exists, it takes a name too long for a file.
+
+
+def _entries(
+    workspace: Workspace,
+    task: str,
+    a: str,
+    b: str,
+    split: str | None,
+    metric: str | None,
+    method: str,
+    condition: str,
+) -> Comparison:
+    # Imported late, because comparing files should not wait for SQLAlchemy.
+    from affectbench.competition.contest import contest_of
+
+    contest, sides = contest_of(workspace, task, split, metric, condition), []
+    for entry in map(contest.contestant, (a, b)):
+        seeds, runs = entry.runs()
+        sides.append(
+            Side(entry.standings[0].label, entry.evidence, dict(zip(seeds, runs.tolist(), strict=True)))
+        )
+    reference = contest.scopes[0].reference
+    return judge(
+        contest.subject.name, contest.metric, contest.signature, reference, sides[0], sides[1], method
+    )

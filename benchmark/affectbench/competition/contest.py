@@ -1,0 +1,112 @@
+"""What a board ranks and a comparison tests: the entries of a task, or of all the tasks of a suite."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from affectbench.arrays import Floats, Ints
+from affectbench.competition.access import Scope, scope_of
+from affectbench.competition.conditions import condition_key
+from affectbench.errors import Refused
+from affectbench.scoring.scores import metrics_of, signature
+from affectbench.scoring.significance import Evidence, mean_score
+from affectbench.scoring.task import Metric, Suite, Task
+from affectbench.store.standings import Standing
+from affectbench.store.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Contestant:
+    """An entry's standing on each task."""
+
+    standings: Sequence[Standing]
+
+    @property
+    def evidence(self) -> Evidence:
+        return [standing.measurement for standing in self.standings]
+
+    @cached_property
+    def score(self) -> float:
+        return mean_score(self.evidence)
+
+    def runs(self) -> tuple[tuple[int, ...], Floats]:
+        """The seeds and each one's mean over the tasks, or nothing where the tasks have different seeds."""
+        several = {standing.seeds for standing in self.standings if len(standing.seeds) > 1}
+        if len(several) > 1:
+            return (), np.empty(0)
+        total = sum((task.runs for task in self.evidence), np.zeros(1))
+        return several.pop() if several else self.standings[0].seeds, total / len(self.standings)
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    subject: Task | Suite
+    scopes: tuple[Scope, ...]
+    metrics: tuple[Metric, ...]
+    condition: str
+
+    @property
+    def metric(self) -> str:
+        return "mean" if isinstance(self.subject, Suite) else self.metrics[0]
+
+    @cached_property
+    def group_sizes(self) -> Ints:
+        """Clips per speaker. A suite's tasks share their clips, so a speaker leaves them all at once."""
+        return np.bincount(self.scopes[0].reference.groups)
+
+    @property
+    def signature(self) -> str:
+        each = [
+            signature(s.reference, m, self.condition) for s, m in zip(self.scopes, self.metrics, strict=True)
+        ]
+        if isinstance(self.subject, Task):
+            return each[0]
+        reference, digest = self.scopes[0].reference, hashlib.sha256(" ".join(each).encode()).hexdigest()[:16]
+        return (
+            f"{self.subject.name}|split:{reference.split}|tasks:{digest}" + "|synthetic" * reference.synthetic
+        )
+
+    def everyone(self) -> tuple[list[Contestant], list[tuple[Standing, str]]]:
+        """The entries that can be ranked, and the others, each with the reason."""
+        found: dict[tuple[str, str], dict[str, Standing]] = {}
+        for scope, metric in zip(self.scopes, self.metrics, strict=True):
+            for standing in scope.standings(self.condition, metric):
+                found.setdefault((standing.owner, standing.name), {})[scope.reference.task.name] = standing
+        tasks = [scope.reference.task.name for scope in self.scopes]
+        ranked, unranked = [], []
+        for entry in found.values():
+            reasons = [f"no longer covers {task}: {s.problem}" for task, s in entry.items() if s.problem]
+            if absent := [task for task in tasks if task not in entry]:
+                reasons.append(f"has no entry for {', '.join(absent)}")
+            if reasons:
+                unranked.append((next(iter(entry.values())), "; ".join(reasons)))
+            else:
+                ranked.append(Contestant(list(entry.values())))
+        return ranked, unranked
+
+    def contestant(self, name: str) -> Contestant:
+        tasks = zip(self.scopes, self.metrics, strict=True)
+        return Contestant([scope.standing(name, self.condition, metric) for scope, metric in tasks])
+
+
+def contest_of(
+    workspace: Workspace, name: str, split: str | None, metric: str | None, condition: str
+) -> Contest:
+    subject = workspace.catalogue.find(name)
+    first, *others = workspace.catalogue.members(subject)
+    scopes = [scope_of(workspace, first, split)]
+    split = scopes[0].reference.split
+    scopes += [scope_of(workspace, task, split) for task in others]
+    if unlabelled := [scope.reference.task.name for scope in scopes if scope.reference.labels is None]:
+        raise Refused(f"split {split} of {', '.join(unlabelled)} has no labels, so it has no scores")
+    # In a suite, a metric is used for the tasks that it applies to.
+    typed = None if metric is None or (others and metric == "mean") else metric.lower()
+    applies = [typed in metrics_of(task) for task in (first, *others)]
+    metrics = [
+        s.metric(typed if fits or not any(applies) else None) for s, fits in zip(scopes, applies, strict=True)
+    ]
+    key = condition_key(workspace, [task.name for task in (first, *others)], split, condition, read=True)
+    return Contest(subject, tuple(scopes), tuple(metrics), key)

@@ -1,0 +1,95 @@
+"""What tasks there are, and what each asks for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectbench.competition.access import scope_of
+from affectbench.errors import count
+from affectbench.scoring.reference import resolve_split, splits_of
+from affectbench.scoring.task import Suite, Task
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    clips: int
+    speakers: int
+    labelled: bool
+
+
+@dataclass(frozen=True)
+class Description:
+    subject: Task | Suite
+    corpus: str
+    imported: bool
+    synthetic: bool
+    splits: tuple[Split, ...]
+    """Empty until the corpus is imported."""
+    default_split: str | None
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        """A submission's columns. A suite has none."""
+        return (self.subject.id_column, *self.subject.targets) if isinstance(self.subject, Task) else ()
+
+    def facts(self) -> dict[str, str]:
+        """What the task file says, in words."""
+        subject = self.subject
+        state = " (synthetic)" * self.synthetic + " (not imported)" * (not self.imported)
+        if isinstance(subject, Suite):
+            return {"corpus": self.corpus + state, "mean of": ", ".join(subject.tasks)}
+        facts = {
+            "version": str(subject.version),
+            "corpus": self.corpus + state,
+            "protocol": subject.protocol,
+            "default split": self.default_split,
+            "metrics": ", ".join(subject.metrics).upper(),
+            "classes": ", ".join(subject.classes),
+            "values": "from {:g} to {:g}".format(*subject.range)
+            if subject.range
+            else "a class name, or instead one probability column for each class",
+            "standard head": f"{subject.head}, {count(subject.seeds, 'seed')}",
+        }
+        return {key: value for key, value in facts.items() if value}
+
+    def as_json(self) -> dict[str, Any]:
+        facts = {key: value for key, value in vars(self).items() if key != "subject"}
+        splits = [vars(split) for split in self.splits]
+        return {**self.subject.model_dump(mode="json"), **facts, "splits": splits, "header": self.header}
+
+
+def list_tasks(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
+    """Every task and suite, and whether its corpus is imported."""
+    workspace = open_workspace(workspace)
+    corpora, rows = workspace.corpora(), []
+    for name, subject in workspace.catalogue.everything.items():
+        task = workspace.catalogue.members(subject)[0]
+        metric = "mean" if isinstance(subject, Suite) else task.metrics[0]
+        rows.append((name, subject.title, task.corpus, metric, task.protocol, task.corpus in corpora))
+    return pd.DataFrame(rows, columns=["name", "title", "corpus", "metric", "protocol", "imported"])
+
+
+def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
+    workspace = open_workspace(workspace)
+    subject = workspace.catalogue.find(task)
+    first = workspace.catalogue.members(subject)[0]
+    if first.corpus not in workspace.corpora():
+        return Description(subject, first.corpus, False, False, (), first.default_split)
+    manifest = workspace.manifest(first.corpus)
+    references = [scope_of(workspace, first, split).reference for split in splits_of(first, manifest)]
+    splits = tuple(Split(r.split, len(r), r.known_speakers, r.labels is not None) for r in references)
+    return Description(
+        subject, first.corpus, True, manifest.synthetic, splits, resolve_split(first, manifest, None)
+    )
+
+
+def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> pd.DataFrame:
+    """A submission with every clip's id, and its values left to fill in."""
+    workspace = open_workspace(workspace)
+    found = workspace.catalogue.task(task)
+    ids = scope_of(workspace, found, split).reference.ids
+    return pd.DataFrame({found.id_column: ids, **dict.fromkeys(found.targets, np.nan)})

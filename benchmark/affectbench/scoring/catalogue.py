@@ -1,0 +1,79 @@
+"""The tasks and suites on offer: the built-in files, and those in a workspace's `tasks` folder."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from affectbench.declarations import read_toml
+from affectbench.errors import Refused, unknown
+from affectbench.scoring.task import Suite, Task
+
+log = logging.getLogger("affectbench")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A file's name is its task's name. A user's file stands in for a built-in one of the same name."""
+
+    folder: Path
+
+    @cached_property
+    def _files(self) -> dict[str, Traversable]:
+        own = sorted(self.folder.iterdir()) if self.folder.is_dir() else []
+        built_in = sorted(
+            files("affectbench.tasks").iterdir(), key=lambda file: file.name.removesuffix(".toml")
+        )
+        return {
+            file.name.lower().removesuffix(".toml"): file
+            for file in (*built_in, *own)
+            if file.name.lower().endswith(".toml") and not file.name.startswith(".")
+        }
+
+    def _read(self, name: str) -> Task | Suite:
+        name = name.strip().lower()
+        if name not in self._files:
+            raise unknown("task", name, self._files)
+        file = self._files[name]
+        values = {"name": name, **read_toml(file)}
+        if values["name"] != name:
+            raise Refused(
+                f'{file} says name = "{values["name"]}". A task is named by its file: drop that line.'
+            )
+        return (Suite if "tasks" in values else Task).of(values, str(file))
+
+    def find(self, name: str) -> Task | Suite:
+        """The task or suite of this name."""
+        found = self._read(name)
+        if isinstance(found, Suite) and len({(t.corpus, t.protocol) for t in self.members(found)}) > 1:
+            raise Refused(f"the tasks of the suite {found.name} must share one corpus and one protocol")
+        return found
+
+    def task(self, name: str) -> Task:
+        found = self._read(name)
+        if isinstance(found, Suite):
+            raise Refused(f"{found.name} is a suite. Name one of its tasks: {', '.join(found.tasks)}")
+        return found
+
+    def members(self, subject: Task | Suite) -> tuple[Task, ...]:
+        """A suite's tasks, or a task alone."""
+        return (
+            tuple(map(self.task, dict.fromkeys(subject.tasks))) if isinstance(subject, Suite) else (subject,)
+        )
+
+    @cached_property
+    def everything(self) -> dict[str, Task | Suite]:
+        """Every valid task and suite. A broken file is a warning here, so that it breaks no other."""
+        found = {}
+        for name in self._files:
+            try:
+                found[name] = self.find(name)
+            except Refused as refusal:
+                log.warning("%s", refusal)
+        return found
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        return {name: found for name, found in self.everything.items() if isinstance(found, Task)}

@@ -1,0 +1,233 @@
+"""Checking a table of predictions against a reference, and writing one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array, Floats, Ints
+from affectbench.clip_ids import ID_COLUMNS, match_ids
+from affectbench.errors import Refused, count, some, suggestion
+from affectbench.scoring.reference import Reference, class_positions
+from affectbench.scoring.task import Task
+from affectbench.tables import Table, fold
+
+LARGEST_VALUE = 1e100
+"""Squares of larger values would overflow when summed."""
+_LABEL_COLUMNS = ("label", "prediction", "predicted", "pred", "class")
+_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One seed's valid predictions, in the reference's order and shaped like its labels."""
+
+    source: str
+    values: Array
+    warnings: tuple[str, ...] = ()
+
+
+def header_names(task: Task) -> tuple[str, ...]:
+    """Names by which a submission's header row is recognised."""
+    return (task.id_column, *ID_COLUMNS)
+
+
+def id_cells(task: Task, table: Table) -> pd.Series:
+    column = table.first(*header_names(task))
+    if column is None:
+        raise Refused(
+            f"{table.name} has no {task.id_column} column. Its columns are: {some(table.columns, 12)}"
+        )
+    return table.text(column)
+
+
+def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) -> Run:
+    """The table's predictions, or a refusal that lists every kind of fault in it.
+
+    `spare_clips` allows rows for clips outside the reference, as when a stored run is scored on a part.
+    """
+    task, problems = reference.task, list[str]()
+    values = (_classes if task.classes else _targets)(task, table, problems)
+    ids = id_cells(task, table)
+    positions = match_ids(ids, reference.ids)
+    problems += _coverage_problems(reference, table, ids, positions, spare_clips)
+    if problems or values is None:
+        raise Refused(
+            f"{table.name} is not a valid {task.name} submission (split {reference.split})", problems
+        )
+    order = np.empty(len(reference), np.intp)
+    order[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
+    return Run(table.name, values[order], _scale_warnings(task, table.name, values))
+
+
+def resembles(task: Task, table: Table) -> bool:
+    """Whether the table's columns and values would do for `task`."""
+    problems: list[str] = []
+    (_classes if task.classes else _targets)(task, table, problems)
+    return not problems
+
+
+def predictions_table(reference: Reference, outputs: Array) -> pd.DataFrame:
+    """A submission in the task's official format.
+
+    `outputs` has a column for each target or a score for each class, or is one class position per clip.
+    """
+    task = reference.task
+    if task.classes:
+        positions = outputs if outputs.ndim == 1 else outputs.argmax(axis=1)
+        table = pd.DataFrame({task.targets[0]: pd.Index(task.classes).take(positions)})
+    else:
+        table = pd.DataFrame(np.asarray(outputs, np.float64), columns=list(task.targets))
+    table.insert(0, task.id_column, reference.ids)
+    return table
+
+
+def _first(faults: Sequence[int] | Ints, describe: Callable[[int], str], rest: str) -> list[str]:
+    lines = [describe(fault) for fault in faults[:_SHOWN]]
+    return lines + [f"and {len(faults) - _SHOWN:,} more {rest}"] * (len(faults) > _SHOWN)
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+
+
+def _coverage_problems(
+    reference: Reference, table: Table, ids: pd.Series, positions: Ints, spare_clips: bool
+) -> list[str]:
+    def stranger(row: int) -> str:
+        fault = f"{_quoted(ids[row])} is not a clip of this split" if ids[row] else "the clip id is empty"
+        return f"line {table.lines[row]}: {fault}"
+
+    def repeat(row: int) -> str:
+        first = table.lines[np.argmax(positions == positions[row])]
+        return f"line {table.lines[row]}: clip {ids[row]} is repeated from line {first}"
+
+    problems = [] if spare_clips else _first(np.flatnonzero(positions < 0), stranger, "unknown clips")
+    times = np.bincount(positions[positions >= 0], minlength=len(reference))
+    if times.max() > 1:
+        repeated = pd.Index(positions).duplicated() & (positions >= 0)
+        problems += _first(np.flatnonzero(repeated), repeat, "repeated clips")
+    if missing := reference.ids[times == 0].tolist():
+        verb = "has" if len(missing) == 1 else "have"
+        problems.append(f"{count(len(missing), 'clip')} {verb} no prediction: {some(missing)}")
+    return problems
+
+
+def _find(table: Table, names: Iterable[str], problems: list[str]) -> str | None:
+    try:
+        return table.find(*names)
+    except Refused as ambiguity:
+        problems.append(str(ambiguity))
+        return None
+
+
+def _spellings(task: Task, target: str) -> list[str]:
+    return [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
+
+
+def _targets(task: Task, table: Table, problems: list[str]) -> Floats | None:
+    present = {fold(column) for column in table.columns}
+    if absent := [t for t in task.targets if present.isdisjoint(map(fold, _spellings(task, t)))]:
+        problems.append(f"no column for {some(absent, 10)}. The columns are: {some(table.columns, 12)}")
+    found = [_find(table, _spellings(task, target), problems) for target in task.targets]
+    values = _numbers(table, [column for column in found if column is not None], problems)
+    return values if None not in found else None
+
+
+def _numbers(table: Table, columns: list[str], problems: list[str]) -> Floats | None:
+    if not columns:
+        return None
+    values = table.numbers(columns)
+    rows, places = np.nonzero(~(np.abs(values) <= LARGEST_VALUE))
+    if len(rows):
+        texts = np.empty(len(rows), object)
+        for place in np.unique(places):
+            texts[places == place] = table.text(columns[place]).to_numpy()[rows[places == place]]
+        empty, unread = texts == "", np.isnan(values[rows, places])
+        for faulty, fault, rest in (
+            (empty, "the value is empty", "empty values"),
+            (unread & ~empty, "{} is not a number", "values that are not numbers"),
+            (~unread, "{} is infinite or too large to score", "values that are too large"),
+        ):
+
+            def describe(i: int, fault: str = fault) -> str:
+                where = f"line {table.lines[rows[i]]}, column {columns[places[i]]}"
+                return f"{where}: {fault.format(_quoted(texts[i]))}"
+
+            problems += _first(np.flatnonzero(faulty), describe, rest)
+    return values
+
+
+def _classes(task: Task, table: Table, problems: list[str]) -> Ints | None:
+    """From a label column, one probability column per class, or both if they agree."""
+    classes = {fold(name) for name in task.classes}
+    names = [*_spellings(task, task.targets[0]), *(name for name in _LABEL_COLUMNS if name not in classes)]
+    label_column = _find(table, names, problems)
+    found = [_find(table, (name, f"p_{name}", f"prob_{name}"), problems) for name in task.classes]
+    columns = [column for column in found if column is not None]
+    labels = None if label_column is None else _labels(task, table, label_column, problems)
+    if len(columns) < len(found):
+        if labels is None and not problems:
+            absent = [name for name, column in zip(task.classes, found, strict=True) if column is None]
+            problems.append(
+                f"no probability column for {some(absent, 10)}"
+                if columns
+                else f"no {task.targets[0]} column, nor one probability column for each class. "
+                f"The columns are: {some(table.columns, 12)}"
+            )
+        return labels
+    chances = _numbers(table, columns, problems)
+    if chances is None or problems:
+        return None
+    if labels is None:
+        blank = np.flatnonzero(~chances.any(axis=1))
+        problems += _first(
+            blank, lambda row: f"line {table.lines[row]}: every probability is 0", "such lines"
+        )
+        return chances.argmax(axis=1)
+    if len(clash := np.flatnonzero(chances[np.arange(len(labels)), labels] < chances.max(axis=1))):
+        problems.append(
+            f"column {label_column} and the probability columns disagree on {count(len(clash), 'line')}, "
+            f"first on line {table.lines[clash[0]]}. Keep only the one that holds your predictions."
+        )
+    return labels
+
+
+def _labels(task: Task, table: Table, column: str, problems: list[str]) -> Ints:
+    names = table.text(column)
+    positions = class_positions(task, names)
+    empty = (names == "").to_numpy()
+    strange = np.flatnonzero((positions < 0) & ~empty)
+
+    def where(row: int) -> str:
+        return f"line {table.lines[row]}, column {column}"
+
+    def stranger(row: int) -> str:
+        return (
+            f"{where(row)}: {_quoted(names[row])} is not a class. {suggestion(names[row][:60], task.classes)}"
+        )
+
+    problems += _first(np.flatnonzero(empty), lambda row: f"{where(row)}: the value is empty", "empty values")
+    if len(strange) and (positions < 0).all() and names[~empty].str.fullmatch(r"\d+(\.0)?").all():
+        problems.append(
+            f"column {column} holds class numbers, which could be in any order. "
+            f"Write the names: {some(task.classes, 30)}"
+        )
+    else:
+        problems += _first(strange, stranger, "unknown classes")
+    return positions
+
+
+def _scale_warnings(task: Task, source: str, values: Array) -> tuple[str, ...]:
+    if task.range is None:
+        return ()
+    (low, high), least, most = task.range, values.min(), values.max()
+    beyond = np.maximum(low - values, values - high) if least < low or most > high else np.zeros(1)
+    outside = (beyond > 0).mean() > 0.9 or (beyond > (high - low) / 10).mean() > 1 / 3
+    if not (outside or (0 <= least < most <= 1 and high > 2)):
+        return ()
+    return (
+        f"{source} has values from {least:.3g} to {most:.3g}, but {task.name} runs from {low:g} to {high:g}. "
+        "They look like another scale, and were scored as they are.",
+    )

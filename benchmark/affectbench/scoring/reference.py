@@ -1,0 +1,146 @@
+"""What predictions are scored against: the labels and speakers of one split."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array, Ints
+from affectbench.corpora.columns import split_name
+from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest
+from affectbench.errors import Refused, count, some, unknown
+from affectbench.scoring.task import Task
+from affectbench.tables import fold
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The clips of a task's split, or of a part of one, in the manifest's order."""
+
+    task: Task
+    split: str
+    rows: Ints
+    """Positions in the manifest."""
+    ids: pd.Index
+    labels: Array | None
+    """`(clips, targets)` float64, `(clips,)` positions in `task.classes`, or None for an unlabelled split."""
+    speakers: pd.Series
+    synthetic: bool = False
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def truth(self) -> Array:
+        """The labels, for work that cannot be done without them."""
+        if self.labels is None:
+            raise Refused(
+                f"split {self.split} of {self.task.name} has no labels, so it cannot be scored. "
+                '"check" tells whether a file for it is valid.'
+            )
+        return self.labels
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Each clip's speaker as a number. A clip whose speaker is unknown is a group of its own."""
+        codes = np.array(pd.factorize(self.speakers)[0], dtype=np.intp)
+        alone = codes < 0
+        codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+        return codes
+
+    @cached_property
+    def known_speakers(self) -> int:
+        return self.speakers.nunique()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies the clips, their labels and which of them share a speaker."""
+        digest = hashlib.sha256("\0".join([*self.task.outputs, *self.ids.tolist()]).encode())
+        digest.update(self.groups.astype("<i8").tobytes())
+        if self.labels is not None:
+            digest.update(self.labels.astype("<f8").tobytes())
+        return digest.hexdigest()[:16]
+
+    def part(self, positions: Ints) -> "Reference":
+        """The reference of some of these clips."""
+        return replace(
+            self,
+            rows=self.rows[positions],
+            ids=self.ids[positions],
+            labels=None if self.labels is None else self.labels[positions],
+            speakers=self.speakers.iloc[positions].reset_index(drop=True),
+        )
+
+
+def splits_of(task: Task, manifest: Manifest) -> tuple[str, ...]:
+    """The task's splits: train, val, then the rest."""
+    if task.leaves_speakers_out:
+        return (WHOLE_CORPUS,)
+    names = manifest.clips["split"].dropna().unique().tolist()
+    return tuple(sorted(names, key=lambda name: (name != "train", name != "val", name)))
+
+
+def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
+    """`split` as the manifest spells it, or the task's default."""
+    splits = splits_of(task, manifest)
+    if split is None:
+        tests = [name for name in splits if name.startswith("test")]
+        preferred = (task.default_split, *tests, "val", splits[-1])
+        return next(name for name in preferred if name in splits and name is not None)
+    if split_name(split) not in splits:
+        raise unknown(f"{task.name} split", split, splits)
+    return split_name(split)
+
+
+def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
+    """The reference of `split`, or of the task's default split."""
+    split, clips = resolve_split(task, manifest, split), manifest.clips
+    inside = (
+        np.ones(len(clips), bool) if task.leaves_speakers_out else (clips["split"] == split).to_numpy(bool)
+    )
+    rows = np.flatnonzero(inside)
+    ids = pd.Index(clips["id"].array[rows])
+    speakers = pd.Series(clips["speaker"].array[rows])
+    labels = _labels(task, clips, rows, ids, f"split {split} of {manifest.corpus}")
+    return Reference(task, split, rows, ids, labels, speakers, manifest.synthetic)
+
+
+def class_positions(task: Task, names: pd.Series) -> Ints:
+    """Each name's position in the task's classes, or -1."""
+    positions = {fold(name): position for position, name in enumerate(task.classes)}
+    codes, seen = pd.factorize(names)
+    # A class named "3" is the same class when a table holds it as the number 3.0.
+    keys = [fold(str(name)) for name in seen]
+    found = [positions.get(key, positions.get(key.removesuffix(".0"), -1)) for key in keys]
+    return np.array([*found, -1], dtype=np.intp)[codes]
+
+
+def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: str) -> Array | None:
+    spellings = {fold(str(column)): str(column) for column in clips.columns}
+    absent = [target for target in task.targets if fold(target) not in spellings]
+    if len(absent) == len(task.targets) and task.corpus == "hume-vb":
+        return None  # Each A-VB task has a label file of its own, and an import may have only some.
+    if absent:
+        raise unknown(f"label column of {task.corpus}:", absent[0], spellings.values())
+    cells = clips[[spellings[fold(target)] for target in task.targets]].iloc[rows]
+    empty = cells.isna().to_numpy()
+    if empty.all():
+        return None
+    if empty.any():
+        bare = ids[empty.any(axis=1)].tolist()
+        raise Refused(
+            f"{where} is only partly labelled: no label for {count(len(bare), 'clip')}: {some(bare)}"
+        )
+    if task.classes:
+        positions = class_positions(task, cells.iloc[:, 0])
+        if (positions < 0).any():
+            strange = cells.iloc[:, 0][positions < 0].unique().tolist()
+            raise Refused(f"{where} has labels that are not classes of {task.name}: {some(strange)}")
+        return positions
+    values = cells.apply(pd.to_numeric, errors="coerce") if any(cells.dtypes != np.float64) else cells
+    numbers = np.ascontiguousarray(values.to_numpy(np.float64))
+    if not (valid := np.isfinite(numbers).all(axis=1)).all():
+        raise Refused(f"{where} has labels that are not numbers, for the clips {some(ids[~valid].tolist())}")
+    return numbers

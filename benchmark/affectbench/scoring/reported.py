@@ -1,0 +1,98 @@
+"""Figures that stand beside a board and are never ranked or tested: published results, and human listeners."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from statistics import fmean
+
+import numpy as np
+
+from affectbench.arrays import Ints
+from affectbench.corpora.manifest import Manifest
+from affectbench.declarations import Declaration, read_declaration
+from affectbench.scoring.metrics import score_runs
+from affectbench.scoring.reference import Reference, class_positions
+from affectbench.scoring.task import Metric, Suite
+
+
+@dataclass(frozen=True)
+class Figure:
+    system: str
+    split: str
+    metric: str
+    score: float
+    source: str
+    sd: float | None = None
+    max: float | None = None
+    runs: int | None = None
+    kind: str = "reported"
+    """`reported` from a publication, or `human` when computed from a corpus's listeners."""
+
+
+class _Result(Declaration):
+    task: str
+    system: str
+    metric: Metric
+    score: float
+    sd: float | None = None
+    max: float | None = None
+
+
+class _Publication(Declaration):
+    source: str
+    split: str
+    runs: int | None = None
+    results: tuple[_Result, ...]
+
+
+@cache
+def _publications() -> list[_Publication]:
+    paths = sorted((files("affectbench.tasks") / "reported").iterdir(), key=lambda path: path.name)
+    return [read_declaration(_Publication, path) for path in paths if path.name.endswith(".toml")]
+
+
+def reported_figures(task: str) -> list[Figure]:
+    """Everything published for a task, under any metric and split."""
+    return [
+        Figure(
+            r.system, publication.split, r.metric, r.score, publication.source, r.sd, r.max, publication.runs
+        )
+        for publication in _publications()
+        for r in publication.results
+        if r.task == task
+    ]
+
+
+def suite_figures(suite: Suite, metrics: dict[str, Metric]) -> list[Figure]:
+    """The mean over the suite, for each system that one source reports on all of its tasks."""
+    scores: dict[tuple[str, str, str], list[float]] = {}
+    for task, metric in metrics.items():
+        for figure in reported_figures(task):
+            if figure.metric == metric:
+                scores.setdefault((figure.system, figure.split, figure.source), []).append(figure.score)
+    return [
+        Figure(system, split, "mean", fmean(values), f"mean of the figures in: {source}")
+        for (system, split, source), values in scores.items()
+        if len(values) == len(suite.tasks)
+    ]
+
+
+def listener_answers(reference: Reference, manifest: Manifest) -> Ints | None:
+    """`(listeners, clips)` class positions, where the corpus has them. "Unknown" is -1, which is always wrong."""
+    columns = manifest.clips.filter(regex=r"^listener_\d+$").iloc[reference.rows]
+    if reference.labels is None or not reference.task.classes or not columns.notna().any(axis=None):
+        return None
+    return np.stack([class_positions(reference.task, answers) for _, answers in columns.items()])
+
+
+def human_figure(reference: Reference, manifest: Manifest, metric: Metric) -> Figure | None:
+    """The mean of the listeners' scores on the reference's clips."""
+    if (answers := listener_answers(reference, manifest)) is None:
+        return None
+    scores = score_runs(metric, reference.truth, answers)
+    sd = float(scores.std(ddof=1)) if len(scores) > 1 else None
+    source = (
+        f"mean of the {len(scores)} {'synthetic ' * manifest.synthetic}listeners that come with the corpus"
+    )
+    mean, best = float(scores.mean()), float(scores.max())
+    return Figure("human listeners", reference.split, metric, mean, source, sd, best, len(scores), "human")

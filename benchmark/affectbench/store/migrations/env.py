@@ -1,0 +1,6 @@
+"""Runs migrations inside the caller's transaction, so that an interrupted upgrade changes nothing."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()

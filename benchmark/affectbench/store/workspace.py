@@ -1,0 +1,88 @@
+"""One folder with the database, the feature cache and the user's tasks. Nothing is created until it is needed."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from affectbench.corpora.manifest import Manifest
+from affectbench.errors import Refused
+from affectbench.scoring.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from affectbench.store.database import Database
+
+DATABASE_FILE = "affectbench.db"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A workspace, as seen by its local user or by a visitor. `competition.access` decides what each may see."""
+
+    path: Path
+    visitor: bool = False
+    team: str | None = None
+    """The team whose token the visitor has shown."""
+
+    def as_visitor(self, team: str | None = None) -> "Workspace":
+        return replace(self, visitor=True, team=team)
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
+    @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.path / "tasks")
+
+    @property
+    def has_database(self) -> bool:
+        return bool(os.environ.get("AFFECTBENCH_DATABASE_URL")) or (self.path / DATABASE_FILE).exists()
+
+    @property
+    def database(self) -> "Database":
+        # Imported late, because scoring against a label file should not wait for SQLAlchemy.
+        from affectbench.store.database import postgres_database, sqlite_database
+
+        address = os.environ.get("AFFECTBENCH_DATABASE_URL")
+        return postgres_database(address) if address else sqlite_database(self.path / DATABASE_FILE)
+
+    def corpora(self) -> list[str]:
+        """The names of the imported corpora."""
+        from affectbench.store.manifests import corpus_names
+
+        if not self.has_database:
+            return []
+        with self.database.read() as session:
+            return corpus_names(session)
+
+    def manifest(self, corpus: str) -> Manifest:
+        """An imported corpus. The table is shared between callers, so it must not be changed in place."""
+        from affectbench.store.manifests import load_manifest
+
+        if self.has_database:
+            with self.database.read() as session:
+                if manifest := load_manifest(session, corpus):
+                    return manifest
+        if self.visitor:
+            raise Refused(f"the corpus {corpus} has not been imported")
+        raise Refused(
+            f'the corpus {corpus} is not in the workspace {self.path}. See "affectbench data import -h".'
+        )
+
+
+WorkspaceLike = Workspace | Path | str | None
+
+
+def open_workspace(where: WorkspaceLike = None) -> Workspace:
+    """`where`, or else `$AFFECTBENCH_WORKSPACE`, or else `./workspace`."""
+    if isinstance(where, Workspace):
+        return where
+    return Workspace(
+        Path(where or os.environ.get("AFFECTBENCH_WORKSPACE") or "workspace").expanduser().resolve()
+    )
