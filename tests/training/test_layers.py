@@ -12,9 +12,8 @@ def test_left_out_predictions_match_refitting_without_each_speaker(dim):
     rng = np.random.default_rng(0)
     features, groups = rng.normal(size=(60, dim)), rng.integers(6, size=60)
     targets = 3 + features[:, :2] + rng.normal(size=(60, 2))
-    ridge, centre = Ridge(alpha=dim, fit_intercept=False), targets.mean(0)
-    expected = cross_val_predict(ridge, features, targets - centre, groups=groups, cv=LeaveOneGroupOut())
-    np.testing.assert_allclose(left_out_predictions(features, targets, groups), expected + centre, atol=1e-9)
+    expected = cross_val_predict(Ridge(alpha=dim), features, targets, groups=groups, cv=LeaveOneGroupOut())
+    np.testing.assert_allclose(left_out_predictions(features, targets, groups), expected, atol=1e-9)
 
 
 def layered(part, informative):

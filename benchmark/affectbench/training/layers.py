@@ -16,7 +16,7 @@ from affectbench.training.scaling import Scaler
 MOST_CLIPS = 4000
 """Of a larger split the probe takes a sample, which bounds its time and memory."""
 MOST_PARTS = 10
-PROBE_REVISION = 1
+PROBE_REVISION = 2
 """Raised when a change here changes the choices, so that no saved model is reused."""
 
 
@@ -50,7 +50,7 @@ def best_layer(probe: Probe) -> int:
         features = scaler.apply(train[:, layer], "float32")
         if val is None:
             return left_out_predictions(features, targets, probe.groups)
-        weights = _solve(features.T @ features, features.T @ _centred(targets), features.shape[1])
+        weights = _solve(features.T @ features, features.T @ targets, features.shape[1])
         return np.asarray(scaler.apply(val[:, layer], "float32") @ weights + targets.mean(0), np.float64)
 
     outputs = np.stack([predictions(layer) for layer in range(train.shape[1])])
@@ -62,21 +62,26 @@ def best_layer(probe: Probe) -> int:
 def left_out_predictions(features: Array, targets: Array, groups: Ints) -> Floats:
     """Each clip's prediction by a ridge regression, with a penalty of `dim`, that lacks the clip's part.
 
-    One inverse serves every part, since leaving rows out of a ridge regression is a low-rank update.
+    One Gram matrix serves every part. Each still needs an intercept of its own: features and targets that are
+    centred on all the clips would give away a part as minus the sum of the others.
     """
-    (clips, dim), centred = features.shape, _centred(targets)
+    clips, dim = features.shape
     residuals = np.empty(targets.shape)
     if clips <= 2 * dim:
         inverse = _solve(features @ features.T, np.eye(clips, dtype=features.dtype), dim)
-        dual = inverse @ centred
+        totals = inverse.sum(axis=0)
+        inverse -= np.outer(totals, totals / totals.sum())
+        dual = inverse @ targets
         for part in _parts(groups):
             residuals[part] = np.linalg.solve(inverse[np.ix_(part, part)], dual[part])
-    else:
-        scatter, moments = features.T @ features, features.T @ centred
-        for part in _parts(groups):
-            own = features[part]
-            weights = _solve(scatter - own.T @ own, moments - own.T @ centred[part], dim)
-            residuals[part] = centred[part] - own @ weights
+        return np.asarray(targets - residuals)
+    features = np.hstack([features, np.ones((clips, 1), features.dtype)])
+    scatter, moments = features.T @ features, features.T @ targets
+    scatter[-1, -1] -= dim  # Cancels the penalty on the intercept.
+    for part in _parts(groups):
+        own = features[part]
+        weights = _solve(scatter - own.T @ own, moments - own.T @ targets[part], dim)
+        residuals[part] = targets[part] - own @ weights
     return np.asarray(targets - residuals)
 
 
@@ -93,7 +98,3 @@ def _solve(gram: Array, right: Array, penalty: float) -> Array:
 
 def _targets(task: Task, labels: Array) -> Array:
     return (np.eye(len(task.classes))[labels] if task.classes else labels).astype(np.float32)
-
-
-def _centred(targets: Array) -> Array:
-    return np.asarray(targets - targets.mean(0))
