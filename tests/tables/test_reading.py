@@ -119,12 +119,19 @@ def test_a_cell_that_is_no_number_is_nan_and_spoils_no_other():
     np.testing.assert_array_equal(table.numbers(["x"])[:, 0], [1, 2.5, -3, 1e-3, 0.5, np.inf, *[np.nan] * 8])
 
 
-def test_a_comma_that_could_mark_thousands_is_not_guessed():
+def test_a_mark_that_could_mark_thousands_is_not_guessed():
     assert read("id;x\na;1,234\n").numbers(["x"]).tolist() == [[1.234]]
     assert read("id\tx\na\t1,234\nb\t0,5\n").numbers(["x"]).tolist() == [[1.234], [0.5]]
     assert np.isnan(read("id;x\na;1,234\nb;0.5\n").numbers(["x"])[0, 0])
-    with pytest.raises(Refused, match=r'line 3, column x: the comma in "1,234"'):
+    with pytest.raises(Refused, match=r'line 3, column x: the "," in "1,234"'):
         read('id,x\na,7\nb,"1,234"\n').numbers(["x"])
+
+
+def test_points_are_thousands_perhaps_only_among_decimal_commas():
+    assert read("id;x;y\na;3.968;0.5\n").numbers(["x"]).tolist() == [[3.968]]
+    for number in ("3.968", "1.883,5"):
+        with pytest.raises(Refused, match=r'line 2, column x: the "\." in'):
+            read(f"id;x;y\na;{number};0,5\n").numbers(["x"])
 
 
 def test_a_dataframe_gives_its_named_index_and_whole_numbers_as_text():

@@ -32,16 +32,16 @@ def read_delimited(
     limits.check_shape(name, lines - 1, 1)
     separator, (header_line, header) = _header(name, _head(name, content), expect, headless)
     limits.check_shape(name, lines - header_line, len(header))
-    decimal_commas = separator == ";"
+    semicolons = separator == ";"
 
     cells = _one_row_per_line(content, separator, header_line, len(header))
     if cells is not None and cells.num_rows == lines - header_line:
         numbers = np.arange(header_line + 1, lines + 1)
-        return Table(name, header, cells.columns, numbers, decimal_commas=decimal_commas)
+        return Table(name, header, cells.columns, numbers, semicolons=semicolons)
 
     rows = _rows(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""), separator)
     below = (row for row in rows if row[0] > header_line)
-    return table_of_rows(name, header, below, limits, decimal_commas=decimal_commas)
+    return table_of_rows(name, header, below, limits, semicolons=semicolons)
 
 
 def _head(name: str, content: bytes) -> str:

@@ -29,15 +29,16 @@ def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
 
 
 def no_header(name: str, expect: Collection[str], found: str = "") -> Refused:
+    names = [name for i, name in enumerate(expect) if fold(name) not in map(fold, list(expect)[:i])]
     return Refused(
-        f"{name} has no header that names a column {some(list(dict.fromkeys(expect)), 4)}. "
+        f"{name} has no header that names a column {some(names, 4)}. "
         "Put the columns' names in the first row.",
         [f"it starts with: {found[:100]}"] if found else [],
     )
 
 
 def table_of_rows(
-    name: str, header: Sequence[str], rows: Iterable[Row], limits: Limits, *, decimal_commas: bool = False
+    name: str, header: Sequence[str], rows: Iterable[Row], limits: Limits, *, semicolons: bool = False
 ) -> Table:
     """Refuses rows that do not fit the header. Empty cells beyond its last name do not count."""
     width = len(header)
@@ -78,4 +79,4 @@ def table_of_rows(
     limits.check_shape(name, len(lines), width)
     pack()
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return Table(name, header, columns, np.array(lines, np.intp), decimal_commas=decimal_commas)
+    return Table(name, header, columns, np.array(lines, np.intp), semicolons=semicolons)

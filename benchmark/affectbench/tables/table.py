@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from affectbench.errors import Refused, some
 
 _CELLS_PER_THREAD = 100_000
 _NUMBER = r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+_THOUSANDS = {",": r"^-?[1-9]\d{0,2},\d{3}$", ".": r"^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"}
 
 
 def fold(name: str) -> str:
@@ -37,14 +38,14 @@ class Table:
         cells: Sequence[pa.ChunkedArray],
         lines: Ints,
         *,
-        decimal_commas: bool = False,
+        semicolons: bool = False,
     ) -> None:
         self.name = name
         self.columns = tuple(title.strip() or f"Unnamed: {i}" for i, title in enumerate(header))
         blank = _blank_rows(cells, len(lines))
         self.lines: Ints = lines[~blank]
         self._cells = [column.filter(~blank) for column in cells] if blank.any() else cells
-        self._decimal_commas = decimal_commas
+        self._semicolons = semicolons
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, title in enumerate(self.columns):
             self._positions[fold(title)].append(position)
@@ -102,24 +103,30 @@ class Table:
 
     def _floats(self, column: str) -> pa.ChunkedArray:
         cells = self._column(column)
+        if self._writes_decimal_commas:
+            self._refuse_thousands(column, _trimmed(cells), ".")
         try:
             return cells.cast(pa.float64(), safe=False)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             cells = pc.replace_substring(pc.utf8_ltrim(_trimmed(cells), "+"), "−", "-")
         if not pc.any(pc.match_substring_regex(cells, r"\d\.\d")).as_py():
-            self._refuse_thousands(column, cells)
+            if not self._semicolons:
+                self._refuse_thousands(column, cells, ",")
             cells = pc.replace_substring(cells, ",", ".")
         return pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None).cast(pa.float64())
 
-    def _refuse_thousands(self, column: str, cells: pa.ChunkedArray) -> None:
-        commas = pc.match_substring(cells, ",")
-        if self._decimal_commas or not pc.any(commas).as_py():
-            return
-        if pc.all(pc.match_substring_regex(cells.filter(commas), _THOUSANDS)).as_py():
-            row = pc.index(commas, True).as_py()
+    @cached_property
+    def _writes_decimal_commas(self) -> bool:
+        found = (pc.match_substring_regex(cells, r"^\s*-?[\d.]+,\d+\s*$") for cells in self._cells)
+        return self._semicolons and any(pc.any(cells).as_py() for cells in found)
+
+    def _refuse_thousands(self, column: str, cells: pa.ChunkedArray, mark: str) -> None:
+        marked = pc.match_substring(cells, mark)
+        if pc.all(pc.match_substring_regex(cells.filter(marked), _THOUSANDS[mark])).as_py():
+            row = pc.index(marked, True).as_py()
             raise Refused(
-                f'{self.name}, line {self.lines[row]}, column {column}: the comma in "{cells[row]}" could '
-                "mark decimals or thousands. Write numbers with a decimal point and no separator."
+                f'{self.name}, line {self.lines[row]}, column {column}: the "{mark}" in "{cells[row]}" could '
+                "mark decimals or thousands. Write every number with a decimal point and no other mark."
             )
 
 
