@@ -1,0 +1,37 @@
+"""serve and report."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. On any but a loopback address, everyone is a visitor.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8501, show_default=True, help="0 takes any free port."
+)
+@click.option("--public-url", metavar="URL", help="The address behind a proxy. Everyone is then a visitor.")
+@click.pass_obj
+def serve(workspace: Path, host: str, port: int, public_url: str | None) -> None:
+    """Serve the leaderboard's pages, and the HTTP API under /api."""
+    from affectbench.leaderboard import server
+
+    server.serve(host, port, public_url=public_url, workspace=workspace)
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="The same as FOLDER. Default: report."
+)
+@click.pass_obj
+def report(workspace: Path, folder: Path | None, out: Path | None) -> None:
+    """Write what a visitor sees as a static site, which needs no server and no network."""
+    from affectbench.leaderboard.site import write_report
+
+    click.echo(write_report(out or folder or "report", workspace=workspace))

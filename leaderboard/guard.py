@@ -1,0 +1,43 @@
+"""What every request passes before it reaches the pages or the API."""
+
+from dataclasses import dataclass
+
+from affectbench.leaderboard.address import Address
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+_HEADERS = {
+    # Streamlit and Plotly need inline code. What this rules out is any request to another server.
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
+    "form-action 'self'; frame-ancestors 'self'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Guard:
+    app: ASGIApp
+    address: Address
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
+        app = refusal and (WebSocketClose(1008) if scope["type"] == "websocket" else refusal)
+        await (app or self.app)(scope, receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not self.address.answers_to(host):
+            advice = "Behind a proxy, start it with --public-url."
+            return JSONResponse({"error": f"This server does not answer to that name. {advice}"}, 400)
+        if "origin" in headers and not self.address.is_own_page(headers["origin"], host):
+            return JSONResponse({"error": "This server takes no requests from another site's pages."}, 403)
+        return None

@@ -1,0 +1,70 @@
+"""The pages and the HTTP API, on one port."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+import uvicorn
+from affectbench.leaderboard.address import Address
+from affectbench.leaderboard.app import show_page
+from affectbench.leaderboard.guard import Guard
+from starlette.middleware import Middleware
+from streamlit.web.bootstrap import load_config_options
+
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.tables.limits import UPLOAD_LIMITS
+
+log = logging.getLogger("affectbench")
+
+_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.level": "warning",
+    "runner.postScriptGC": False,
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": UPLOAD_LIMITS.size // 2**20,
+    "server.showEmailPrompt": False,
+    "theme.light.primaryColor": "#0072b2",
+    "theme.dark.primaryColor": "#2487c4",
+}
+_LARGEST_MESSAGE = 2**20
+"""A browser sends only the state of its widgets. Files come by HTTP."""
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: int = 8501,
+    *,
+    public_url: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> None:
+    """Serve a workspace until interrupted. Port 0 stands for any free one."""
+    address, folder = Address(host, port, public_url), open_workspace(workspace).path
+    with address.listen() as listener:
+        address = replace(address, port=listener.getsockname()[1])
+        # Streamlit looks up the machine's public address when it meets an origin that is not listed.
+        origins = [public_url or address.url]
+        load_config_options({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
+        app = st.App(
+            partial(show_page, folder, address),
+            middleware=[Middleware(Guard, address)],
+        )
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=5,
+            ws_max_size=_LARGEST_MESSAGE,
+        )
+        behind = f", for {public_url}" if public_url else ""
+        log.info("Serving %s at %s%s. Press Ctrl+C to stop.", folder, address.url, behind)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
