@@ -1,5 +1,6 @@
 """Where units of work run. Extraction and training hand every unit to `Workers.map`."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
@@ -41,6 +42,9 @@ class Workers:
         import joblib
         from threadpoolctl import threadpool_limits
 
+        # joblib replaces a worker that has grown, as loading a model makes it do. No unit is lost by that.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        warnings.filterwarnings("ignore", r"\d+ tasks .*", module="joblib")  # Those that an error cancels.
         cores = joblib.cpu_count()
         jobs = min(cores, len(units))
         backend = "threading" if threads else "loky"

@@ -64,7 +64,9 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option("--out", type=_FOLDER, help="For a split without labels. Default: WORKSPACE/predictions.")
 @format_option
 @click.pass_obj
-def run(workspace: Path, tasks: tuple[str, ...], features: str | None, format: str, **options: Any) -> None:
+def run(
+    workspace: Path, /, tasks: tuple[str, ...], features: str | None, format: str, **options: Any
+) -> None:
     """Train a head on features, score it and store the entry. An interrupted run resumes.
 
     \b

@@ -117,6 +117,10 @@ class Planner:
             with faults.noted():
                 experiments.append(self._experiment(system, task))
         faults.refuse()  # Models are fetched only once nothing else is missing.
+        for features in {str(f.spec): f for e in experiments for f in e.learner.all_features()}.values():
+            with faults.noted():
+                features.prepare()
+        faults.refuse()
         for experiment in experiments:
             for features, split in itertools.product(experiment.learner.features, experiment.splits):
                 with faults.noted():

@@ -51,7 +51,7 @@ def _grid(
     labels = list(dict.fromkeys(outcome.system for outcome, _ in scored))
     conditions = {score.condition for _, score in scored}
     columns: dict[str, dict[str, Cell]] = {}
-    sources = {}
+    sources: dict[str, None] = {}
     for outcome, score in scored:
         for metric in score.metrics:
             if (cell := ours(score, metric)) is None:

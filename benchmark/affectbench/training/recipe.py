@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from affectbench.declarations import Declaration, read_toml
 from affectbench.errors import suggestion, unknown
+from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
 from affectbench.specs import Spec, parse_joined, parse_spec
 from affectbench.training.heads import head_class
 from affectbench.training.system import System
@@ -21,9 +22,15 @@ class Pair(Declaration):
 
     a: str
     b: str
-    method: Literal["speakers-and-seeds", "paired-seeds"] = "speakers-and-seeds"
+    method: str = DEFAULT_METHOD
     reported: dict[str, float] = Field(default_factory=dict)
     """The published p-value for each task."""
+
+    @model_validator(mode="after")
+    def _known_method(self) -> Self:
+        if self.method not in METHODS:
+            raise ValueError(f'unknown method "{self.method}". {suggestion(self.method, METHODS)}')
+        return self
 
 
 class Recipe(Declaration):
@@ -91,10 +98,12 @@ def load_recipe(recipe: str | Path, own_folder: Path) -> Recipe:
 def check_changes(systems: Sequence[System], settings: Mapping[str, str], swaps: Mapping[str, str]) -> None:
     """Refuse a setting that no head has, and a swap of an extractor that no system uses."""
     models = [model for system in systems for model in (system, system.teaching_system()) if model]
-    valid = {key for model in models for key in _settings_of(parse_spec(model.head or ""))}
-    if stray := settings.keys() - valid:
-        raise unknown("head setting", min(stray), sorted(valid))
-    used = {spec.name for model in models for spec in parse_joined(model.features)}
+    if settings:
+        valid = {key for model in models for key in _settings_of(parse_spec(model.head or ""))}
+        if stray := settings.keys() - valid:
+            raise unknown("head setting", min(stray), sorted(valid))
+    specs = [spec for model in models for spec in parse_joined(model.features)]
+    used = {name for spec in specs for name in (spec.name, *spec.settings.values())}
     if stray := swaps.keys() - used:
         raise unknown("extractor to swap:", min(stray), sorted(used))
 
@@ -111,13 +120,21 @@ def changed(
         applied.update(own)
         return str(Spec(spec.name, {**spec.settings, **own}))
 
+    def swapped(name: str) -> Spec:
+        if name not in swaps:
+            return Spec(name, {})
+        new = parse_spec(swaps[name])
+        applied[name] = new.name
+        return new
+
     def with_swaps(features: str) -> str:
         parts = []
         for spec in parse_joined(features):
-            new = parse_spec(swaps.get(spec.name, spec.name))
-            if spec.name in swaps:
-                applied[spec.name] = new.name
-            parts.append(str(Spec(new.name, {**spec.settings, **new.settings})))
+            # A setting that names an extractor, such as words' recogniser, takes a name or a model.
+            named = {key: swapped(value) for key, value in spec.settings.items()}
+            values = {key: new.settings.get("model", new.name) for key, new in named.items()}
+            new = swapped(spec.name)
+            parts.append(str(Spec(new.name, {**values, **new.settings})))
         return "+".join(parts)
 
     values = system.model_dump() | {"seeds": system.seeds if seeds is None else seeds}
