@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from tests.features.clips import HEADER, InTurn, stream, write_clips, write_plugin
 
+from affectbench.errors import Refused
+
 
 @pytest.fixture
 def value(tmp_path):
@@ -120,3 +122,10 @@ def test_a_unit_runs_where_the_plugins_files_do_not_exist(tmp_path, value):
     spec = write_plugin(tmp_path / "home/p.py", "def extract(self, w): import aid; return [aid.N]")
     (tmp_path / "home/aid.py").write_text("N = 7")
     assert value(spec, Elsewhere()) == 7
+
+
+def test_a_script_that_runs_its_own_extractor_is_told_to_guard_that(tmp_path, value):
+    spec = write_plugin(script := tmp_path / "p.py", "def extract(self, w): return [1]")
+    script.write_text(f"{script.read_text()}import affectbench; affectbench.check_plugin({spec!r})")
+    with pytest.raises(Refused, match="__main__"):
+        value(spec)

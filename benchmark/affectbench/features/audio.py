@@ -36,16 +36,19 @@ def read_audio(path: Path | str, sample_rate: int) -> Floats32:
         with _Sequential(path) as file:
             if file.frames > MAX_CLIP_SECONDS * file.samplerate:
                 raise UnreadableAudio(path, "lasts longer than an hour, the limit for a clip")
-            waveform = np.concatenate([np.empty(0, np.float32), *_blocks(file, sample_rate)])
+            waveform, filled = np.empty(file.frames * sample_rate // file.samplerate + 2, np.float32), 0
+            for block in _blocks(file, sample_rate):
+                if not np.isfinite(block).all():
+                    raise UnreadableAudio(path, "holds samples that are not finite")
+                waveform[filled : filled + len(block)] = block
+                filled += len(block)
     except soundfile.LibsndfileError as error:
         raise UnreadableAudio(path, f"cannot be read as audio: {error.error_string}") from None
     except TypeError:
         raise UnreadableAudio(path, "is raw audio, without a header that gives its rate") from None
-    if not len(waveform):
+    if not filled:
         raise UnreadableAudio(path, "holds no samples")
-    if not np.isfinite(waveform).all():
-        raise UnreadableAudio(path, "holds samples that are not finite")
-    return waveform
+    return waveform[:filled]
 
 
 def _blocks(file: soundfile.SoundFile, sample_rate: int) -> Iterator[Floats32]:

@@ -27,6 +27,7 @@ DATA_SUFFIXES = (
 )
 """Files that hold weights or configuration."""
 _importing = threading.RLock()
+_running: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,21 @@ class PluginSource(MetaPathFinder, Loader):
     def run(self) -> ModuleType:
         """The main module. Other versions of these modules, such as another plugin's `helper`, make way."""
         with _importing:
+            if self.main in _running:
+                raise Refused(
+                    'a plugin cannot run itself on import. Do that under if __name__ == "__main__":'
+                )
             finders = [finder for finder in sys.meta_path if not isinstance(finder, PluginSource)]
             earlier = [finder for finder in sys.meta_path if isinstance(finder, PluginSource)]
             sys.meta_path[:] = [self, *(f for f in earlier if f.main != self.main), *finders]
             for name in self.modules.keys() & sys.modules.keys():
                 if getattr(sys.modules[name], "__loader__", None) != self:
                     del sys.modules[name]
-            return import_module(self.main)
+            _running.add(self.main)
+            try:
+                return import_module(self.main)
+            finally:
+                _running.remove(self.main)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
