@@ -121,10 +121,19 @@ _LATEX = str.maketrans(
         "†": r"$\dagger$",
     }
 )
+_BEYOND_PDFLATEX = re.compile(r"[^\0-~À-ÏÑ-Ýß-ïñ-ýÿĆćČčĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŮůŰűŹ-ž‘’“”—°]+")
 
 
 def _escape_latex(text: str) -> str:
-    return re.sub("-(?=-)", "-\0", text).translate(_LATEX).replace("\0", "{}")
+    return _BEYOND_PDFLATEX.sub(_any_engine, re.sub("-(?=-)", "-\0", text).translate(_LATEX)).replace(
+        "\0", "{}"
+    )
+
+
+def _any_engine(match: re.Match[str]) -> str:
+    """The characters where the engine knows Unicode, and their codes in pdfLaTeX, which they would stop."""
+    codes = " ".join(f"U+{ord(character):04X}" for character in match[0])
+    return rf"\ifdefined\Umathchar{{}}{match[0]}\else({codes})\fi{{}}"
 
 
 def _latex(sheet: Sheet) -> str:

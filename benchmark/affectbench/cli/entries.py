@@ -24,10 +24,9 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
     from affectbench.competition.entries import list_entries
     from affectbench.sheets import Sheet
 
-    table = list_entries(task, workspace=workspace)
+    table, shown = list_entries(task, workspace=workspace), ("task", "split", "name", "owner", "runs")
     rows = [
-        (e["task"], e["split"], e["name"], e["owner"], e["runs"], f"{e['created']:%Y-%m-%d %H:%M} UTC")
-        + ("withdrawn" if e["withdrawn"] else "",)
+        (*(e[key] for key in shown), f"{e['created']:%Y-%m-%d %H:%M} UTC", "withdrawn" * e["withdrawn"])
         for e in table.to_dict("records")
     ]
     columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "State"]

@@ -1,0 +1,39 @@
+"""demo."""
+
+import logging
+import shlex
+import sys
+
+import click
+from click.core import ParameterSource
+
+from affectbench.cli.output import show
+
+
+@click.command()
+@click.pass_context
+def demo(ctx: click.Context) -> None:
+    """Build a workspace with real and synthetic boards, print one, and serve them.
+
+    The workspace is ./demo-workspace, unless --workspace names another. Away from a terminal, the command
+    that serves it is printed instead.
+    """
+    from affectbench.cli.pages import serve
+    from affectbench.competition.boards import board
+    from affectbench.competition.demo import REAL_TASK, SYNTHETIC_TASKS, build_demo
+    from affectbench.competition.presenting import board_sheets
+
+    named = ctx.find_root().get_parameter_source("workspace") is ParameterSource.COMMANDLINE
+    click.echo("Building the demo workspace...", err=True)
+    logging.getLogger("affectbench").setLevel(logging.WARNING)
+    workspace = build_demo(ctx.obj) if named else build_demo()
+    logging.getLogger("affectbench").setLevel(logging.INFO)
+    click.echo("Real results: this benchmark's own systems on the Berlin Database of Emotional Speech.\n")
+    show("table", None, *board_sheets(board(REAL_TASK, workspace=workspace), "table"))
+    synthetic = ", ".join(task for tasks in SYNTHETIC_TASKS.values() for task in tasks)
+    click.echo(f"\nThese boards hold synthetic data, and say nothing about the real corpora:\n  {synthetic}")
+    command = shlex.join([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])
+    click.echo(f"\nTo browse every board:\n  {command}")
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        ctx.obj = workspace.path
+        ctx.invoke(serve)

@@ -1,0 +1,99 @@
+"""Scoring, comparing and ranking at A-VB size, from the shell and from Python."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from confidence_intervals import evaluate_with_conf_int
+from timing import Ratio, best_of, python, report
+
+import affectbench
+from affectbench.corpora.hume_vb import LABEL_FILES
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+from tests.generated import hume_labels, predictions_for, write_hume
+
+BARE_SCRIPT = """
+import sys, pandas as pd
+truth, guess = (pd.read_csv(path, index_col="File_ID") for path in sys.argv[1:])
+x, y = truth.loc[guess.index, guess.columns], guess
+cov = ((x - x.mean()) * (y - y.mean())).mean()
+print((2 * cov / (x.var(ddof=0) + y.var(ddof=0) + (x.mean() - y.mean()) ** 2)).mean())
+"""
+DRAWS = 100
+"""A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""
+
+
+def ccc(x: np.ndarray, y: np.ndarray) -> float:
+    cov = ((x - x.mean(0)) * (y - y.mean(0))).mean(0)
+    return (2 * cov / (x.var(0) + y.var(0) + (x.mean(0) - y.mean(0)) ** 2)).mean()
+
+
+def shell_scoring(folder: Path, name: str, scale: float) -> Ratio:
+    clips, file = hume_labels(scale), folder / "team.csv"
+    labels = write_hume(folder, clips, [f"{name}_info"]) / "labels" / f"{name}_info.csv"
+    table = predictions_for(clips, "Val", LABEL_FILES[f"{name}_info"])
+    table.to_csv(file, index=False)
+    return Ratio(
+        f"score --labels, avb-{name}, {len(table):,} rows",
+        "a bare pandas script",
+        best_of(5, lambda: python("-c", BARE_SCRIPT, labels, file)),
+        best_of(5, lambda: python("-m", "affectbench", "score", f"avb-{name}", file, "--labels", labels)),
+    )
+
+
+def comparison() -> Ratio:
+    clips, targets = hume_labels(), list(LABEL_FILES["high_info"])
+    val = clips.loc[clips["Split"] == "Val", ["File_ID", "Split", "Subject_ID", *targets]]
+    a, b = (predictions_for(clips, "Val", targets, seed=seed) for seed in (1, 2))
+    x, y = (table.set_index("File_ID").loc[val["File_ID"]].to_numpy() for table in (a, b))
+    truth, speakers = val[targets].to_numpy(), val["Subject_ID"].factorize()[0]
+
+    def bootstrap() -> object:
+        def difference(truth: np.ndarray, x: np.ndarray, y: np.ndarray) -> float:
+            return ccc(truth, x) - ccc(truth, y)
+
+        return evaluate_with_conf_int(x, difference, truth, speakers, num_bootstraps=DRAWS, samples2=y)
+
+    return Ratio(
+        "compare() of two tables, 19,396 clips, 568 speakers",
+        "confidence-intervals' 1,000-draw speaker bootstrap",
+        best_of(1, bootstrap) * 1000 / DRAWS,
+        best_of(5, lambda: affectbench.compare("avb-high", a, b, labels=val)),
+    )
+
+
+def boards(folder: Path) -> Ratio:
+    clips, times = hume_labels(), []
+    workspace = folder / "workspace"
+    affectbench.import_corpus(
+        "hume-vb", write_hume(folder, clips, ["high_info", "data_info"]), workspace=workspace
+    )
+    table = predictions_for(clips, "Val", LABEL_FILES["high_info"]).sort_values("File_ID")
+    for entry in range(1, 501):
+        noise = np.random.default_rng(entry).normal(0, 0.02 + entry / 5000, len(table))
+        affectbench.submit(
+            "avb-high", table.assign(Awe=table["Awe"] + noise), str(entry), workspace=workspace
+        )
+        if entry in (10, 500):
+            times.append(
+                best_of(5, lambda: python("-m", "affectbench", "--workspace", workspace, "board", "avb-high"))
+            )
+    return Ratio("board of 500 entries, from the shell", "a board of 10", *times)
+
+
+def measure() -> Iterator[Ratio]:
+    pandas = best_of(5, lambda: python("-c", "import pandas"))
+    yield Ratio("--help", "import pandas", pandas, best_of(5, lambda: python("-m", "affectbench", "--help")))
+    with TemporaryDirectory() as folder:
+        for name, scale in (("two", 0.02), ("high", 1), ("culture", 1), ("high", 10)):
+            yield shell_scoring(Path(folder), name, scale)
+    yield comparison()
+    with TemporaryDirectory() as folder:
+        yield boards(Path(folder))
+
+
+if __name__ == "__main__":
+    report(measure())

@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from tests.studies import open_study, study_clips
+
+import affectbench
+
+
+def imported_by(*words):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "affectbench", *words], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_imports_none_of_the_libraries():
+    assert not imported_by("--help") & {"numpy", "pandas", "pydantic", "sqlalchemy", "rich", "streamlit"}
+
+
+def test_scoring_against_a_label_file_imports_no_store_and_no_model(tmp_path):
+    clips = study_clips().rename(columns={"heat": "Valence", "glow": "Arousal"})
+    clips.assign(File_ID=range(len(clips)))[["File_ID", "split", "Valence", "Arousal"]].to_csv(
+        tmp_path / "a.csv"
+    )
+    modules = imported_by("score", "avb-two", tmp_path / "a.csv", "--labels", tmp_path / "a.csv")
+    assert "pandas" in modules
+    assert not modules & {"sqlalchemy", "scipy", "sklearn", "torch"}
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(affectbench, name)) for name in affectbench.__all__)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["bord"], 2, 'Did you mean "board"'),
+        (["score", "avb-high"], 2, "FILE"),
+        (["score", "avb-hig", "a.csv"], 1, 'Did you mean "avb-high"'),
+        (["score", "avb-high", "a.csv"], 1, "--labels"),
+        (["score", "avb", "a.csv"], 1, "avb-high, avb-two"),
+        (["score", "avb-high", "a.csv", "--labels", "absent.csv"], 1, "absent.csv"),
+        (["board", "emogator"], 1, "data import"),
+        (["entries", "withdraw", "emogator", "a"], 1, "unknown emogator entry"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_the_right_status(shell, words, status, message):
+    result = shell(*words, status=status)
+    assert message in result.stderr
+    assert result.stdout == ""
+
+
+def test_a_task_is_described_with_its_header(shell):
+    assert "\nFileName,EmoAct,EmoVal,EmoDom\n" in shell("tasks", "msp-dimensional").stdout
+    assert len(json.loads(shell("tasks", "--format", "json").stdout)) == 9
+
+
+def test_a_filled_in_template_is_a_valid_submission(shell, tmp_path):
+    open_study(tmp_path / "workspace", study_clips())
+    (tmp_path / "a.csv").write_text(shell("tasks", "mood", "--template").stdout.replace(",\n", ",calm\n"))
+    assert affectbench.score("mood", tmp_path / "a.csv").score == 0.25

@@ -1,0 +1,116 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_rel
+from tests.oracles import slow_score, slow_test
+from tests.studies import guesses, open_study, study_clips
+
+import affectbench
+from affectbench import Refused
+
+CLIPS = study_clips()
+METRICS = [("heat", "ccc"), ("mood", "uar"), ("mood", "wa")]
+
+
+def entered(tmp_path, clips, task, runs=(3, 2), errors=(0.5, 0.6)):
+    open_study(tmp_path / "workspace", clips)
+    sides = [guesses(clips, task, errors[i], seed=i, runs=runs[i]) for i in range(2)]
+    for name, tables in zip("ab", sides, strict=True):
+        affectbench.submit(task, tables, name)
+    return sides
+
+
+def assert_matches(result, expected):
+    assert (result.difference, result.p, *result.interval) == pytest.approx(
+        (*expected[:2], *expected[2]), abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("runs", [(3, 2), (1, 3), (1, 1)])
+@pytest.mark.parametrize(("task", "metric"), METRICS)
+def test_p_matches_really_deleting_each_speaker(tmp_path, task, metric, runs):
+    a, b = entered(tmp_path, CLIPS, task, runs)
+    expected = slow_test(CLIPS, (metric, a, b))
+    assert_matches(affectbench.compare(task, "a", "b", metric=metric), expected)
+    assert_matches(
+        affectbench.compare(task, a, b, metric=metric, labels=CLIPS.drop(columns="audio")), expected
+    )
+
+
+def test_a_suite_leaves_each_speaker_out_of_all_its_tasks(tmp_path):
+    mood, heat = entered(tmp_path, CLIPS, "mood"), entered(tmp_path, CLIPS, "heat", (2, 4))
+    assert_matches(affectbench.compare("both", "a", "b"), slow_test(CLIPS, ("uar", *mood), ("ccc", *heat)))
+
+
+def test_each_clip_of_an_unknown_speaker_is_its_own_group(tmp_path):
+    clips = CLIPS.assign(speaker=CLIPS["speaker"].mask(CLIPS["speaker"] == "s3"))
+    a, b = entered(tmp_path, clips, "heat", (1, 1))
+    result = affectbench.compare("heat", "a", "b")
+    assert_matches(result, slow_test(clips, ("ccc", a, b)))
+    assert not result.optimistic
+
+
+def test_a_class_leaves_the_uar_with_its_only_speaker(tmp_path):
+    clips = CLIPS.assign(
+        mood=CLIPS["mood"].mask((CLIPS["mood"] == "glad") & (CLIPS["speaker"] != "s0"), "calm")
+    )
+    assert (clips["mood"] == "glad").any()
+    a, b = entered(tmp_path, clips, "mood")
+    assert_matches(affectbench.compare("mood", "a", "b"), slow_test(clips, ("uar", a, b)))
+
+
+def test_without_speaker_ids_every_verdict_is_marked_optimistic(tmp_path, shell):
+    entered(tmp_path, CLIPS.assign(speaker=CLIPS["audio"]), "heat")
+    for command in (["compare", "heat", "a", "b"], ["board", "heat"]):
+        assert "--speakers" in shell(*command).stdout
+        assert json.loads(shell(*command, "--format", "json").stdout)["optimistic"]
+
+
+def test_one_speaker_gives_no_verdict(tmp_path, shell):
+    entered(tmp_path, CLIPS.assign(speaker="only"), "mood")
+    result = affectbench.compare("mood", "a", "b")
+    assert (result.p, result.interval, result.significant) == (None, None, False)
+    assert "no verdict" in result.verdict
+    assert json.loads(shell("board", "mood", "--format", "json").stdout)["rows"][0]["rank_range"] is None
+
+
+def test_with_no_variance_p_is_one_for_equal_scores_and_zero_otherwise(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS)
+    perfect, constant = CLIPS[["id", "heat", "glow"]], CLIPS[["id"]].assign(heat=4.1, glow=4.1)
+    same = affectbench.compare("heat", guesses(CLIPS, "heat"), guesses(CLIPS, "heat"))
+    assert (same.difference, same.p, same.interval) == (0, 1, (0, 0))
+    apart = affectbench.compare("heat", perfect, constant)
+    assert (apart.difference, apart.p, apart.score_b) == (pytest.approx(1), 0, 0)
+
+
+def test_the_seeds_method_matches_scipy_on_the_seeds_that_both_have(tmp_path):
+    a, b = entered(tmp_path, CLIPS, "heat", (6, 5))
+    expected = ttest_rel(*([slow_score("ccc", CLIPS, table) for table in side[:5]] for side in (a, b)))
+    result = affectbench.compare("heat", "a", "b", method="seeds")
+    assert (result.p, *result.interval) == pytest.approx(
+        (expected.pvalue, *expected.confidence_interval()), abs=1e-9
+    )
+    assert "these very clips" in result.verdict
+    with pytest.raises(Refused, match="two or more matching seeds"):
+        affectbench.compare("heat", a[0], b[0], method="seeds")
+
+
+def test_the_sentence_names_the_leader_and_what_single_runs_can_show(tmp_path):
+    entered(tmp_path, CLIPS, "heat", (3, 1), errors=(1.5, 0.1))
+    result = affectbench.compare("heat", "a", "b")
+    assert result.verdict == (
+        f"b is ahead by {-result.difference:.3f}, and 8 speakers show that this is more than chance. "
+        "b is one run, so this is about that trained model, not its method."
+    )
+
+
+def test_files_are_compared_from_the_shell_and_not_stored(tmp_path, shell):
+    open_study(tmp_path / "workspace", CLIPS)
+    a, b = guesses(CLIPS, "heat", runs=2)
+    for name, table in {"a": a, "b": b, "labels": CLIPS.drop(columns="audio")}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    for labels in ([], ["--labels", tmp_path / "labels.csv"]):
+        result = shell("compare", "heat", tmp_path / "a.csv", tmp_path / "b.csv", *labels, "--format", "json")
+        assert np.isclose(json.loads(result.stdout)["p"], slow_test(CLIPS, ("ccc", [a], [b]))[1])
+    assert affectbench.list_entries().empty

@@ -1,0 +1,63 @@
+import pytest
+from tests.oracles import slow_score
+from tests.studies import TASKS, guesses, open_study, study_clips
+
+import affectbench
+from affectbench import Refused
+from affectbench.competition.importing import store_manifest
+from affectbench.corpora.manifest import Manifest
+
+CLIPS = study_clips().assign(audio=lambda clips: "/audio/" + clips["id"])
+(A,) = guesses(CLIPS, "heat")
+
+
+@pytest.fixture(autouse=True)
+def study(tmp_path, database):
+    workspace = open_study(tmp_path / "workspace", CLIPS.iloc[:-1])
+    affectbench.submit("heat", A[A["id"] != CLIPS["id"].iloc[-1]], "a")
+    return workspace
+
+
+def test_corrected_labels_are_scored_again():
+    before, corrected = affectbench.board("heat"), CLIPS.iloc[:-1].assign(glow=CLIPS["heat"])
+    store_manifest(Manifest("study", corrected))
+    after = affectbench.board("heat")
+    assert after.rows[0].score == pytest.approx(slow_score("ccc", corrected, A))
+    assert after.signature != before.signature
+
+
+def test_a_changed_task_is_scored_again(study):
+    (study.path / "tasks" / "heat.toml").write_text(TASKS["heat"].replace(', "glow"', "") + "version = 2")
+    result = affectbench.board("heat")
+    assert result.rows[0].score == pytest.approx(slow_score("ccc", CLIPS.iloc[:-1], A[["id", "heat"]]))
+    assert "version:2" in result.signature
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda clips: CLIPS, "add 1 clip"),
+        (lambda clips: clips.iloc[2:], "remove 2 clips"),
+        (lambda clips: clips.assign(split="val"), "change the split"),
+        (lambda clips: clips.drop(columns="mood"), "lose the mood"),
+        (lambda clips: clips.assign(audio=None), "lose the audio path"),
+        (lambda clips: clips.assign(speaker=None), "lose the speaker"),
+    ],
+)
+def test_an_import_that_changes_clips_or_loses_facts_needs_replace(change, message):
+    before = affectbench.board("heat").as_json()
+    with pytest.raises(Refused, match=message):
+        store_manifest(Manifest("study", change(CLIPS.iloc[:-1])))
+    assert affectbench.board("heat").as_json() == before
+
+
+def test_an_entry_that_no_longer_covers_the_reference_is_kept_and_shown_as_such():
+    before = affectbench.board("heat").rows
+    store_manifest(Manifest("study", CLIPS), replace=True)
+    result = affectbench.board("heat")
+    assert result.rows == []
+    assert "1 clip has no prediction" in result.incomplete[0].reason
+    with pytest.raises(Refused, match="no longer covers"):
+        affectbench.compare("heat", "a", "a")
+    store_manifest(Manifest("study", CLIPS.iloc[:-1]), replace=True)
+    assert affectbench.board("heat").rows == before

@@ -1,0 +1,69 @@
+import audmetric
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import recall_score
+from tests.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
+from tests.oracles import slow_score
+
+import affectbench
+from affectbench.scoring.metrics import score_runs, tally
+from affectbench.store.workspace import open_workspace
+
+
+@pytest.fixture(scope="module")
+def hume():
+    return hume_labels()
+
+
+@pytest.mark.parametrize("name", ["high", "two", "culture", "type"])
+def test_full_size_avb_files_score_as_the_oracles_do(hume, name, tmp_path):
+    task = open_workspace().catalogue.task(f"avb-{name}")
+    labels = write_hume(tmp_path, hume, [f"{name}_info"]) / "labels" / f"{name}_info.csv"
+    table = predictions_for(hume, "Val", task.targets)
+    table.to_csv(tmp_path / "team.csv", index=False)
+    result = affectbench.score(task.name, tmp_path / "team.csv", labels=labels)
+    assert result.split == "val"
+    for metric in task.metrics:
+        assert result.metrics[metric] == pytest.approx(
+            slow_score(metric, hume[hume["Split"] == "Val"], table), abs=1e-9
+        )
+
+
+def test_a_full_size_msp_file_scores_as_the_oracle_does(tmp_path):
+    clips = msp_labels("2.0")
+    table = predictions_for(clips, "Test1", ["EmoAct", "EmoVal", "EmoDom"])
+    table.to_csv(tmp_path / "team.csv", index=False, lineterminator="\r\n")
+    labels = write_msp(tmp_path, clips) / "Labels" / "labels_consensus.csv"
+    result = affectbench.score("msp-dimensional", tmp_path / "team.csv", labels=labels)
+    assert result.score == pytest.approx(
+        slow_score("ccc", clips[clips["Split_Set"] == "Test1"], table), abs=1e-9
+    )
+
+
+@given(st.integers(0, 10**6), st.integers(2, 60), st.sampled_from([0, 4, 1e6]))
+def test_ccc_keeps_its_digits_far_from_zero(seed, clips, offset):
+    truth, noise = np.random.default_rng(seed).normal(size=(2, clips, 1))
+    expected = audmetric.concordance_cc(truth[:, 0], (truth + noise)[:, 0])
+    assert score_runs("ccc", truth + offset, [truth + noise + offset])[0] == pytest.approx(expected, abs=1e-8)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 5)), min_size=1))
+def test_uar_counts_only_the_classes_in_the_reference(pairs):
+    truth, guess = np.array(pairs).T
+    expected = recall_score(truth, guess, labels=np.unique(truth), average="macro")
+    assert score_runs("uar", truth, [guess])[0] == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("truth", [np.linspace(0, 1, 37), np.full(37, 0.1)])
+def test_a_constant_prediction_scores_exactly_zero(truth):
+    assert score_runs("ccc", truth[:, None], [np.full((37, 1), 0.1)])[0] == 0
+
+
+def test_leaving_out_a_speaker_with_a_huge_outlier_leaves_no_trace_of_it():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 90, 1))
+    guess, groups = truth + noise, np.arange(90) % 3
+    guess[0] = 1e12
+    expected = audmetric.concordance_cc(truth[groups > 0, 0], guess[groups > 0, 0])
+    assert tally(truth, guess, groups).left_out().score("ccc")[0] == pytest.approx(expected, abs=1e-12)
