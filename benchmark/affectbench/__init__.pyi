@@ -34,3 +34,5 @@ from .features.extractor import LayeredExtractor as LayeredExtractor
 __version__: str
 from .competition.reproducing import plan_recipe as plan_recipe
 from .competition.reproducing import run_recipe as run_recipe
+from .corpora.report import ImportReport as ImportReport
+from .corpora.synthetic import write_miniature as write_miniature
