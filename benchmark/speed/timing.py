@@ -29,7 +29,9 @@ def best_of(repeats: int, work: Callable[[], object]) -> float:
 
 def python(*words: object) -> None:
     """Run a new interpreter, and fail if it does."""
-    done = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)
+    # An installed package has its bytecode, as the baselines' libraries do, so a checkout may write its own.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, env=environment)
     if done.returncode:
         raise RuntimeError(done.stderr)
 

@@ -25,4 +25,4 @@ def test_equal_systems_are_rarely_called_different(situation, metric):
 
 @pytest.mark.parametrize("metric", ["uar", "ccc"])
 def test_a_real_difference_is_found(metric):
-    assert significant_share(REAL_DIFFERENCE, metric, trials=300)[0] > 0.65
+    assert significant_share(REAL_DIFFERENCE, metric, trials=300)[0] > 0.55

@@ -1,5 +1,6 @@
 """The `affectbench` command. Subcommands import the library only when they run, so `--help` is instant."""
 
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -57,7 +58,7 @@ class _Commands(click.Group):
         from affectbench.sheets import printable
 
         click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 class _Messages(logging.Handler):
@@ -89,4 +90,9 @@ def cli(ctx: click.Context, workspace: Path) -> None:
 
 
 def main() -> None:
-    cli(prog_name="affectbench")
+    # A short command spends a fifth of its time looking for garbage among what its imports have made.
+    gc.set_threshold(200_000)
+    try:
+        cli(prog_name="affectbench")
+    finally:
+        gc.freeze()

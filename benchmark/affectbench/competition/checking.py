@@ -80,7 +80,7 @@ def score(
     given = read_submission(
         workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split
     )
-    measured = measure(given.reference, (run.values for run in given.runs.values()))
+    measured = measure(given.reference, (run.values for run in given.runs.values()), by_speaker=False)
     return summarise(given.reference, measured, warnings=given.warnings)
 
 

@@ -67,12 +67,18 @@ def metric_named(task: Task, typed: str | None) -> Metric:
     raise unknown(f"{task.name} metric", str(typed), metrics_of(task))
 
 
-def measure(reference: Reference, runs: Iterable[Array]) -> dict[Metric, Measurement]:
-    """Each metric's measurement of some runs, which are held one at a time."""
+def measure(
+    reference: Reference, runs: Iterable[Array], *, by_speaker: bool = True
+) -> dict[Metric, Measurement]:
+    """Each metric's measurement of some runs, which are held one at a time.
+
+    Without `by_speaker` all clips are one group, which is quicker and enough for a score with no verdict.
+    """
     metrics, truth = metrics_of(reference.task), reference.truth
-    scores, outputs, left_out = [], [], np.zeros((len(metrics), reference.groups.max() + 1))
+    groups = reference.groups if by_speaker else np.zeros(len(reference), np.intp)
+    scores, outputs, left_out = [], [], np.zeros((len(metrics), groups.max() + 1))
     for values in runs:
-        speakers = tally(truth, values, reference.groups, len(reference.task.classes))
+        speakers = tally(truth, values, groups, len(reference.task.classes))
         whole, others = speakers.total(), speakers.left_out()
         scores.append([whole.score(metric) for metric in metrics])
         outputs.append(whole.outputs())
