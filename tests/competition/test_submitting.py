@@ -22,6 +22,7 @@ def scores(**options):
 def test_an_entry_keeps_each_seeds_exact_predictions():
     result = affectbench.submit("heat", A, "a", description="three seeds")
     assert result.runs == pytest.approx([slow_score("ccc", CLIPS, table) for table in A])
+    assert result.runs == affectbench.score("heat", A).runs
     for seed, table in affectbench.entry_predictions("heat", "a").items():
         pd.testing.assert_frame_equal(table, A[seed].sort_index(), check_exact=True)
     assert affectbench.entry("heat", "a").origin.description == "three seeds"

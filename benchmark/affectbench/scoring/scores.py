@@ -70,19 +70,18 @@ def metric_named(task: Task, typed: str | None) -> Metric:
 def measure(
     reference: Reference, runs: Iterable[Array], *, by_speaker: bool = True
 ) -> dict[Metric, Measurement]:
-    """Each metric's measurement of some runs, which are held one at a time.
-
-    Without `by_speaker` all clips are one group, which is quicker and enough for a score with no verdict.
-    """
-    metrics, truth = metrics_of(reference.task), reference.truth
-    groups = reference.groups if by_speaker else np.zeros(len(reference), np.intp)
-    scores, outputs, left_out = [], [], np.zeros((len(metrics), groups.max() + 1))
+    """Each metric's measurement of some runs, which are held one at a time. Only verdicts need `by_speaker`."""
+    metrics, truth, classes = metrics_of(reference.task), reference.truth, len(reference.task.classes)
+    scores, outputs = [], []
+    left_out = np.zeros((len(metrics), reference.groups.max() + 1 if by_speaker else 0))
     for values in runs:
-        speakers = tally(truth, values, groups, len(reference.task.classes))
-        whole, others = speakers.total(), speakers.left_out()
+        # Not the speakers' total: knowing who speaks should not move even the last digit of a score.
+        whole = tally(truth, values, classes=classes).total()
         scores.append([whole.score(metric) for metric in metrics])
         outputs.append(whole.outputs())
-        left_out += [others.score(metric) for metric in metrics]
+        if by_speaker:
+            others = tally(truth, values, reference.groups, classes).left_out()
+            left_out += [others.score(metric) for metric in metrics]
     return {
         metric: Measurement(np.array(scores)[:, i], np.mean(outputs, axis=0), left_out[i] / len(scores))
         for i, metric in enumerate(metrics)
