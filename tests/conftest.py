@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from affectbench.cli.main import cli
 
-pytest_plugins = ["tests.databases"]
+pytest_plugins = ["tests.clusters", "tests.databases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -4,24 +4,33 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
+from affectbench.devices import check_device, is_accelerator, is_out_of_memory
+from affectbench.devices import torch_device as torch_device
 from affectbench.errors import Refused, require_extra
+
+if TYPE_CHECKING:
+    from affectbench.cluster import Cluster
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
 class Workers:
-    """This machine's cores, each taking one unit at a time."""
+    """This machine's cores, or the workers of the Dask scheduler at an address. Each takes one unit at a time."""
 
-    device: str = "auto"
+    def __init__(self, device: str = "auto", scheduler: str | None = None) -> None:
+        self.device = device
+        self.cluster: Cluster | None = None
+        if scheduler is None:
+            check_device(device)
+            return
+        require_extra("cluster", "--scheduler")
+        from affectbench import cluster
 
-    def __post_init__(self) -> None:
-        if self.device not in ("auto", "cpu"):
-            _check_device(self.device)
+        self.cluster = cluster.Cluster(scheduler)
 
     def map(
         self,
@@ -30,52 +39,54 @@ class Workers:
         *,
         threads: bool = False,
         inline: bool = False,
+        uses_torch: bool = False,
     ) -> Iterator[Result]:
-        """Each unit's result, in the order in which they finish.
+        """Each unit's result, in the order in which they finish. `work` and the units must pickle.
 
-        `work` and the units must pickle. `threads` says that `work` releases the GIL and is safe to
-        share a process, which saves starting any. `inline` runs them one by one in this process.
+        `threads` says that `work` releases the GIL and is safe to share a process, which saves starting any.
+        `inline` says that it is too little to start processes for. A cluster, whose workers are running
+        already, is sent every unit.
         """
-        if inline or len(units) < 2:
-            yield from map(work, units)
-            return
-        import joblib
-        from threadpoolctl import threadpool_limits
-
-        # joblib replaces a worker that has grown, as loading a model makes it do. No unit is lost by that.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        warnings.filterwarnings("ignore", r"\d+ tasks .*", module="joblib")  # Those that an error cancels.
-        cores = joblib.cpu_count()
-        jobs = min(cores, len(units))
-        backend = "threading" if threads else "loky"
-        pool = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        # joblib shares the cores out among processes, but not among threads.
-        with threadpool_limits(cores // jobs, "blas") if threads else nullcontext():
-            try:
-                yield from pool(joblib.delayed(work)(unit) for unit in units)
-            except BrokenExecutor as error:
-                raise Refused(
-                    "a worker process died, perhaps for lack of memory. Finished work is kept.",
-                    [line for line in str(error).splitlines() if line],
-                ) from error
+        calls = [partial(_within_memory, work, unit) for unit in units]
+        if self.cluster:
+            yield from self.cluster.results(calls, threads)
+        # A process for each core would only compete for one accelerator's memory.
+        elif inline or len(calls) < 2 or (uses_torch and not threads and is_accelerator(self.device)):
+            yield from (call() for call in calls)
+        else:
+            yield from _on_the_cores(calls, threads)
 
 
-def torch_device(device: str) -> str:
-    """`device`, with `auto` resolved for the process that calls."""
-    if device != "auto":
-        return device
-    import torch
+def _on_the_cores(calls: Sequence[Callable[[], Result]], threads: bool) -> Iterator[Result]:
+    import joblib
+    from threadpoolctl import threadpool_limits
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    # joblib replaces a worker that has grown, as loading a model makes it do. No unit is lost by that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    warnings.filterwarnings("ignore", r"\d+ tasks .*", module="joblib")  # Those that an error cancels.
+    cores = joblib.cpu_count()
+    jobs = min(cores, len(calls))
+    backend = "threading" if threads else "loky"
+    pool = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    # joblib shares the cores out among processes, but not among threads.
+    with threadpool_limits(cores // jobs, "blas") if threads else nullcontext():
+        try:
+            yield from pool(joblib.delayed(call)() for call in calls)
+        except BrokenExecutor as error:
+            raise Refused(
+                "a worker process died, perhaps for lack of memory. Finished work is kept.",
+                [line for line in str(error).splitlines() if line],
+            ) from error
 
 
-def _check_device(device: str) -> None:
-    require_extra("models", f"the device {device}")
-    import torch
-
+def _within_memory(work: Callable[[Unit], Result], unit: Unit) -> Result:
+    """Batches are split where they are made. What still does not fit, such as a model, ends up here."""
     try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:  # Each backend fails in its own way.
-        raise Refused(
-            f'the device "{device}" cannot be used here. Try auto or cpu.', str(error).splitlines()[:1]
-        ) from None
+        return work(unit)
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        reason = ". ".join(str(error).partition("\n")[0].split(". ")[:2])
+    raise Refused(
+        "the work does not fit in the device's memory. Finished work is kept.", filter(None, [reason])
+    )

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from affectbench.cli.output import format_option, show
+from affectbench.cli.places import device_option, scheduler_option
 
 if TYPE_CHECKING:
     import pandas as pd
 
-device_option = click.option("--device", default="auto", show_default=True, help="auto, or any torch device.")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -25,6 +25,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--condition", default="clean", show_default=True, help="Distort the audio first: snr10, ...")
 @device_option
+@scheduler_option
 @format_option
 @click.pass_obj
 def extract(
@@ -37,6 +38,7 @@ def extract(
     frames: bool,
     condition: str,
     device: str,
+    scheduler: str | None,
     format: str,
 ) -> None:
     """Extract an imported corpus's features into the cache."""
@@ -46,7 +48,9 @@ def extract(
     from affectbench.sheets import Sheet
 
     if transcripts:
-        transcribe = partial(extracting.transcribe, split=split, condition=condition, device=device)
+        transcribe = partial(
+            extracting.transcribe, split=split, condition=condition, device=device, scheduler=scheduler
+        )
         transcribe(corpus, features, out=transcripts, workspace=workspace)
     done = extracting.extract(
         corpus,
@@ -56,6 +60,7 @@ def extract(
         condition=condition,
         out=out,
         device=device,
+        scheduler=scheduler,
         workspace=workspace,
     )
     facts: dict[str, str | int] = {

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from affectbench.cli.output import format_option, show, split_option
+from affectbench.cli.places import device_option, scheduler_option
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _SYSTEM_OPTIONS = ("head", "name", "teacher", "teacher_head", "noisy_copies")
@@ -57,7 +58,8 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     metavar="NAME=SPEC",
     help="Replace one of its extractors.",
 )
-@click.option("--device", default="auto", show_default=True, help="auto, or any torch device.")
+@device_option
+@scheduler_option
 @click.option(
     "--replace", is_flag=True, help="Overwrite an entry of the same name that was made another way."
 )
@@ -102,7 +104,9 @@ def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
     from affectbench.competition.run_sheets import plan_sheet, recipe_sheets, result_sheets
 
     if plan:
-        steps = plan_recipe(**{k: v for k, v in given.items() if k not in ("device", "replace", "out")})
+        steps = plan_recipe(
+            **{k: v for k, v in given.items() if k not in ("device", "scheduler", "replace", "out")}
+        )
         show(format, [vars(step) for step in steps], plan_sheet(steps))
         return
     reproduction = run_recipe(**given)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from affectbench.arrays import Floats32
 from affectbench.competition.access import require_local
+from affectbench.competition.preflight import check_workers
 from affectbench.errors import Refused, unknown
 from affectbench.features.cache import DIGESTS, Shelf, shelves
 from affectbench.features.conditions import Condition, conditions
@@ -59,14 +60,16 @@ def extract(
     condition: str = "clean",
     out: Path | str | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Extracted:
     """Fill the cache with a corpus's features. `out` is an .npz file for the arrays `ids` and `features`."""
-    parts, workers, distortion = load_features(features), Workers(device), _condition(condition)
+    parts, workers, distortion = load_features(features), Workers(device, scheduler), _condition(condition)
     if out and (frames or any(part.chooses_layer for part in parts)):
         raise Refused("a file of features holds one pooled row for a clip: not frames, nor layer=best")
     target = _target(out, ".npz")
     home, clips = _clips(workspace, corpus, split)
+    check_workers(workers, home, [clips], parts, [distortion])
     streams = tuple(
         open_stream(
             part,
@@ -93,6 +96,7 @@ def transcribe(
     condition: str = "clean",
     out: Path | str | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> "pd.Series[str]":
     """The transcripts behind `words`, by clip id. `out` is a .csv file for them."""
@@ -101,7 +105,9 @@ def transcribe(
         raise Refused(f'transcripts come from one words extractor, and "{features}" has {len(parts)}')
     target = _target(out, ".csv")
     home, clips = _clips(workspace, corpus, split)
-    texts = read_transcripts(parts[0], clips, home.cache, Workers(device), _condition(condition))
+    workers, distortion = Workers(device, scheduler), _condition(condition)
+    check_workers(workers, home, [clips], parts, [distortion])
+    texts = read_transcripts(parts[0], clips, home.cache, workers, distortion)
     if target:
         sheet = Sheet(("id", "transcript"), list(zip(clips["id"], texts, strict=True)))
         _write(target, lambda path: path.write_text(render([sheet], "csv"), encoding="utf-8"))

@@ -35,6 +35,7 @@ class Options:
     replace: bool = False
     out: Path | None = None
     """Where the submission files of a split without labels go."""
+    scheduler: str | None = None
 
     @classmethod
     def of(
@@ -46,11 +47,12 @@ class Options:
         device: str = "auto",
         replace: bool = False,
         out: Path | str | None = None,
+        scheduler: str | None = None,
     ) -> "Options":
         """From the looser types that a Python call takes."""
         folders = [None if path is None else Path(path).expanduser() for path in (noises, rooms, out)]
         names = conditions if isinstance(conditions, str) else ",".join(conditions)
-        return cls(split, names or CLEAN, folders[0], folders[1], device, replace, folders[2])
+        return cls(split, names or CLEAN, folders[0], folders[1], device, replace, folders[2], scheduler)
 
     def words(self) -> list[str]:
         """The options that shape a result, as they are typed."""
@@ -90,7 +92,7 @@ class Planner:
     def __post_init__(self) -> None:
         require_local(self.workspace, "run an experiment")
         options = self.options
-        self.workers = Workers(options.device)
+        self.workers = Workers(options.device, options.scheduler)
         self._conditions = conditions(f"{CLEAN},{options.conditions}", options.noises, options.rooms)
 
     def tasks(self, names: str | Sequence[str]) -> list[Task]:

@@ -89,6 +89,7 @@ def run_recipe(
     noises: Path | str | None = None,
     rooms: Path | str | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     replace: bool = False,
     out: Path | str | None = None,
     workspace: WorkspaceLike = None,
@@ -101,7 +102,7 @@ def run_recipe(
     workspace, settings, swaps = open_workspace(workspace), settings or {}, swaps or {}
     found = load_recipe(recipe, workspace.path / "recipes")
     options = Options.of(
-        split or found.split, conditions or found.conditions, noises, rooms, device, replace, out
+        split or found.split, conditions or found.conditions, noises, rooms, device, replace, out, scheduler
     )
     planner, systems = Planner(workspace, options), _systems(found, only, seeds, settings, swaps)
     jobs = planner.jobs(list(systems), planner.tasks(tasks or found.tasks), exact_names=False)

@@ -13,12 +13,14 @@ import pandas as pd
 from affectbench.competition.conditions import condition_name
 from affectbench.competition.origin import Origin
 from affectbench.competition.planning import Job, Options, Planner
+from affectbench.competition.preflight import check_workers
 from affectbench.competition.submitting import store_runs
 from affectbench.errors import Refused
 from affectbench.features.conditions import CLEAN
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
 from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.training.experiment import Experiment
 from affectbench.training.runner import Work, prepare, train
 from affectbench.training.system import System
 
@@ -59,6 +61,7 @@ def run(
     noises: Path | str | None = None,
     rooms: Path | str | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     replace: bool = False,
     out: Path | str | None = None,
     workspace: WorkspaceLike = None,
@@ -82,7 +85,8 @@ def run(
     system = System.of(typed, "the run")
     words = [word for key, value in typed.items() for word in (f"--{key.replace('_', '-')}", str(value))]
     planner = Planner(
-        open_workspace(workspace), Options.of(split, conditions, noises, rooms, device, replace, out)
+        open_workspace(workspace),
+        Options.of(split, conditions, noises, rooms, device, replace, out, scheduler),
     )
     jobs = planner.jobs([system], planner.tasks(tasks), name is not None)
     return [
@@ -97,11 +101,14 @@ def run_jobs(
     workspace, options = planner.workspace, planner.options
     results: dict[Job, list[Result]] = {}
     works: dict[Work, Job] = {}
+    stored = {job: planner.stored(job) for job in jobs}
+    if waiting := [job.experiment for job in jobs if not stored[job]]:
+        _check_workers(planner, waiting)
     for job in jobs:
         experiment = job.experiment
-        if stored := planner.stored(job):
+        if scores := stored[job]:
             log.info('%s: "%s" is already stored', experiment.task.name, job.name)
-            results[job] = list(stored)
+            results[job] = list(scores)
             continue
         if job.name != experiment.name:
             log.warning(
@@ -133,6 +140,17 @@ def run_jobs(
             origin = _origin(job, work, shlex.join(command))
             results[job] = list(store_runs(workspace, reference, job.name, runs, origin, options.replace))
     return {job: results[job] for job in jobs}
+
+
+def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
+    check_workers(
+        planner.workers,
+        planner.workspace,
+        {e.task.corpus: e.manifest.clips for e in experiments}.values(),
+        (part for e in experiments for part in e.learner.all_features()),
+        (condition for e in experiments for condition in (*e.conditions, *e.copies)),
+        (e.system.head_spec(e.task) for e in experiments),
+    )
 
 
 def _origin(job: Job, work: Work, command: str) -> Origin:

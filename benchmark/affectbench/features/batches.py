@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from affectbench.arrays import Array, Floats32
+from affectbench.devices import is_out_of_memory
 from affectbench.features.audio import windows
 from affectbench.features.blame import FAILURES, describe
 from affectbench.features.extractor import Extractor
@@ -53,7 +54,7 @@ class Batcher(Generic[Input]):
             if len(inputs) == 1:
                 return [Fault(describe(error, self.files), in_code=True)]
             reason = describe(error, self.files)
-            too_large = isinstance(error, MemoryError) or _says_no_memory(error)
+            too_large = is_out_of_memory(error)
         # Only past the except block is the traceback gone, and with it the memory that it held.
         if too_large:
             self.most = (len(inputs) + 1) // 2
@@ -62,12 +63,6 @@ class Batcher(Generic[Input]):
         if any(isinstance(result, Fault) for result in alone):
             return alone
         return [Fault(f"fails in a batch but not alone: {reason}", in_code=True)] * len(inputs)
-
-
-def _says_no_memory(error: BaseException) -> bool:
-    text = f"{type(error).__name__} {error}".casefold()
-    signs = ("outofmemory", "out of memory", "allocate memory", "resourceexhausted", "alloc_failed")
-    return any(sign in text for sign in signs)
 
 
 def run_in_windows(

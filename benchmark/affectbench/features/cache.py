@@ -70,11 +70,11 @@ class Shelf:
             lock.acquire()
         try:
             self.folder.mkdir(exist_ok=True)
-            for leftover in self.folder.glob("*.partial"):
-                leftover.unlink(missing_ok=True)
+            self._sweep()
             if not (label := self.folder / _LABEL).exists() or not label.stat().st_size:
                 label.write_bytes(f"{self.kind}\n{self.condition}\n{self.features}".encode(errors="replace"))
             yield
+            self._sweep()
         except OSError as error:
             raise Refused(
                 f"the cache in {self.folder.parent} could not be written: {error.strerror or error}",
@@ -82,6 +82,11 @@ class Shelf:
             ) from None
         finally:
             lock.release()
+
+    def _sweep(self) -> None:
+        """Delete what killed workers had begun."""
+        for leftover in self.folder.glob("*.partial"):
+            leftover.unlink(missing_ok=True)
 
     def clips(self) -> int:
         digests: set[bytes] = set()

@@ -210,7 +210,7 @@ class _Extraction:
             Unit(self.features, kind, self.condition, self.workers.device, shard, shelf.folder)
             for shard in cut_into_shards(clips, threads)
         ]
-        results = self.workers.map(extract_unit, units, threads=threads)
+        results = self.workers.map(extract_unit, units, threads=threads, uses_torch=self.features.uses_torch)
         what = f"Extracting {shelf.features} from {count(len(clips), 'clip')}"
         what += f" under {self.condition.name}" if self.condition else ""
         worked = False

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 from affectbench.arrays import Array, Floats32
+from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.extractor import Extractor
 from affectbench.features.plugin_source import PluginSource, read_plugin
-from affectbench.workers import torch_device
 
 
 @dataclass

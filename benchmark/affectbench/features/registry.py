@@ -60,6 +60,16 @@ class Features:
         """The source files in which a failure is the plugin's."""
         return self.plugin.files() if self.plugin else set()
 
+    @property
+    def extra(self) -> str:
+        """The optional dependencies of a built-in extractor, if it has any."""
+        return BUILT_IN[self.spec.name].extra if self.spec.name in BUILT_IN else ""
+
+    @property
+    def uses_torch(self) -> bool:
+        libraries = self.plugin.libraries if self.plugin else frozenset()
+        return self.extra == "models" or "torch" in libraries
+
     def prepare(self) -> str:
         """Fetch and check the model, and give the identity of its settings, weights and source."""
         return digest_of(self.identity_of_layers(), self.layer)
@@ -88,15 +98,26 @@ class Features:
         if not self.class_name:
             return copy.copy(cast(Extractor, self.extractor))
         extractor = _instance(self.spec, cast(PluginSource, self.plugin), self.class_name)
+        return self._unchanged(extractor)
+
+    def confirm(self) -> None:
+        """Refuse unless this machine would make the very features that the prepared identity stands for."""
+        if self.extra:
+            require_extra(self.extra, self.spec.name)
+        extractor = self.fresh()
+        if not self.class_name:
+            self._unchanged(extractor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "extractor": None if self.class_name else self.extractor, "_cwd": Path.cwd()}
+
+    def _unchanged(self, extractor: Extractor) -> Extractor:
         if self._identify(extractor) != self._essence:
             raise Refused(
                 f"{self.spec} is not the same where it runs as where it was asked for",
                 ["Its weights, what its prepare() returns or a library's version differs."],
             )
         return extractor
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "extractor": None if self.class_name else self.extractor, "_cwd": Path.cwd()}
 
     def _identify(self, extractor: Extractor) -> str:
         with blamed(f"{self.spec} could not be prepared", self.files):

@@ -50,7 +50,7 @@ def bank(kind: Kind, folder: Path | None, use: Use) -> Bank:
     generated = Bank(kind, tuple(_SEEDS[use]))
     if folder is None:
         return generated
-    if not (paths := find_audio(Path(folder).expanduser())):
+    if not (paths := find_audio(Path(folder).expanduser().absolute())):
         raise Refused(f"{folder} is not a folder that holds audio files, so it gives no {kind}s")
     files = {file_digest(path).hex(): path for path in paths}
     digests = sorted(files)[use == "training" :: 2]

@@ -8,11 +8,11 @@ import torch
 import transformers
 
 from affectbench.arrays import Floats32
+from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.loading import load_model, quiet
-from affectbench.workers import torch_device
 
 _CLIPS_AT_ONCE = 16
 _TOKENS_AT_ONCE = 2048

@@ -101,7 +101,7 @@ def train(works: Sequence[Work], workers: Workers) -> Iterator[Work]:
     yield from (work for work in works if work not in waiting)
     if not waiting:
         return
-    _announce_times(waiting)
+    _announce_times(waiting, workers)
     for folder in run_units([unit for units in waiting.values() for unit in units], workers):
         for work, units in list(waiting.items()):
             units[:] = [unit for unit in units if unit.folder != folder or unit.missing()]
@@ -110,12 +110,13 @@ def train(works: Sequence[Work], workers: Workers) -> Iterator[Work]:
                 yield work
 
 
-def _announce_times(waiting: dict[Work, list[Unit]]) -> None:
-    times = []
+def _announce_times(waiting: dict[Work, list[Unit]], workers: Workers) -> None:
+    times, where = [], "one worker" if workers.cluster else "this device"
     for work, units in waiting.items():
-        if (seconds := estimate_seconds(units)) is not None:
+        if (seconds := estimate_seconds(units, workers)) is not None:
             times.append(seconds)
             experiment = work.experiment
-            log.info("%s on %s will take about %s", experiment.name, experiment.task.name, duration(seconds))
+            time = duration(seconds) + (f" on {where}" if workers.cluster else "")
+            log.info("%s on %s will take about %s", experiment.name, experiment.task.name, time)
     if len(times) > 1:
-        log.info("Together, about %s on this device", duration(sum(times)))
+        log.info("Together, about %s on %s", duration(sum(times)), where)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from affectbench.errors import count
 from affectbench.progress import progress
-from affectbench.training.head import Setting
+from affectbench.training.head import Head, Setting
 from affectbench.training.units import SECONDS_BETWEEN_REPORTS, Unit, complete
-from affectbench.workers import Workers, torch_device
+from affectbench.workers import Workers
 
 CLIPS_WORTH_PROCESSES = 2000
 """With fewer training clips than this in all the units, starting processes costs more than it saves."""
@@ -22,9 +22,10 @@ def run_units(units: Sequence[Unit], workers: Workers) -> Iterator[Path]:
     students = [unit for unit in units if unit.teacher]
     with _watched(units) as finished:
         for wave in filter(None, (light, plain, students)):
-            # A process for each core would only compete for one accelerator's memory.
-            inline = _small(wave) or (wave is not light and torch_device(workers.device) != "cpu")
-            for folder in workers.map(complete, wave, threads=wave is light, inline=inline):
+            threads = wave is light
+            for folder in workers.map(
+                complete, wave, threads=threads, inline=_small(wave), uses_torch=not threads
+            ):
                 finished.add(folder)
                 yield folder
 
@@ -33,11 +34,16 @@ def _small(units: Sequence[Unit]) -> bool:
     return len(units) < 2 or sum(len(unit.train) for unit in units) < CLIPS_WORTH_PROCESSES
 
 
-def estimate_seconds(units: Sequence[Unit]) -> float | None:
-    """How long one experiment's units would take, if its head can tell."""
-    first = units[0]
-    seconds = first.head.estimate(first.train, first.validation, Setting(first.device))
+def estimate_seconds(units: Sequence[Unit], workers: Workers) -> float | None:
+    """How long one experiment's units would take one worker, if its head can tell."""
+    if type(units[0].head).estimate is Head.estimate:
+        return None
+    (seconds,) = workers.map(_trial, units[:1])
     return None if seconds is None else seconds * sum(len(unit.seeds) for unit in units)
+
+
+def _trial(unit: Unit) -> float | None:
+    return unit.head.estimate(unit.train, unit.validation, Setting(unit.device))
 
 
 def duration(seconds: float) -> str:

@@ -37,7 +37,9 @@ class Unit:
 
     def missing(self) -> list[str]:
         """The predictions that are not on disk. A file that was cut short has no zip directory."""
-        return [key for key in self.scored if not zipfile.is_zipfile(self.folder / f"{key}.npz")]
+        # Asked for by name, a file that another machine has just written can still seem to be absent.
+        whole = {path.stem for path in self.folder.glob("*.npz") if zipfile.is_zipfile(path)}
+        return [key for key in self.scored if key not in whole]
 
     def predictions(self, key: str) -> Array:
         """`(seeds, clips, outputs)`."""

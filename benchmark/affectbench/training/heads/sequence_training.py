@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from affectbench.arrays import Array, Ints
+from affectbench.devices import torch_device
 from affectbench.features.streams import Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting
@@ -19,7 +20,6 @@ from affectbench.training.heads.sequence import SequenceHead
 from affectbench.training.heads.sequence_frames import Scaler
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.losses import task_loss, to_task_scale
-from affectbench.workers import torch_device
 
 _CLIPS_PER_PREDICTION = 32
 
