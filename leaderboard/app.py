@@ -1,12 +1,94 @@
-"""The Streamlit app."""
+"""Shows a page's blocks with Streamlit. Text reaches it only as escaped HTML, or where it is literal."""
 
+from importlib.resources import files
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
-from affectbench.leaderboard.address import Address
+from markupsafe import Markup
 
-from affectbench.competition.describing import list_tasks
+from affectbench.leaderboard.address import Address
+from affectbench.leaderboard.blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
+from affectbench.leaderboard.charts.style import CONFIG
+from affectbench.leaderboard.forms import show_markup, shown_token
+from affectbench.leaderboard.markup import tag
+from affectbench.leaderboard.uploads import discard_uploads
+from affectbench.leaderboard.viewer import viewer
+from affectbench.leaderboard.views.pages import VIEWS, page, page_name, page_title
+from affectbench.leaderboard.views.submit import submit_page
+
+_ASSETS = files("affectbench.leaderboard") / "assets"
+_STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "app.css"))
+_SCRIPT = (_ASSETS / "app.js").read_text("utf-8")
 
 
 def show_page(folder: Path, address: Address) -> None:
-    st.dataframe(list_tasks(workspace=folder))
+    query = {key: st.query_params.get_all(key) for key in st.query_params}
+    request = Request(viewer(folder, address, shown_token()), query, _address_of)
+    st.set_page_config(page_title=page_title(request), layout="wide")
+    st.html(f"<style>{_STYLE}</style>")
+    st.html(f'<script class="ab-script">{_SCRIPT}</script>', unsafe_allow_javascript=True)
+    if page_name(request) != "submit":
+        discard_uploads()
+    for position, block in enumerate(page(request, {**VIEWS, "submit": submit_page})):
+        _show(block, str(position))
+
+
+def _address_of(query: Query) -> str:
+    return "?" + urlencode(query, doseq=True)
+
+
+def _show(block: Block, key: str) -> None:
+    match block:
+        case Markup():
+            show_markup(block)
+        case Chart():
+            if block.caption:
+                _show(tag("p.caption", block.caption), key)
+            height = block.figure["layout"]["height"]
+            st.plotly_chart(block.figure, height=height, config=CONFIG, key=f"chart-{key}", alt=block.summary)
+        case Charts(charts):
+            for position, column in enumerate(st.columns(len(charts), gap="medium") if charts else ()):
+                with column:
+                    _show(charts[position], f"{key}-{position}")
+        case Controls(controls):
+            for column, control in zip(st.columns(len(controls)), controls, strict=True):
+                with column:
+                    _show_control(control)
+        case Downloads(downloads):
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                st.text(block.label)
+                for download in downloads:
+                    st.download_button(
+                        download.label,
+                        download.content,
+                        download.file_name,
+                        key=f"download-{key}-{download.file_name}",
+                        on_click="ignore",
+                    )
+        case _:
+            block.draw()
+
+
+def _show_control(control: Control) -> None:
+    """The address is the only state: it sets the widget, and the widget changes it."""
+    key = f"{control.label}-{control.key}"
+
+    def change_address() -> None:
+        query = {
+            name: st.query_params.get_all(name) for name in st.query_params if name not in ("rows", "new")
+        }
+        st.query_params.from_dict(
+            {name: v for name, v in {**query, control.key: st.session_state[key]}.items() if v}
+        )
+
+    several = control.options is not None and control.most > 1
+    st.session_state[key] = list(control.chosen) if several else control.chosen[0]
+    shared: dict[str, Any] = {"key": key, "on_change": change_address, "placeholder": control.hint or None}
+    if control.options is None:
+        st.text_input(control.label, **shared)
+    elif several:
+        st.multiselect(control.label, control.options, max_selections=control.most, **shared)
+    else:
+        st.selectbox(control.label, control.options, **shared)

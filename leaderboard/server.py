@@ -7,12 +7,14 @@ from functools import partial
 
 import streamlit as st
 import uvicorn
-from affectbench.leaderboard.address import Address
-from affectbench.leaderboard.app import show_page
-from affectbench.leaderboard.guard import Guard
 from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
+from affectbench.competition.api.app import api_mount
+from affectbench.leaderboard.address import Address
+from affectbench.leaderboard.app import show_page
+from affectbench.leaderboard.guard import Guard
+from affectbench.leaderboard.uploads import UploadGate
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables.limits import UPLOAD_LIMITS
 
@@ -55,7 +57,8 @@ def serve(
         load_config_options({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
         app = st.App(
             partial(show_page, folder, address),
-            middleware=[Middleware(Guard, address)],
+            routes=[api_mount(folder)],
+            middleware=[Middleware(Guard, address), Middleware(UploadGate)],
         )
         config = uvicorn.Config(
             app,

@@ -15,7 +15,7 @@ _SHORTEST, _LONGEST = _RATE // 1000, _RATE // 60
 _FFT = 384
 _MARGIN = 0.12
 """A dip this near to the deepest one wins if its period is shorter, which keeps pitch from halving."""
-_VOICED = 0.7
+VOICED = 0.7
 _RESTING_HZ = 150.0
 
 
@@ -32,7 +32,7 @@ class MelAndPitch(Extractor):
     def extract(self, waveform: Floats32) -> Array:
         energies = log_mel(waveform, 40)
         hertz, voicing = track_pitch(waveform, len(energies))
-        pitch = _bridged(np.log(hertz), voicing >= _VOICED)
+        pitch = _bridged(np.log(hertz), voicing >= VOICED)
         around = np.pad(pitch, 2, mode="edge")
         delta = (around[3:-1] - around[1:-3] + 2 * (around[4:] - around[:-4])) / 10
         return np.column_stack((energies, pitch, delta, voicing))

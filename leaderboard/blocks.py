@@ -1,0 +1,88 @@
+"""What a page is made of. The app and the static report each know how to show every kind of block."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from affectbench.store.workspace import Workspace
+
+Query = Mapping[str, Sequence[str]]
+"""All that decides what a page shows, so that its address can be shared."""
+
+
+@dataclass(frozen=True)
+class Request:
+    workspace: Workspace
+    query: Query
+    address_of: Callable[[Query], str]
+    static: bool = False
+
+    def get(self, key: str) -> str | None:
+        return next(iter(self.query.get(key, ())), None) or None
+
+    def link(self, page: str, **settings: str | None) -> str:
+        return self.address_of({key: [value] for key, value in {"page": page, **settings}.items() if value})
+
+    def changed(self, **settings: str | None) -> str:
+        """This page, with some settings replaced or, by None, removed."""
+        kept = {key: values for key, values in self.query.items() if key not in settings}
+        return self.address_of(kept | {key: [value] for key, value in settings.items() if value})
+
+
+@dataclass(frozen=True)
+class Chart:
+    figure: dict[str, Any]
+    summary: str
+    """For a reader who cannot see it."""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Charts:
+    """Side by side, where there is room."""
+
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Control:
+    """Edits one key of the query: free text without `options`, else one of them, or up to `most`."""
+
+    label: str
+    key: str
+    chosen: Sequence[str]
+    options: Sequence[str] | None = None
+    most: int = 1
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """A static report leaves them out, and shows what they would have chosen."""
+
+    controls: Sequence[Control]
+
+
+@dataclass(frozen=True)
+class Download:
+    label: str
+    file_name: str
+    content: Callable[[], str | bytes]
+
+
+@dataclass(frozen=True)
+class Downloads:
+    downloads: Sequence[Download]
+    label: str = "Download"
+
+
+@dataclass(frozen=True)
+class Form:
+    """Draws itself with Streamlit, so a static report never has one."""
+
+    draw: Callable[[], None]
+
+
+Block = Markup | Chart | Charts | Controls | Downloads | Form

@@ -1,0 +1,1 @@
+"""Plotly figures, which the app and the static report both show."""

@@ -1,0 +1,185 @@
+"""Charts of where a score comes from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectbench.competition.breakdowns import HUMAN, Breakdown, Confusion
+from affectbench.competition.presenting import metric_label
+from affectbench.leaderboard.blocks import Chart
+from affectbench.leaderboard.charts.style import (
+    BLUE,
+    CLEAR,
+    GREY,
+    ORANGE,
+    Figure,
+    axis,
+    figure,
+    literal,
+    marker,
+    named_axis,
+)
+
+MOST_NAMED_GROUPS = 40
+MOST_POINTS = 1500
+
+
+def _by_group(series: Sequence[tuple["pd.Series[float]", dict[str, Any]]], by: str, title: str) -> Figure:
+    """A row for each group or, where they are too many to name, a column, in the order of the first series."""
+    first = series[0][0]
+    named = len(first) <= MOST_NAMED_GROUPS
+    groups = first.index if named else first.sort_values().index
+    value, place = ("x", "y") if named else ("y", "x")
+    labels = [literal(str(group), 28) for group in groups]
+    traces = [
+        {
+            value: values[groups].round(5).tolist(),
+            place: list(range(len(groups))),
+            "hovertext": labels,
+            "hovertemplate": f"%{{hovertext}}: %{{{value}:.4f}}" + "<extra></extra>" * (len(series) == 1),
+            **({"orientation": "h" if named else "v"} if look.get("type") == "bar" else {"mode": "markers"}),
+            **look,
+        }
+        for values, look in series
+    ]
+    if not named:
+        for trace in traces:
+            trace["marker"] |= {"size": 4} if "mode" in trace else {"line": {"width": 0}}
+    groups_axis = (
+        named_axis(labels, down=True, showgrid=len(series) > 1)
+        if named
+        else axis(
+            f"{len(groups):,} groups by {literal(by)}, lowest first", showticklabels=False, showgrid=False
+        )
+    )
+    height = (80 + 26 * len(groups) if named else 320) + 50 * (len(series) > 1)
+    axes = {f"{value}axis": axis(title), f"{place}axis": groups_axis}
+    return figure(traces, height, showlegend=len(series) > 1, barmode="overlay", bargap=0.3 * named, **axes)
+
+
+def breakdown_chart(result: Breakdown) -> Chart:
+    """Bars for one entry, and points for several."""
+    title, entries = metric_label(result.metric), list(result.scores.items())
+    series: list[tuple[pd.Series[float], dict[str, Any]]] = [
+        (
+            scores,
+            {"name": literal(str(name), 36)}
+            | ({"marker": marker(i)} if entries[1:] else {"type": "bar", "marker": {"color": BLUE}}),
+        )
+        for i, (name, scores) in enumerate(entries)
+    ]
+    if result.human is not None:
+        look = {"color": GREY, "symbol": "diamond-open", "size": 12, "line": {"width": 2}}
+        series.append((result.human, {"name": HUMAN, "marker": look}))
+    caption = f"{title} by {result.by}"
+    return Chart(_by_group(series, result.by, title), caption, caption)
+
+
+def difference_chart(result: Breakdown) -> Chart:
+    gaps = result.difference
+    assert gaps is not None
+    title = f"{metric_label(result.metric)}, A − B"
+    plot = _by_group([(gaps, {"type": "bar", "marker": {}})], result.by, title)
+    bars = plot["data"][0]
+    values = bars["x" if bars["orientation"] == "h" else "y"]
+    bars["marker"]["color"] = [BLUE if gap > 0 else ORANGE for gap in values]
+    ahead = f"A is ahead in {(gaps > 0).sum():,} of {len(gaps):,}, B in {(gaps < 0).sum():,}"
+    return Chart(plot, f"{title} by {result.by}", f"By {result.by}: {ahead}")
+
+
+def confusion_chart(result: Confusion) -> Chart:
+    counts = result.counts
+    shares = (100 * counts.div(counts.sum(axis=1).where(lambda total: total > 0), axis=0)).round(1)
+    true, given = ([literal(name, 18) for name in names] for names in (counts.index, counts.columns))
+    trace = {
+        "type": "heatmap",
+        "z": shares.to_numpy().tolist(),
+        "customdata": counts.round(1).to_numpy().tolist(),
+        "colorscale": [[0, "rgba(36,135,196,0.05)"], [1, BLUE]],
+        "zmin": 0,
+        "zmax": 100 if len(true) <= 12 else None,
+        "zauto": len(true) > 12,
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 1,
+        "hovertemplate": "%{y} taken for %{x}<br>%{z:.1f}%, %{customdata} clips<extra></extra>",
+    }
+    # A heatmap's own numbers take their colour from the cell's, which here is partly the page's.
+    ys, xs = np.nonzero(shares.to_numpy() >= 0.5) if len(true) <= 12 else ([], [])
+    numbers = {
+        "x": list(map(int, xs)),
+        "y": list(map(int, ys)),
+        "text": [f"{shares.iloc[y, x]:.0f}" for y, x in zip(ys, xs, strict=True)],
+        "mode": "text",
+        "hoverinfo": "skip",
+    }
+    small = {"tickfont": {"size": 10}} if len(true) > 12 else {}
+    plot = figure(
+        [trace, numbers],
+        max(320, 150 + 15 * len(true), min(120 + 38 * len(true), 440)),
+        xaxis=named_axis(given, "Predicted", **small),
+        yaxis=named_axis(true, "True", down=True, **small),
+    )
+    return Chart(plot, "A confusion matrix, in percent of each true class", result.name)
+
+
+def agreement_chart(clips: pd.DataFrame, target: str) -> Chart:
+    """Predicted against true values."""
+    clips = clips[clips["target"] == target]
+    clips = clips.sample(min(len(clips), MOST_POINTS), random_state=0)
+    ends = [float(clips["truth"].min()), float(clips["truth"].max())]
+    points = {
+        "x": clips["truth"].round(4).tolist(),
+        "y": clips["prediction"].round(4).tolist(),
+        "mode": "markers",
+        "marker": {"color": BLUE, "size": 5, "opacity": 0.7 if len(clips) < 300 else 0.3},
+        "hovertemplate": "true %{x:.3f}, predicted %{y:.3f}<extra></extra>",
+    }
+    ideal = {
+        "x": ends,
+        "y": ends,
+        "mode": "lines",
+        "line": {"color": GREY, "dash": "dash"},
+        "hoverinfo": "skip",
+    }
+    plot = figure([points, ideal], 340, xaxis=axis("True"), yaxis=axis("Predicted"))
+    return Chart(plot, "Predicted against true values", target)
+
+
+def seeds_chart(runs: Mapping[int, float], metric: str) -> Chart:
+    trace = {
+        "x": list(range(len(runs))),
+        "y": list(runs.values()),
+        "text": list(map(str, runs)),
+        "mode": "markers",
+        "marker": marker(0),
+        "hovertemplate": "Seed %{text}: %{y:.4f}<extra></extra>",
+    }
+    seeds = named_axis(list(map(str, runs)), "Seed", showticklabels=len(runs) <= MOST_NAMED_GROUPS)
+    return Chart(figure([trace], 240, xaxis=seeds, yaxis=axis(metric)), f"{metric} of each seed")
+
+
+def violin_chart(clips: pd.DataFrame, column: str, title: str) -> Chart:
+    classes = dict(iter(clips.groupby("class", observed=True)[column]))
+    traces = [
+        {
+            "type": "violin",
+            "orientation": "h",
+            "x": values.dropna().astype(float).round(1).tolist(),
+            "y0": y,
+            "width": 0.85,
+            "spanmode": "hard",
+            "points": False,
+            "box": {"visible": True, "fillcolor": CLEAR},
+            "line": {"color": BLUE, "width": 1},
+            "hoverinfo": "x",
+        }
+        for y, values in enumerate(classes.values())
+    ]
+    names = named_axis([literal(str(name), 24) for name in classes], down=True)
+    plot = figure(
+        traces, 90 + (46 if len(traces) <= 12 else 28) * len(traces), xaxis=axis(title), yaxis=names
+    )
+    return Chart(plot, f"Violin plots of {column} by class", column.capitalize())

@@ -1,0 +1,133 @@
+"""The Submit page's widgets. Streamlit reads their labels as Markdown, so every label is a constant."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import streamlit as st
+from markupsafe import Markup
+
+from affectbench.competition.checking import check
+from affectbench.competition.hosting.entering import check_files, enter
+from affectbench.competition.hosting.status import TaskStatus, pick_final, team_status, withdraw_own
+from affectbench.competition.hosting.teams import team_for_token
+from affectbench.competition.submitting import submit
+from affectbench.errors import Refused, count
+from affectbench.features.conditions import CLEAN, CONDITIONS
+from affectbench.leaderboard.markup import callout, note, refusal_box, sentence, tag
+from affectbench.leaderboard.uploads import allow_uploads, discard_uploads
+from affectbench.scoring.task import Task
+from affectbench.store.workspace import Workspace
+from affectbench.tables import Upload
+
+
+def show_markup(markup: Markup) -> None:
+    st.html(tag("div.ab", markup))
+
+
+def shown_token() -> str:
+    """It lives in the browser's session alone, and never in an address."""
+    return str(st.session_state.get("token", ""))
+
+
+@contextmanager
+def _refusals_shown() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        show_markup(refusal_box(refusal))
+
+
+def sign_in_form(workspace: Workspace) -> None:
+    with st.form("sign-in", border=False), _refusals_shown():
+        token = st.text_input("Token", type="password", autocomplete="off")
+        if st.form_submit_button("Sign in", type="primary"):
+            if not team_for_token(workspace, token):
+                raise Refused("That token is wrong or has been revoked.")
+            st.session_state["token"] = token
+            st.rerun()
+
+
+def sign_out_form(team: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"Signed in as {team}")
+        if st.button("Sign out"):
+            del st.session_state["token"]
+            st.rerun()
+
+
+def final_form(workspace: Workspace, status: TaskStatus) -> None:
+    names = [entry.name for entry in reversed(status.entries) if not entry.withdrawn]
+    with st.form(f"final-{status.task}-{status.split}", border=False), _refusals_shown():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.selectbox("Your entry", names)
+            picked, withdrawn = st.form_submit_button("Make final"), st.form_submit_button("Withdraw")
+        if picked or withdrawn:
+            (pick_final if picked else withdraw_own)(
+                status.task, name, split=status.split, workspace=workspace
+            )
+            st.rerun()
+
+
+def entry_form(workspace: Workspace, task: Task) -> None:
+    allow_uploads(workspace.team)
+    # A new key is the only way to empty an uploader.
+    attempt = st.session_state.get("entries stored", 0)
+    dropped = st.file_uploader("Prediction files", accept_multiple_files=True, key=f"files-{attempt}")
+    files = [Upload(file.name, file.getvalue()) for file in dropped]
+    if files:
+        identity = (task.name, *(file.file_id for file in dropped))
+        if st.session_state.get("checked", (None,))[0] != identity:
+            st.session_state["checked"] = identity, _verdict(workspace, task, files)
+        show_markup(st.session_state["checked"][1])
+    with st.form(f"entry-{attempt}", border=False), _refusals_shown():
+        name, description = (
+            st.text_input("Name"),
+            st.text_area("Description", height=68, placeholder="Optional"),
+        )
+        seen = (task.corpus,) * st.checkbox("A pretrained model in it was trained on this corpus")
+        condition, replace = CLEAN, False
+        if not workspace.visitor:
+            replace = st.checkbox("Replace an entry of the same name")
+            condition = st.selectbox("Audio condition", CONDITIONS, width=200)
+        if not st.form_submit_button("Submit entry", type="primary"):
+            return
+        if workspace.visitor:
+            score = enter(
+                task.name, files, name, description=description, trained_on=seen, workspace=workspace
+            ).score
+        else:
+            score = submit(
+                task.name,
+                files,
+                name,
+                condition=condition,
+                description=description,
+                trained_on=seen,
+                replace=replace,
+                workspace=workspace,
+            )
+        discard_uploads()
+        st.session_state["entries stored"] = attempt + 1
+        if label := _row_of(workspace, task, score.split, name.strip()):
+            place = {"page": "board", "task": task.name, "split": score.split, "new": label}
+            st.query_params.from_dict(place | ({} if condition == CLEAN else {"condition": score.condition}))
+        st.rerun()
+
+
+def _verdict(workspace: Workspace, task: Task, files: Sequence[Upload]) -> Markup:
+    try:
+        found = (check_files if workspace.visitor else check)(task.name, files, workspace=workspace)
+    except Refused as refusal:
+        return refusal_box(refusal)
+    valid = (
+        f"Valid: {count(len(found.files), 'run')} on the {count(found.clips, 'clip')} of split {found.split}."
+    )
+    return callout("sure", valid, *(note(sentence(warning)) for warning in found.warnings))
+
+
+def _row_of(workspace: Workspace, task: Task, split: str, name: str) -> str | None:
+    """The new entry's label on its board. A team's is there only if it is final."""
+    if not workspace.visitor:
+        return name
+    (status,) = (s for s in team_status(workspace=workspace) if (s.task, s.split) == (task.name, split))
+    return next((f"{workspace.team}/{name}" for e in status.entries if e.final and e.name == name), None)

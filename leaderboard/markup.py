@@ -1,0 +1,112 @@
+"""The pages' HTML. Whatever is not already `Markup` is escaped, so a stranger's text stays text."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from markupsafe import Markup
+
+from affectbench.errors import Refused
+from affectbench.leaderboard.blocks import Download, Downloads
+from affectbench.sheets import Cell, Sheet, render
+
+FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
+
+
+def tag(name: str, /, *children: object, **attributes: str | None) -> Markup:
+    """An element. `name` may carry classes, as in `td.number`."""
+    name, *classes = name.split(".")
+    attributes = {"class": " ".join(classes).strip() or None, **attributes}
+    pairs = [
+        Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
+    ]
+    return Markup("<{0}{1}>{2}</{0}>").format(name, join(pairs), join(children))
+
+
+def join(parts: Iterable[object], separator: str = "") -> Markup:
+    return Markup.escape(separator).join(Markup.escape(part) for part in parts if part is not None)
+
+
+def name_link(name: str, address: str) -> Markup:
+    """An entry's name, kept from reordering the text around it."""
+    return tag("a.name", tag("bdi", name), href=address)
+
+
+def section(title: str, *explanation: object) -> Markup:
+    return tag("h2", title) + (note(*explanation) if explanation else "")
+
+
+def note(*parts: object) -> Markup:
+    return tag("p.note", *parts)
+
+
+def callout(tone: str, headline: object, *details: object) -> Markup:
+    """`tone` is `sure`, `unsure`, `plain` or `wrong`."""
+    return tag(f"div.callout.{tone}", tag("p.headline", headline), *details)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
+
+
+def refusal_box(refusal: Refused) -> Markup:
+    problems = tag("ul", *(tag("li", line) for line in refusal.problems)) if refusal.problems else None
+    return tag("div", callout("wrong", refusal.message, problems), role="alert")
+
+
+def pills(label: str, links: Mapping[str, str], current: str) -> Markup:
+    """A choice among a few addresses. There is none to make among fewer than two."""
+    options = [
+        tag("a", text, href=address, aria_current="true" if text == current else None)
+        for text, address in links.items()
+    ]
+    return tag("nav.pills", tag("span", label), *options, aria_label=label) if options[1:] else Markup()
+
+
+def facts(rows: Mapping[str, object]) -> Markup:
+    return tag("dl", *(tag("dt", key) + tag("dd", value) for key, value in rows.items() if value))
+
+
+def figures(rows: Mapping[str, object]) -> Markup:
+    """A few numbers in large type."""
+    tiles = (tag("div", tag("span", key), tag("strong", value)) for key, value in rows.items() if value)
+    return tag("div.figures", *tiles)
+
+
+def code(text: str) -> Markup:
+    return tag("pre", tag("code", text))
+
+
+def table(head: Sequence[Markup], rows: Iterable[Markup], kind: str = "") -> Markup:
+    return tag(f"div.scroll.{kind}", tag("table", tag("thead", tag("tr", *head)), tag("tbody", *rows)))
+
+
+def sheet_table(sheet: Sheet) -> Markup:
+    kinds = [
+        "" if any(isinstance(r[i], str) for r in sheet.rows) else "number" for i in range(len(sheet.columns))
+    ]
+
+    def row(name: str, cells: Sequence[Cell]) -> list[Markup]:
+        texts = (f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells)
+        return [tag(f"{name}.{kind}", text) for kind, text in zip(kinds, texts, strict=True)]
+
+    return table(row("th", sheet.columns), (tag("tr", *row("td", cells)) for cells in sheet.rows))
+
+
+def file_name(*parts: str) -> str:
+    """A name that is safe in a header and on any disk."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", "-".join(parts)).strip("-")[:100]
+
+
+def sheet_downloads(
+    stem: str, sheets: Sequence[Sheet], as_csv: Sequence[Sheet] = (), label: str = "Download"
+) -> Downloads:
+    return Downloads(
+        [
+            Download(
+                name, f"{stem}.{suffix}", partial(render, (format == "csv" and as_csv) or sheets, format)
+            )
+            for name, (format, suffix) in FORMATS.items()
+        ],
+        label,
+    )

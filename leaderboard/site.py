@@ -1,0 +1,126 @@
+"""The pages as a visitor sees them, written as files that need no server and no network."""
+
+import hashlib
+import json
+import re
+import tempfile
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from markupsafe import Markup
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from affectbench.errors import Refused
+from affectbench.leaderboard.blocks import Block, Chart, Charts, Download, Downloads, Query, Request
+from affectbench.leaderboard.charts.style import CONFIG
+from affectbench.leaderboard.markup import join, tag
+from affectbench.leaderboard.views.pages import VIEWS, page, page_title
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+
+CONTENTS = ".affectbench-report"
+"""Lists a report's files, so that the next one removes them and no others."""
+_DOCUMENT = Markup("""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="pages.css">
+<link rel="stylesheet" href="site.css">
+<script defer src="plotly.js"></script>
+<script defer src="site.js"></script>
+<main class="ab">
+{body}
+</main>
+</html>
+""")
+
+
+def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = None) -> Path:
+    """Write every page that a link from the overview leads to, and return the overview's file.
+
+    An earlier report in `folder` is replaced. Other files there are kept, and never overwritten.
+    """
+    folder, visitor = Path(folder).expanduser(), open_workspace(workspace).as_visitor()
+    if not visitor.has_database:
+        raise Refused(f"there is nothing to report: {visitor.path} is not a workspace, or is empty")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        site = _Site(Path(draft))
+        site.address_of({"page": ["overview"]})
+        while site.waiting:
+            name, query = site.waiting.popitem()
+            request = Request(visitor, query, site.address_of, static=True)
+            body = join(map(site.html, page(request, VIEWS)), "\n")
+            site.write(name, _DOCUMENT.format(title=page_title(request), body=body))
+        for name in ("pages.css", "site.css", "site.js"):
+            site.write(name, (files("affectbench.leaderboard") / "assets" / name).read_bytes())
+        site.write("plotly.js", get_plotlyjs())
+        _publish(Path(draft), folder)
+    return folder / "index.html"
+
+
+@dataclass
+class _Site:
+    folder: Path
+    waiting: dict[str, Query] = field(default_factory=dict)
+    known: set[str] = field(default_factory=set)
+
+    def address_of(self, query: Query) -> str:
+        """A page's file. Only plain words appear in its name, and a hash stands for the rest."""
+        words = [query[key][0] for key in ("page", "task", "split") if key in query]
+        plain = [word for word in words if re.fullmatch(r"[a-z0-9._-]{1,64}", word)]
+        if len(plain) < len(query):
+            plain.append(_digest(json.dumps(query, sort_keys=True).encode()))
+        name = "index.html" if plain == ["overview"] else "~".join(plain) + ".html"
+        if name not in self.known:
+            self.known.add(name)
+            self.waiting[name] = query
+        return name
+
+    def write(self, name: str, content: str | bytes) -> None:
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def html(self, block: Block) -> Markup | None:
+        match block:
+            case Markup():
+                return tag("div", block)
+            case Chart(figure, summary, caption):
+                data = to_json_plotly({**figure, "config": CONFIG})
+                size = f"height:{figure['layout']['height']}px"
+                plot = tag("div.chart", data_figure=data, style=size, role="img", aria_label=summary)
+                return tag("figure", tag("p.caption", caption) if caption else None, plot)
+            case Charts(charts):
+                return tag("div.charts", *map(self.html, charts))
+            case Downloads(downloads, label):
+                return tag("nav.pills", tag("span", label), *map(self._link, downloads))
+        return None
+
+    def _link(self, download: Download) -> Markup:
+        content = download.content()
+        content = content.encode() if isinstance(content, str) else content
+        name = f"{_digest(content)}~{download.file_name}"
+        self.write(name, content)
+        return tag("a", download.label, href=name, download=download.file_name)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _publish(draft: Path, folder: Path) -> None:
+    """The page of an entry that has been withdrawn must not stay behind."""
+    listing = folder / CONTENTS
+    present = {path.name for path in folder.iterdir()}
+    earlier = present & set(listing.read_text("utf-8").splitlines() if listing.exists() else ())
+    names = {path.name for path in draft.iterdir()}
+    if taken := sorted(names & present - earlier):
+        raise Refused(f"{folder / taken[0]} is not from an earlier report. Choose another folder.")
+    listing.write_text("\n".join(sorted(names | earlier)), "utf-8")
+    for name in names:
+        (draft / name).replace(folder / name)
+    for name in earlier - names:
+        (folder / name).unlink()
+    listing.write_text("\n".join(sorted(names)), "utf-8")

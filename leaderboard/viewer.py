@@ -1,0 +1,16 @@
+"""Who is looking: the local user, a team, or any other visitor."""
+
+from pathlib import Path
+
+from affectbench.competition.hosting.challenges import is_hosted
+from affectbench.competition.hosting.teams import team_for_token
+from affectbench.leaderboard.address import Address
+from affectbench.store.workspace import Workspace
+
+
+def viewer(folder: Path, address: Address, token: str = "") -> Workspace:
+    """Decided for each page anew, so that new rules and a revoked token take effect at once."""
+    workspace = Workspace(folder)
+    if is_hosted(workspace):  # Whatever the address, because a proxy connects from loopback.
+        return workspace.as_visitor(team_for_token(workspace, token))
+    return workspace if address.is_private else workspace.as_visitor()

@@ -1,0 +1,1 @@
+"""Each page, as a function from a request to the blocks that it shows."""

@@ -1,0 +1,85 @@
+"""Several entries side by side and beside the listeners, and how the classes sound."""
+
+from collections.abc import Iterator, Sequence
+
+from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
+from affectbench.competition.breakdowns import HUMAN, breakdown, confusion, groupings
+from affectbench.competition.presenting import breakdown_sheet, metric_label
+from affectbench.errors import Refused
+from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Request
+from affectbench.leaderboard.charts.details import breakdown_chart, confusion_chart, violin_chart
+from affectbench.leaderboard.charts.style import MOST_SERIES
+from affectbench.leaderboard.markup import file_name, note, pills, section, sentence, sheet_downloads, tag
+from affectbench.leaderboard.views.subject import Subject, chosen, unless_hidden
+from affectbench.scoring.scores import metrics_of
+from affectbench.scoring.task import Task
+
+_ENTRIES_AT_FIRST = 4
+
+
+def analysis_page(request: Request) -> Iterator[Block]:
+    subject = Subject.of(request)
+    task, board = request.workspace.catalogue.task(subject.name), subject.board()
+    yield subject.heading("analysis") + subject.choices("analysis")
+    if board.phase:
+        yield note("The labels of a challenge stay hidden, so there is no view by clip, speaker or class.")
+        return
+    names = [row.label for row in board.rows]
+    entries = chosen(request, "entry", names, names[:_ENTRIES_AT_FIRST], MOST_SERIES)
+    if entries:
+        yield Controls([Control("Entries", "entry", entries, names, MOST_SERIES)])
+        yield from unless_hidden(_groups(subject, task, entries))
+    if task.classes and (shown := entries + [HUMAN for figure in board.reported if figure.kind == "human"]):
+        yield section("Confusions", "Percent of each true class, as a mean over runs.")
+        yield from unless_hidden(_confusions(subject, shown))
+    yield section("How the classes sound" if task.classes else "How the labels sound")
+    yield from _acoustics(subject, task)
+
+
+def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
+    request = subject.request
+    options = groupings(subject.name, split=subject.split, workspace=request.workspace) or ["target"]
+    speaker = "fold" if task.leaves_speakers_out else "speaker"
+    options = [speaker] * ("speaker" in options) + [option for option in options if option != "speaker"]
+    (by,) = chosen(request, "by", options, options[:1], 1)
+    # One speaker may lack a class, so plain accuracy is what compares from fold to fold.
+    metrics = sorted(metrics_of(task), key=lambda metric: metric != "wa")
+    (metric,) = chosen(request, "score", metrics, metrics[:1], 1)
+    result = breakdown(subject.name, *entries, by=by, metric=metric, **subject.where)
+    ways = {option: request.changed(by=None if option == options[0] else option) for option in options}
+    scores = {metric_label(m): request.changed(score=None if m == metrics[0] else m) for m in metrics}
+    choices = (
+        pills("By", ways, by),
+        pills("Metric", scores, metric_label(metric)) if result.metric == metric else None,
+    )
+    title = "Accuracy" if result.metric == "wa" else metric_label(result.metric)
+    yield section(f"{title} by {result.by}") + tag("div.choices", *choices)
+    if result.scores.empty:
+        yield note("Every group has too few clips to be shown without giving labels away.")
+        return
+    yield breakdown_chart(result)
+    yield sheet_downloads(file_name(subject.name, "by", result.by), [breakdown_sheet(result)])
+
+
+def _confusions(subject: Subject, names: Sequence[str]) -> Iterator[Block]:
+    charts = [confusion_chart(confusion(subject.name, name, **subject.where)) for name in names]
+    for start in range(0, len(charts), 2):
+        yield Charts(charts[start : start + 2])
+
+
+def _acoustics(subject: Subject, task: Task) -> Iterator[Block]:
+    request = subject.request
+    (target,) = chosen(request, "target", task.targets, task.targets[:1], 1)
+    try:
+        clips = pitch_and_energy(
+            subject.name, target=target, split=subject.split, workspace=request.workspace
+        )
+    except Refused as refusal:
+        yield note(sentence(refusal.message))
+        return
+    if len(task.targets) > 1:
+        yield Controls([Control("Target", "target", [target], task.targets)])
+    yield note(
+        f"Each clip's median pitch and mean energy, for at most {CLIPS_PER_CLASS} clips of each class. Clips without a voiced frame have no pitch."
+    )
+    yield Charts([violin_chart(clips, "pitch", "Hz"), violin_chart(clips, "energy", "dB of full scale")])

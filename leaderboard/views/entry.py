@@ -1,0 +1,164 @@
+"""One entry: how it was made, and how it scores in detail."""
+
+import io
+import json
+from collections.abc import Iterator
+from functools import partial
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from markupsafe import Markup
+
+from affectbench.competition.boards import Board, Row
+from affectbench.competition.breakdowns import breakdown, clip_results, confusion, groupings
+from affectbench.competition.entries import Entry, entry, entry_predictions
+from affectbench.competition.presenting import breakdown_sheet, metric_label
+from affectbench.errors import unknown
+from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Download, Downloads, Request
+from affectbench.leaderboard.charts.details import (
+    MOST_POINTS,
+    agreement_chart,
+    breakdown_chart,
+    confusion_chart,
+    seeds_chart,
+)
+from affectbench.leaderboard.charts.noise import condition_label
+from affectbench.leaderboard.markup import (
+    code,
+    facts,
+    figures,
+    file_name,
+    name_link,
+    note,
+    section,
+    sheet_downloads,
+    tag,
+)
+from affectbench.leaderboard.views.subject import Subject, chosen, unless_hidden
+from affectbench.leaderboard.views.wording import badges, marks_explained, rank_span, span
+from affectbench.scoring.scores import CLEAN
+from affectbench.scoring.task import Task
+
+_MOST_TARGETS = 3
+
+
+def entry_page(request: Request) -> Iterator[Block]:
+    subject, name = Subject.of(request), request.get("entry") or ""
+    board = subject.board()
+    yield subject.heading("board")
+    if subject.task is None:
+        if (row := next((row for row in board.rows if row.label == name), None)) is None:
+            raise unknown(f"{subject.name} entry", name, (row.label for row in board.rows))
+        yield _standing(subject, board, name, row, {"Mean": row.score}, row.marks)
+        scores = {
+            task: name_link(
+                f"{score:.4f}", subject.link("entry", task=task, entry=row.owner if board.phase else name)
+            )
+            for task, score in row.targets.items()
+        }
+        yield section("Task by task", "Each score leads to the entry's page on that task.") + figures(scores)
+        return
+    found = entry(subject.name, name, **subject.where)
+    name = f"{found.owner}/{found.name}" if found.owner else found.name
+    row = next((row for row in board.rows if row.label == name), None)
+    metrics = {metric_label(metric): score for metric, score in found.score.metrics.items()}
+    yield _standing(subject, board, name, row, metrics, found.marks)
+    yield _making(found)
+    if not request.static and (not board.phase or found.owner == request.workspace.team):
+        archive = f"{file_name(subject.name, name)}.zip"
+        yield Downloads(
+            [Download("Predictions, one CSV for each seed", archive, partial(_zipped, subject, name))]
+        )
+    if len(found.seeds) > 1:
+        yield section("Seeds", "The score is their mean.")
+        yield seeds_chart(
+            dict(zip(found.seeds, found.score.runs, strict=True)), metric_label(found.score.metric)
+        )
+    yield section("Where the score comes from")
+    yield from unless_hidden(_details(subject, subject.task, name))
+
+
+def _standing(
+    subject: Subject,
+    board: Board,
+    name: str,
+    row: Row | None,
+    scores: dict[str, float],
+    marks: tuple[str, ...],
+) -> Markup:
+    shown = {metric: f"{score:.4f}" for metric, score in scores.items()}
+    rival = next((other.label for other in board.rows if other.label != name), None)
+    against = rival and note(
+        tag("a", "Compare with ", tag("bdi", rival), href=subject.link("compare", a=name, b=rival))
+    )
+    if row:
+        shown |= {
+            "95% interval": span(row.interval),
+            "Rank": f"{row.rank} of {len(board.rows)}",
+            "Rank range": rank_span(row),
+        }
+    shown |= {"Split": board.split + f", {board.part} part" * bool(board.phase)} | (
+        {"Condition": condition_label(board.condition)} if board.condition != CLEAN else {}
+    )
+    title = tag("h2", tag("bdi.name", name), badges(marks))
+    return title + figures(shown) + (against or "") + marks_explained(marks)
+
+
+def _making(found: Entry) -> Markup:
+    origin = found.origin
+    notes = {
+        key.replace("_", " ").capitalize(): v if isinstance(v, str) else json.dumps(v)
+        for key, v in origin.notes.items()
+    }
+    known = {
+        "Description": origin.description,
+        "Team": found.owner,
+        "Features": origin.features,
+        "Head": origin.head,
+        "Seeds": ", ".join(map(str, found.seeds)),
+        "Pretrained on": ", ".join(origin.trained_on),
+        "Licence": origin.licence,
+        "Stored": f"{found.created:%Y-%m-%d %H:%M} UTC",
+        "Signature": tag("code", found.score.signature),
+    }
+    repeat = note("To repeat it:") + code(origin.command) if origin.command else ""
+    return (
+        section("How it was made")
+        + facts(known | {key: v for key, v in notes.items() if key not in known})
+        + repeat
+    )
+
+
+def _zipped(subject: Subject, name: str) -> bytes:
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for seed, predictions in entry_predictions(subject.name, name, **subject.where).items():
+            archive.writestr(f"seed-{seed}.csv", predictions.to_csv(index=False))
+    return content.getvalue()
+
+
+def _details(subject: Subject, task: Task, name: str) -> Iterator[Block]:
+    available = groupings(subject.name, split=subject.split, workspace=subject.request.workspace)
+    results = [
+        breakdown(subject.name, name, by=by, **subject.where)
+        for by in ["target", *["speaker"] * ("speaker" in available)]
+    ]
+    results = [result for result in results if len(result.scores)]
+    yield Charts([breakdown_chart(result) for result in results])
+    for result in results:
+        stem = file_name(subject.name, name, result.by)
+        yield sheet_downloads(stem, [breakdown_sheet(result)], label=f"Download by {result.by}")
+    if task.classes:
+        yield section("Confusions", "Percent of each true class, as a mean over runs.")
+        yield confusion_chart(confusion(subject.name, name, **subject.where))
+    else:
+        yield section("Predicted against true values")
+        yield from unless_hidden(_agreement(subject, task, name))
+
+
+def _agreement(subject: Subject, task: Task, name: str) -> Iterator[Block]:
+    clips = clip_results(subject.name, name, **subject.where)
+    yield note(f"The first seed, on at most {MOST_POINTS:,} clips. The dashed line is a perfect prediction.")
+    targets = chosen(subject.request, "target", task.targets, task.targets[:_MOST_TARGETS], _MOST_TARGETS)
+    if len(task.targets) > _MOST_TARGETS:
+        yield Controls([Control("Targets", "target", targets, task.targets, _MOST_TARGETS)])
+    yield Charts([agreement_chart(clips, target) for target in targets])

@@ -1,0 +1,138 @@
+"""The task, split and condition that a page is about, and the heading that such pages share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+from markupsafe import Markup
+
+from affectbench.competition.access import Forbidden
+from affectbench.competition.boards import Board, board
+from affectbench.competition.describing import Description, describe_task
+from affectbench.competition.overview import boards_with_entries
+from affectbench.competition.presenting import metric_label
+from affectbench.errors import Refused
+from affectbench.leaderboard.blocks import Block, Request
+from affectbench.leaderboard.charts.noise import condition_label
+from affectbench.leaderboard.markup import code, join, note, pills, sentence, tag
+from affectbench.leaderboard.views.wording import badges
+from affectbench.scoring.scores import CLEAN, metrics_of
+from affectbench.scoring.task import Task
+from affectbench.store.workspace import Workspace
+
+
+class Where(TypedDict):
+    split: str | None
+    condition: str
+    workspace: Workspace
+
+
+@dataclass(frozen=True)
+class Subject:
+    request: Request
+    about: Description
+    boards: dict[str, list[str]]
+    split: str | None
+    condition: str
+
+    @classmethod
+    def of(cls, request: Request) -> "Subject":
+        if not (name := request.get("task")):
+            raise Refused("this address names no task")
+        about = describe_task(name, workspace=request.workspace)
+        boards = boards_with_entries(name, workspace=request.workspace)
+        split = request.get("split") or next(iter(boards), about.default_split)
+        return cls(request, about, boards, split, request.get("condition") or CLEAN)
+
+    @property
+    def name(self) -> str:
+        return self.about.subject.name
+
+    @property
+    def task(self) -> Task | None:
+        """None for a suite."""
+        return self.about.subject if isinstance(self.about.subject, Task) else None
+
+    @property
+    def conditions(self) -> list[str]:
+        return self.boards.get(self.split or "", [])
+
+    @property
+    def where(self) -> Where:
+        return Where(split=self.split, condition=self.condition, workspace=self.request.workspace)
+
+    def board(self, part: str | None = None) -> Board:
+        return board(self.name, metric=self.request.get("metric"), part=part, **self.where)
+
+    def link(self, page: str, **settings: str | None) -> str:
+        """Another page about this task and split. Only a page about entries keeps the condition."""
+        kept = self.condition != CLEAN and page in ("board", "entry", "compare")
+        here = {"task": self.name, "split": self.split, "condition": self.condition if kept else None}
+        return self.request.link(page, **(here | settings))
+
+    def heading(self, current: str) -> Markup:
+        shown = {
+            "board": True,
+            "compare": bool(self.conditions),
+            "analysis": bool(self.task and self.about.splits),
+            "robustness": bool(set(self.conditions) - {CLEAN}),
+            "task": True,
+        }
+        tabs = (
+            tag(
+                "a", page.capitalize(), href=self.link(page), aria_current="page" if page == current else None
+            )
+            for page, wanted in shown.items()
+            if wanted
+        )
+        title = tag("h1", self.about.subject.title or self.name, badges(["synthetic"] * self.about.synthetic))
+        return title + tag("nav.tabs", *tabs, aria_label="This task's pages")
+
+    def choices(self, page: str, *, metric: str | None = None, conditions: bool = False) -> Markup:
+        """The other splits, and where asked for the other metrics and conditions."""
+        splits = {split: self.link(page, split=split, condition=None) for split in self.boards}
+        groups = [pills("Split", splits, self.split or "")]
+        if metric and self.task:
+            first, *_ = names = metrics_of(self.task)
+            links = {metric_label(m): self.link(page, metric=None if m == first else m) for m in names}
+            groups.append(pills("Metric", links, metric_label(metric)))
+        if conditions:
+            typed = self.request.get("metric")
+            links = {
+                condition_label(key): self.link(page, condition=None if key == CLEAN else key, metric=typed)
+                for key in self.conditions
+            }
+            groups.append(pills("Condition", links, condition_label(self.condition)))
+        return tag("div.choices", *groups) if any(groups) else Markup()
+
+    def nothing_yet(self) -> Markup:
+        """What to do about a board without entries."""
+        if self.request.workspace.visitor:
+            return note("There are no entries yet.")
+        if not self.about.imported:
+            return note("Import the corpus, and this board can take entries:") + code(
+                f"affectbench data import {self.about.corpus} FOLDER"
+            )
+        upload = tag(
+            "a", "Upload predictions", href=self.request.link("submit", task=self.task and self.name)
+        )
+        return note(join(["There are no entries yet. ", upload, ", or train a baseline:"])) + code(
+            f"affectbench run {self.name} --features logmel --head linear"
+        )
+
+
+def chosen(
+    request: Request, key: str, options: Sequence[str], default: Sequence[str], most: int
+) -> list[str]:
+    """Those of the address's values that are on offer, or else `default`."""
+    return [value for value in dict.fromkeys(request.query.get(key, ())) if value in options][:most] or list(
+        default
+    )
+
+
+def unless_hidden(blocks: Iterable[Block]) -> Iterator[Block]:
+    """A section, or a line on why this viewer may not see it."""
+    try:
+        yield from list(blocks)
+    except Forbidden as refusal:
+        yield note(sentence(refusal.message))

@@ -1,0 +1,116 @@
+"""Handing in predictions, as the local user or as a team."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from affectbench.competition.hosting.challenges import challenge
+from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES
+from affectbench.competition.hosting.status import TaskStatus, team_status
+from affectbench.errors import count
+from affectbench.leaderboard.blocks import Block, Control, Controls, Form, Request
+from affectbench.leaderboard.forms import entry_form, final_form, sign_in_form, sign_out_form
+from affectbench.leaderboard.markup import callout, code, figures, name_link, note, section, table, tag
+from affectbench.leaderboard.uploads import discard_uploads
+from affectbench.leaderboard.views.subject import chosen
+from affectbench.leaderboard.views.wording import phases_table
+from affectbench.scoring.task import Task
+from affectbench.tables.limits import MIB
+
+
+def submit_page(request: Request) -> Iterator[Block]:
+    workspace = request.workspace
+    yield tag("h1", "Submit")
+    if not workspace.visitor:
+        yield from _local(request)
+    elif workspace.team:
+        yield from _team(request, workspace.team)
+    else:
+        yield Form(discard_uploads)
+        if rules := challenge(workspace):
+            yield note("Teams submit with the token that the organiser gave them.")
+            yield Form(partial(sign_in_form, workspace))
+            yield phases_table(request, rules)
+        else:
+            yield callout("plain", "This leaderboard is read-only.", tag("p", "Its owner adds the entries."))
+
+
+def _local(request: Request) -> Iterator[Block]:
+    corpora = request.workspace.corpora()
+    tasks = {name: task for name, task in request.workspace.catalogue.tasks.items() if task.corpus in corpora}
+    if not tasks:
+        yield note("Predictions are checked against a corpus, so import one first:") + code(
+            "affectbench data import CORPUS FOLDER"
+        )
+        return
+    (name,) = chosen(request, "task", list(tasks), list(tasks)[:1], 1)
+    yield Controls([Control("Task", "task", [name], list(tasks))])
+    yield from _upload(request, tasks[name])
+
+
+def _team(request: Request, team: str) -> Iterator[Block]:
+    standings = team_status(workspace=request.workspace)
+    names = list(dict.fromkeys(status.task for status in sorted(standings, key=lambda s: s.state != "open")))
+    (name,) = chosen(request, "task", names, names[:1], 1)
+    standings = [status for status in standings if status.task == name]
+    yield Form(partial(sign_out_form, team))
+    yield Controls([Control("Task", "task", [name], names)])
+    for status in standings:
+        yield from _standing(request, team, status)
+    if any(status.state == "open" for status in standings):
+        yield section(
+            "New entry",
+            f"Checking is free, and a refused file uses no try. An entry may have {MAX_FILES} files and {MAX_UPLOAD_BYTES // MIB} MiB.",
+        )
+        yield from _upload(request, request.workspace.catalogue.task(name))
+    else:
+        yield Form(discard_uploads)
+
+
+def _standing(request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
+    left = {"Tries left": status.tries_left, "Tries left today": status.tries_left_today}
+    shown = {key: str(tries) for key, tries in left.items() if tries is not None and status.state != "closed"}
+    yield section(f"Phase {status.phase} is {status.state}") + figures(shown)
+    if not status.entries:
+        return
+    rows = (
+        tag(
+            "tr" + ".tied" * entry.final,
+            tag(
+                "td.entry",
+                tag("s.name", entry.name)
+                if entry.withdrawn
+                else name_link(
+                    entry.name,
+                    request.link("entry", task=status.task, split=status.split, entry=f"{team}/{entry.name}"),
+                ),
+                " " + tag("span.badge.fresh", "final") if entry.final else None,
+            ),
+            tag(
+                "td.number",
+                "withdrawn" if entry.withdrawn else None if entry.score is None else f"{entry.score:.4f}",
+            ),
+            tag("td.wide", count(entry.runs, "run")),
+            tag("td.wide", f"{entry.received:%Y-%m-%d %H:%M} UTC"),
+        )
+        for entry in status.entries
+    )
+    yield table(
+        [
+            tag("th", "Entry"),
+            tag("th.number", "Public score"),
+            tag("th.wide", "Runs"),
+            tag("th.wide", "Received"),
+        ],
+        rows,
+    )
+    if status.state == "open" and any(not entry.withdrawn for entry in status.entries):
+        yield note(
+            "The final entry ranks your team. It is the latest until you pick one. Withdrawing returns no try."
+        )
+        yield Form(partial(final_form, request.workspace, status))
+
+
+def _upload(request: Request, task: Task) -> Iterator[Block]:
+    form = tag("a", "format and template", href=request.link("task", task=task.name))
+    yield note("Each file is one seed, and its clips tell which split it is for. See the ", form, ".")
+    yield Form(partial(entry_form, request.workspace, task))

@@ -1,0 +1,63 @@
+"""What a task asks for, and how to hand it in."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from affectbench.competition.access import Forbidden
+from affectbench.competition.describing import template
+from affectbench.leaderboard.blocks import Block, Download, Downloads, Request
+from affectbench.leaderboard.markup import code, facts, file_name, join, note, section, sheet_table, tag
+from affectbench.leaderboard.views.subject import Subject
+from affectbench.leaderboard.views.wording import marks_explained
+from affectbench.scoring.task import Task
+from affectbench.sheets import Sheet
+
+
+def task_page(request: Request) -> Iterator[Block]:
+    subject = Subject.of(request)
+    about, task = subject.about, subject.task
+    known: dict[str, object] = {"Name": tag("code", subject.name)}
+    known |= {key.capitalize(): value for key, value in about.facts().items()}
+    if task is None:
+        members = request.workspace.catalogue.members(about.subject)
+        links = (tag("a", member.name, href=subject.link("task", task=member.name)) for member in members)
+        known["Mean of"] = join(links, ", ")
+    elif not task.classes:
+        known["Targets"] = ", ".join(task.targets)
+    yield subject.heading("task")
+    yield (
+        tag("p.lede", about.subject.description)
+        + facts(known)
+        + marks_explained(["synthetic"] * about.synthetic)
+    )
+    if about.splits:
+        rows = [(s.name, s.clips, s.speakers or None, "yes" if s.labelled else "no") for s in about.splits]
+        yield section("Splits") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
+    elif not about.imported:
+        yield subject.nothing_yet()
+    if task:
+        yield from _format(subject, task)
+
+
+def _format(subject: Subject, task: Task) -> Iterator[Block]:
+    yield (
+        section("Submission format")
+        + note(
+            "One CSV file for each seed, with a row for every clip of the split, in any order, under this header:"
+        )
+        + code(",".join(subject.about.header))
+    )
+    downloads = []
+    for split in subject.about.splits:
+        with suppress(Forbidden):
+            if split.name != "train":
+                blank = template(task.name, split=split.name, workspace=subject.request.workspace)
+                name = f"{file_name(task.name, split.name, 'template')}.csv"
+                downloads.append(
+                    Download(
+                        f"Template for {file_name(split.name)}", name, partial(blank.to_csv, index=False)
+                    )
+                )
+    if downloads:
+        yield Downloads(downloads)

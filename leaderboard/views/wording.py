@@ -1,0 +1,106 @@
+"""A board's result and its marks, in words."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from markupsafe import Markup
+
+from affectbench.competition.boards import MARKS, Board, Row
+from affectbench.competition.hosting.rules import Phase, Rules, in_words
+from affectbench.competition.presenting import metric_label
+from affectbench.errors import count
+from affectbench.leaderboard.blocks import Request
+from affectbench.leaderboard.markup import join, name_link, sentence, table, tag
+
+_MOST_NAMED = 4
+
+
+def badges(marks: Iterable[str]) -> Markup:
+    return join(" " + tag("span.badge", mark, title=sentence(MARKS[mark])) for mark in marks)
+
+
+def marks_explained(marks: Iterable[str]) -> Markup:
+    found = set(marks)
+    lines = [tag("li", badges([mark]), " ", sentence(why)) for mark, why in MARKS.items() if mark in found]
+    return tag("ul.legend", *lines) if lines else Markup()
+
+
+def span(ends: tuple[float, float] | None, places: int = 3) -> str:
+    return "" if ends is None else f"{ends[0]:.{places}f} to {ends[1]:.{places}f}".replace("-", "−")
+
+
+def rank_span(row: Row) -> str:
+    return "–".join(map(str, dict.fromkeys(row.rank_range or ())))
+
+
+def extent(board: Board) -> str:
+    if board.phase:
+        ranking = "final ranking" if board.final else "not the final ranking"
+        return f"{count(len(board.rows), 'team')} on the {board.part} part of split {board.split}, {ranking}"
+    speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
+    return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{speakers}, split {board.split}"
+
+
+def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:
+    """The tone of a callout, who leads, and whether the lead is real."""
+    first, *others = board.rows
+    tied = [row for row in others if row.tied_for_first]
+    leader = name_link(first.label, address_of(first))
+    verb = "shares the lead" if others and others[0].rank == 1 else "leads"
+    who = join(
+        [
+            leader,
+            f" {verb} with {metric_label(board.metric)} {first.score:.3f}",
+            badges(m for m in first.marks if m != "synthetic"),
+        ]
+    )
+    if not others:
+        return "plain", who, tag("p", "It is the only entry so far.")
+    if first.rank_range is None:
+        return "plain", who, tag("p", "One speaker cannot show whether the lead is real.")
+    if tied:
+        verdict = (
+            tag("strong", "The lead may be chance."),
+            " Tied for first with it: ",
+            _names(tied, address_of),
+            ".",
+        )
+        return "unsure", who, tag("p", *verdict)
+    gap = f" It is {first.score - others[0].score:.3f} ahead, and no other entry is tied for first."
+    if board.optimistic:
+        doubt = " Without speaker ids, though, the test is optimistic."
+        return "unsure", who, tag("p", tag("strong", "The lead looks real."), gap, doubt)
+    single = " With single runs, that is about trained models and not their methods."
+    return (
+        "sure",
+        who,
+        tag("p", tag("strong", "The lead is real."), gap, single * (min(first.runs, others[0].runs) == 1)),
+    )
+
+
+def phases_table(request: Request, rules: Rules) -> Markup:
+    def line(phase: Phase) -> Markup:
+        tasks = (
+            tag("a", task, href=request.link("board", task=task, split=phase.split)) for task in phase.tasks
+        )
+        limits = {"in all": phase.max_entries, "a day": phase.max_per_day}
+        terms = [f"{count(most, 'try', 'tries')} {per}" for per, most in limits.items() if most]
+        terms += [f"{phase.private_share:.0%} private"] * bool(phase.private_share)
+        name = join(
+            [
+                tag("strong", phase.name),
+                " ",
+                tag("span.badge" + ".fresh" * (phase.state() == "open"), phase.state()),
+            ]
+        )
+        cells = (name, join(tasks, ", "), in_words(phase.opens), in_words(phase.closes), ", ".join(terms))
+        return tag("tr", *(tag("td", cell) for cell in cells))
+
+    return table(
+        [tag("th", title) for title in ("Phase", "Tasks", "Opens", "Closes", "Terms")],
+        map(line, rules.phases),
+    )
+
+
+def _names(rows: Sequence[Row], address_of: Callable[[Row], str]) -> Markup:
+    names = join((name_link(row.label, address_of(row)) for row in rows[:_MOST_NAMED]), ", ")
+    return names + f" and {len(rows) - _MOST_NAMED:,} more" * (len(rows) > _MOST_NAMED)
