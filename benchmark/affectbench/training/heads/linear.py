@@ -1,10 +1,13 @@
 """The `linear` head: standardisation, then logistic or ridge regression."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from affectbench.arrays import Array, Floats
 from affectbench.errors import Refused
@@ -57,7 +60,20 @@ class Linear(Head):
         weights, bias = np.zeros((classes, features.shape[1])), np.full(classes, -np.inf)
         bias[present] = 0
         if len(present) > 1:
-            logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
+            with _one_blas_thread():
+                logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
             fitted = present[-len(logistic.coef_) :]  # Of two classes, only the second has weights.
             weights[fitted], bias[fitted] = logistic.coef_, logistic.intercept_
         return LinearModel(scaler, weights, bias, classifies=True)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """L-BFGS alternates between NumPy's and SciPy's thread pools, which starve each other.
+
+    The limit holds for the whole process, so a worker thread leaves it to whoever started the threads.
+    """
+    return (
+        threadpool_limits(1, "blas")
+        if threading.current_thread() is threading.main_thread()
+        else nullcontext()
+    )
