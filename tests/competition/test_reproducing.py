@@ -3,7 +3,6 @@ import shlex
 
 import pytest
 from scipy.stats import ttest_rel
-from tests.tiny_models import tiny_model
 
 from affectbench.competition.corpora import import_corpus
 from affectbench.competition.entries import entry_origin
@@ -16,6 +15,7 @@ from affectbench.store.workspace import open_workspace
 from affectbench.training import scheduling
 from affectbench.training.recipe import changed, load_recipe
 from affectbench.training.system import System
+from tests.tiny_models import tiny_model
 
 TASKS = ["avb-high", "avb-two", "avb-culture", "avb-type"]
 FEATURES = ["egemaps", "compare", "w2v2-lr", "w2v2-lr-300", "w2v2-lr-960", "w2v2-lr-er", "w2v2-lr-vad"]
@@ -106,6 +106,7 @@ def test_a_narrowed_recipe_runs_part_and_the_rest_later(hume, own, shell):
     assert "already stored" in shell(*shlex.split(origin(score).command)[1:]).stderr
     whole = shell("run", "--recipe", recipe, "--set", "epochs=1", "--format", "markdown")
     assert whole.stderr.count("already stored") == 1 and "| net |" in whole.stdout
+    assert "departs from the recipe: --set epochs=1" in whole.stdout
     assert {step.status for step in plan_recipe(recipe, settings=quick)} == {"stored"}
 
 

@@ -48,6 +48,8 @@ class Reproduction:
     contrasts: tuple[Contrast, ...]
     figures: dict[str, list[Figure]]
     """For each task, what is published on the scored split, and its human listeners' score."""
+    changes: tuple[str, ...] = ()
+    """The options by which the run departs from the recipe, as they are typed."""
 
     @property
     def results(self) -> list[Result]:
@@ -107,11 +109,12 @@ def run_recipe(
     planner, systems = Planner(workspace, options), _systems(found, only, seeds, settings, swaps)
     jobs = planner.jobs(list(systems), planner.tasks(tasks or found.tasks), exact_names=False)
 
+    changes = ("--seeds", str(seeds)) if seeds else tuple[str, ...]()
+    for option, pairs in (("--set", settings), ("--swap", swaps)):
+        changes += tuple(word for key, value in pairs.items() for word in (option, f"{key}={value}"))
+
     def words(system: System) -> list[str]:
-        pairs = [("--recipe", recipe), ("--only", systems[system].label), *[("--seeds", seeds)] * bool(seeds)]
-        pairs += [("--set", f"{key}={value}") for key, value in settings.items()]
-        pairs += [("--swap", f"{key}={value}") for key, value in swaps.items()]
-        return [str(word) for pair in pairs for word in pair]
+        return ["--recipe", str(recipe), "--only", systems[system].label, *changes]
 
     declared = {job: systems[job.experiment.system] for job in jobs}
     outcomes = tuple(
@@ -123,9 +126,8 @@ def run_recipe(
     )
     scored = {(job.experiment.task.name, declared[job].label): job for job in jobs if _is_scored(job)}
     figures = {task: _figures(job) for task, job in {task: job for (task, _), job in scored.items()}.items()}
-    return Reproduction(
-        found.title or found.name, outcomes, tuple(_contrasts(found, scored, planner)), figures
-    )
+    contrasts = tuple(_contrasts(found, scored, planner))
+    return Reproduction(found.title or found.name, outcomes, contrasts, figures, changes)
 
 
 def _systems(

@@ -74,6 +74,8 @@ def _grid(
     rows = [[label, *(column.get(label) for column in columns.values())] for label in labels]
     headings = ["reported" if heading.startswith("reported ") else heading for heading in columns]
     notes = list(sources)
+    if reproduction.changes:
+        notes.append(f"This run departs from the recipe: {' '.join(reproduction.changes)}")
     if any(outcome.selected_on_scored_split for outcome, _ in scored):
         notes.append("† Selected on the scored split.")
     if any(score.synthetic for _, score in scored):
