@@ -24,6 +24,10 @@ class Refused(Exception):
         return "\n  ".join((self.message, *self.problems))
 
 
+class Unknown(Refused):
+    """The request names something that does not exist."""
+
+
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """What to type instead of `name`.
 
@@ -36,9 +40,9 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     return f"Choose from: {some(list(spellings.values()), 30)}." if spellings else "There are none."
 
 
-def unknown(kind: str, name: str, valid: Iterable[str]) -> Refused:
+def unknown(kind: str, name: str, valid: Iterable[str]) -> Unknown:
     """The refusal of a name that is not among the valid ones."""
-    return Refused(f'unknown {kind} "{name}". {suggestion(name, valid)}')
+    return Unknown(f'unknown {kind} "{name}". {suggestion(name, valid)}')
 
 
 def some(items: Sequence[object], limit: int = 5) -> str:

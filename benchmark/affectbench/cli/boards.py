@@ -15,6 +15,11 @@ from affectbench.cli.output import (
 )
 
 metric_option = click.option("--metric", help="uar or wa, for a task with classes. Default: the task's own.")
+part_option = click.option(
+    "--part",
+    type=click.Choice(["public", "private", "all"]),
+    help="In a challenge's phase. Default: public, and private once it closes. all is every entry, on all clips.",
+)
 
 
 @click.command()
@@ -22,6 +27,7 @@ metric_option = click.option("--metric", help="uar or wa, for a task with classe
 @split_option
 @metric_option
 @condition_option
+@part_option
 @format_option
 @click.pass_obj
 def board(workspace: Path, task: str, format: str, **options: Any) -> None:
@@ -49,6 +55,7 @@ def board(workspace: Path, task: str, format: str, **options: Any) -> None:
     help="seeds is the A-VB paper's paired t-test, which asks only about these very clips.",
 )
 @condition_option
+@part_option
 @format_option
 @click.pass_obj
 def compare(workspace: Path, task: str, a: str, b: str, format: str, **options: Any) -> None:

@@ -12,6 +12,9 @@ files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=T
 own_split_option = click.option(
     "--split", help="val, test, test1, ... Default: the one that the ids belong to."
 )
+server_option = click.option(
+    "--server", metavar="URL", help="Send the files to a challenge, with the token in $AFFECTBENCH_TOKEN."
+)
 
 
 @click.command()
@@ -19,14 +22,24 @@ own_split_option = click.option(
 @files_argument
 @labels_option
 @own_split_option
+@server_option
 @format_option
 @click.pass_obj
-def check(workspace: Path, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
+def check(
+    workspace: Path, task: str, files: tuple[str, ...], server: str | None, format: str, **options: Any
+) -> None:
     """Tell whether prediction files are valid, without revealing a score."""
     from affectbench.competition import checking
     from affectbench.sheets import Sheet
 
-    found = checking.check(task, files, workspace=workspace, **options)
+    if server is None:
+        found = checking.check(task, files, workspace=workspace, **options)
+    elif options.pop("labels"):
+        raise click.UsageError("--labels does not go with --server.")
+    else:
+        from affectbench.competition.api.client import Client
+
+        found = Client(server).check(task, files, **options)
     rows = [(file, found.task, found.split, found.clips, "valid") for file in found.files]
     show(format, {**vars(found), "valid": True}, Sheet(["File", "Task", "Split", "Clips", "Result"], rows))
 
@@ -62,15 +75,25 @@ def score(workspace: Path, task: str, files: tuple[str, ...], format: str, **opt
 @own_split_option
 @condition_option
 @click.option("--replace", is_flag=True, help="Replace other predictions that are stored under this name.")
+@server_option
 @format_option
 @click.pass_obj
 def submit(
-    workspace: Path, task: str, files: tuple[str, ...], name: str, format: str, **options: Any
+    workspace: Path,
+    task: str,
+    files: tuple[str, ...],
+    name: str,
+    server: str | None,
+    format: str,
+    **options: Any,
 ) -> None:
     """Score prediction files and store them as one entry.
 
     Each file is one seed, and a folder stands for the tables in it.
     """
+    if server is not None:
+        _submit_to(server, task, files, name, format, options)
+        return
     from affectbench.competition import submitting
     from affectbench.competition.presenting import score_sheets
 
@@ -81,3 +104,23 @@ def submit(
         raise
     click.echo(f'Stored "{result.name}" with {count(len(result.runs), "run")}.', err=True)
     show(format, result.as_json(), *score_sheets([result]))
+
+
+def _submit_to(
+    server: str, task: str, files: tuple[str, ...], name: str, format: str, options: dict[str, Any]
+) -> None:
+    from affectbench.competition.api.client import Client, Unanswered
+    from affectbench.competition.hosting.presenting import receipt_text
+    from affectbench.competition.presenting import score_sheets
+    from affectbench.sheets import printable
+
+    if options.pop("replace") or options.pop("condition") != "clean":
+        raise click.UsageError("A challenge takes neither --replace nor --condition.")
+    try:
+        receipt = Client(server).submit(task, files, name, **options)
+    except Refused as refusal:
+        if not isinstance(refusal, Unanswered):
+            refusal.add_note("Nothing was stored, and no try was used.")
+        raise
+    click.echo(printable(receipt_text(receipt)), err=True)
+    show(format, receipt.as_json(), *score_sheets([receipt.score]))

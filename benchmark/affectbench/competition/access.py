@@ -1,20 +1,48 @@
-"""What a viewer may see. Every board, comparison, breakdown and download starts from a `Scope`."""
+"""What a viewer may see. Every board, comparison, breakdown and download starts from a `Scope`.
 
-from dataclasses import dataclass
+While a corpus is hosted, a visitor sees its phases, its `train` and `val` splits where no phase uses them, and
+nothing else of it. Of a phase they see each team's final entry and their own entries, scored on one part.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import lru_cache
+from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
+from sqlalchemy import ColumnElement
+
+from affectbench.arrays import Array
+from affectbench.clip_ids import id_keys
+from affectbench.competition.hosting.challenges import Challenge, installed
+from affectbench.competition.hosting.parts import part_of, published, published_ids
+from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, unknown
-from affectbench.scoring.reference import Reference, reference_of
-from affectbench.scoring.scores import metric_named
+from affectbench.scoring.predictions import predictions_table
+from affectbench.scoring.reference import Reference, reference_of, resolve_split, splits_of
+from affectbench.scoring.scores import CLEAN, Measurement, Score, metric_named, summarise
 from affectbench.scoring.task import Metric, Task
+from affectbench.store.challenges import is_final, is_try_of
 from affectbench.store.models import EntryRow
-from affectbench.store.standings import Standing, standings
+from affectbench.store.standings import Standing, standings, stored_values
 from affectbench.store.workspace import Workspace
+
+T = TypeVar("T")
+
+PLACES = 4
+"""More digits would let a team work single labels out of its scores."""
+WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
+_TRAINING_SPLITS = ("train", "val")
 
 
 class Forbidden(Refused):
     """The request is sound, but not for this viewer."""
+
+
+class Unavailable(Refused):
+    """Only the organiser can mend this, and only the organiser may learn why."""
 
 
 def require_local(workspace: Workspace, action: str) -> None:
@@ -29,25 +57,58 @@ class Scope:
     workspace: Workspace
     manifest: Manifest
     reference: Reference
+    """What entries are scored on: the `whole` split, or a `part` of it."""
+    whole: Reference
+    challenge: Challenge | None = None
+    phase: Phase | None = None
+    part: str = WHOLE
+
+    @property
+    def hidden(self) -> bool:
+        """Whether the labels are kept from this viewer, who then gets rounded scores and verdicts alone."""
+        return self.workspace.visitor and self.phase is not None
 
     @property
     def shows_labels(self) -> bool:
         """Whether labels of single clips may be shown."""
-        return self.manifest.open or not self.workspace.visitor
+        return not self.workspace.visitor or (self.manifest.open and not self.hidden)
+
+    @property
+    def decisive(self) -> bool:
+        """Whether these scores decide a phase that has closed."""
+        if self.phase is None or self.phase.state() != "closed":
+            return False
+        return self.part == (PRIVATE if self.phase.private_share else PUBLIC)
+
+    def shown(self, result: T) -> T:
+        """A result as it may leave the library."""
+        shown: T = _rounded(result) if self.hidden else result
+        return shown
 
     def metric(self, typed: str | None) -> Metric:
         return metric_named(self.reference.task, typed)
 
+    def score(self, measured: Mapping[Metric, Measurement], name: str, condition: str = CLEAN) -> Score:
+        censored = {metric: self._without_classes(each) for metric, each in measured.items()}
+        return self.shown(summarise(self.reference, censored, name, condition))
+
     def standings(self, condition: str, metric: Metric) -> list[Standing]:
-        """The entries on view."""
-        return standings(self.workspace.database, self.reference, condition, metric)
+        """The entries on view: in a phase, one for each team."""
+        return self._standings(condition, metric, *[self._final] * (self.part != WHOLE))
+
+    def own_standings(self, condition: str, metric: Metric) -> list[Standing]:
+        """The entries of the viewer's team."""
+        return self._standings(condition, metric, is_try_of(self.workspace.team or ""))
 
     def standing(self, name: str, condition: str, metric: Metric) -> Standing:
-        """One entry that covers the reference, by its name or as `team/name`."""
-        named = (EntryRow.name == name) | (EntryRow.owner + "/" + EntryRow.name == name)
-        found = standings(self.workspace.database, self.reference, condition, metric, named)
-        found = [standing for standing in found if standing.label == name] or found
-        task, split = self.reference.task.name, self.reference.split
+        """One entry that covers the reference, by its name or as `team/name`. A team's name is its final entry."""
+        text = name.replace("\0", "")  # PostgreSQL refuses to look for one.
+        named = (EntryRow.name == text) | (EntryRow.owner + "/" + EntryRow.name == text)
+        found = self._standings(condition, metric, named)
+        exact = [standing for standing in found if standing.label == name]
+        if self.phase and not exact:
+            exact = self._standings(condition, metric, self._final, EntryRow.owner == text)
+        found, task, split = exact or found, self.reference.task.name, self.reference.split
         if not found:
             labels = [standing.label for standing in self.standings(condition, metric)]
             raise unknown(f"{task} ({split}, {condition}) entry", name, labels)
@@ -57,13 +118,215 @@ class Scope:
             raise Refused(f'"{name}" no longer covers split {split} of {task}: {found[0].problem}')
         return found[0]
 
+    def require_details(self) -> None:
+        if self.hidden:
+            raise Forbidden(
+                f"the labels of {self.whole.task.name}, split {self.whole.split} are hidden, "
+                "so there is no view by clip, speaker or class"
+            )
 
-def scope_of(workspace: Workspace, task: Task, split: str | None) -> Scope:
-    manifest = workspace.manifest(task.corpus)
-    return Scope(workspace, manifest, _reference(task.model_dump_json(), manifest, split))
+    def predictions(self, standing: Standing, condition: str) -> dict[int, Array]:
+        """Each seed's predictions, in the order of the reference and its labels."""
+        self.require_details()
+        return dict(self._values(self.reference, standing, condition))
+
+    def prediction_tables(self, standing: Standing, condition: str) -> dict[int, pd.DataFrame]:
+        """Each seed's predictions as a submission."""
+        if self.hidden and standing.owner != self.workspace.team:
+            raise Forbidden("a team's predictions are shown to that team alone")
+        clips, order = self._published()
+        try:
+            runs = dict(self._values(self.whole, standing, condition))
+        except Refused:
+            if self.hidden:
+                raise _unavailable(self.whole.task, self.whole.split) from None
+            raise
+        return {seed: predictions_table(clips, values[order]) for seed, values in runs.items()}
+
+    def ids(self) -> pd.Index:
+        """The split's clips, under the names and in the order that this viewer knows."""
+        if self.hidden and self.phase and self.phase.state() == "upcoming":
+            raise not_yet_open(self.phase)
+        return self._published()[0].ids
+
+    @property
+    def _final(self) -> ColumnElement[bool]:
+        return is_final(self.whole.task.name, self.whole.split)
+
+    def _published(self) -> tuple[Reference, Array]:
+        if self.hidden and self.challenge:
+            return published(self.challenge, self.whole)
+        return self.whole, np.arange(len(self.whole))
+
+    def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
+        with self.workspace.database.read() as session:
+            yield from stored_values(session, clips, standing.id, condition)
+
+    def _standings(self, condition: str, metric: Metric, *filters: ColumnElement[bool]) -> list[Standing]:
+        if not self.hidden:
+            return standings(self.workspace.database, self.reference, condition, metric, *filters)
+        allowed = self._final | is_try_of(self.workspace.team or "")
+        found = standings(self.workspace.database, self.reference, condition, metric, allowed, *filters)
+        return [self._censored(standing) for standing in found]
+
+    def _censored(self, standing: Standing) -> Standing:
+        # The stored reason names clips, by their own ids, and only those of this part.
+        problem = standing.problem and "the task or its clips have changed since it was submitted"
+        return replace(standing, measurement=self._without_classes(standing.measurement), problem=problem)
+
+    def _without_classes(self, measurement: Measurement) -> Measurement:
+        if self.hidden and self.whole.task.classes:
+            return replace(measurement, outputs=np.full_like(measurement.outputs, np.nan))
+        return measurement
+
+
+def scope_of(workspace: Workspace, task: Task, split: str | None, part: str | None = None) -> Scope:
+    """In a phase, a visitor gets the `CURRENT` part unless they name one, and the local user the whole split."""
+    manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
+    split = _split(workspace, challenge, task, manifest, split)
+    phase = challenge.phase(task, split) if challenge else None
+    try:
+        whole = _reference(task.model_dump_json(), manifest, split)
+    except Refused:
+        if workspace.visitor and phase:  # The reason quotes clips and labels.
+            raise _unavailable(task, split) from None
+        raise
+    if not (challenge and phase):
+        if part not in (None, WHOLE, CURRENT):
+            raise Refused(f"split {split} of {task.name} is in no phase of a challenge, so it has no parts")
+        return Scope(workspace, manifest, whole, whole)
+    part = _part(workspace, phase, part or (CURRENT if workspace.visitor else WHOLE))
+    reference = whole if part == WHOLE else part_of(challenge, whole, part)[0]
+    if not len(reference) or (workspace.visitor and reference.labels is None):
+        raise _unavailable(task, split)
+    return Scope(workspace, manifest, reference, whole, challenge, phase, part)
+
+
+def visible_splits(workspace: Workspace, task: Task) -> tuple[str, ...]:
+    return _visible(workspace, installed(workspace), task, workspace.manifest(task.corpus))
+
+
+def default_split(workspace: Workspace, task: Task) -> str | None:
+    """The split of the task's current phase, or else its own default. None if the viewer may see no split."""
+    try:
+        return _split(workspace, installed(workspace), task, workspace.manifest(task.corpus), None)
+    except Forbidden:
+        return None
+
+
+def checkable(workspace: Workspace, task: Task, split: str | None) -> tuple[Task, Manifest]:
+    """What a visitor's files are checked against: the clips that they may know of, by the ids they know."""
+    manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
+    if challenge is None:
+        return task, manifest
+    default = _split(workspace, challenge, task, manifest, split)
+    phases = {name: challenge.phase(task, name) for name in _visible(workspace, challenge, task, manifest)}
+    upcoming = {name: phase for name, phase in phases.items() if phase and phase.state() == "upcoming"}
+    if default in upcoming:
+        raise not_yet_open(upcoming[default])
+    known = tuple(name for name in phases if name not in upcoming)
+    clips = _known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
+    return task.model_copy(update={"default_split": default}), clips
+
+
+def not_yet_open(phase: Phase) -> Forbidden:
+    return Forbidden(f"phase {phase.name} opens at {in_words(phase.opens)}")
+
+
+def _unavailable(task: Task, split: str) -> Unavailable:
+    return Unavailable(
+        f"split {split} of {task.name} cannot be scored until the organiser corrects its labels"
+    )
+
+
+def _split(
+    workspace: Workspace, challenge: Challenge | None, task: Task, manifest: Manifest, typed: str | None
+) -> str:
+    if challenge is None:
+        return resolve_split(task, manifest, typed)
+    phase, visible = challenge.rules.current(task.name), _visible(workspace, challenge, task, manifest)
+    if typed is None and phase and phase.split in visible:
+        return phase.split
+    if (split := resolve_split(task, manifest, typed)) in visible:
+        return split
+    if typed is None and visible:
+        return visible[-1]
+    raise Forbidden(f"split {split} of {task.name} is not shown while the challenge is hosted")
+
+
+def _visible(
+    workspace: Workspace, challenge: Challenge | None, task: Task, manifest: Manifest
+) -> tuple[str, ...]:
+    splits = _splits(manifest, task.model_dump_json())
+    if not (workspace.visitor and challenge):
+        return splits
+    if task.corpus not in challenge.corpora:
+        copied = (
+            _shares_clips(manifest, workspace.manifest(corpus), split) for corpus, split in challenge.held
+        )
+        return () if any(copied) else splits
+    free = [split for split in _TRAINING_SPLITS if (task.corpus, split) not in challenge.held]
+    return tuple(split for split in splits if split in free or challenge.phase(task, split))
+
+
+def _part(workspace: Workspace, phase: Phase, part: str) -> str:
+    revealed = bool(phase.private_share) and phase.state() == "closed"
+    if part == CURRENT:
+        return PRIVATE if revealed else PUBLIC
+    if part not in (WHOLE, PUBLIC, PRIVATE):
+        raise unknown("part", part, (PUBLIC, PRIVATE, WHOLE))
+    if part == PRIVATE and not phase.private_share:
+        raise Refused(f"phase {phase.name} has no private part")
+    if workspace.visitor and part == WHOLE:
+        raise Forbidden(f"visitors see phase {phase.name} by its parts")
+    if workspace.visitor and part == PRIVATE and not revealed:
+        raise Forbidden(f"private scores appear when phase {phase.name} closes, at {in_words(phase.closes)}")
+    return part
+
+
+def _rounded(value: Any) -> Any:
+    """Adding 0.0 turns -0.0 into 0.0, whose sign would tell of the digits that are gone."""
+    if isinstance(value, float):
+        return round(value, PLACES) + 0.0
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return value.round(PLACES) + 0.0
+    if isinstance(value, list | tuple):
+        return type(value)(map(_rounded, value))
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{f.name: _rounded(getattr(value, f.name)) for f in fields(value)})
+    return value
+
+
+# A server works each of the following out once. An unchanged manifest or challenge is the same object.
 
 
 @lru_cache(maxsize=32)
-def _reference(task: str, manifest: Manifest, split: str | None) -> Reference:
-    """A server builds and fingerprints each reference once. An unchanged manifest is the same object."""
+def _reference(task: str, manifest: Manifest, split: str) -> Reference:
     return reference_of(Task.model_validate_json(task), manifest, split)
+
+
+@lru_cache(maxsize=32)
+def _splits(manifest: Manifest, task: str) -> tuple[str, ...]:
+    return splits_of(Task.model_validate_json(task), manifest)
+
+
+@lru_cache(maxsize=32)
+def _shares_clips(other: Manifest, hosted: Manifest, split: str) -> bool:
+    """Whether a corpus holds a hosted split's clips too, as when one corpus is imported under two names."""
+    held = hosted.clips[hosted.clips["split"] == split]
+    same_audio = other.clips["audio"].dropna().isin(held["audio"]).any()
+    return bool(same_audio or id_keys(other.clips["id"]).isin(id_keys(held["id"])).any())
+
+
+@lru_cache(maxsize=16)
+def _known_clips(
+    challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], targets: tuple[str, ...], whole: bool
+) -> Manifest:
+    clips = manifest.clips.loc[manifest.clips["split"].isin(splits) | whole, ["id", "split"]]
+    for split in (split for split in splits if (manifest.corpus, split) in challenge.held):
+        inside = clips["split"] == split
+        clips.loc[inside, "id"] = published_ids(challenge, manifest.corpus, pd.Index(clips["id"][inside]))
+    bare = clips.sort_values("id", ignore_index=True).reindex(columns=["id", "split", "speaker", *targets])
+    return Manifest(manifest.corpus, bare, synthetic=manifest.synthetic)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array, Floats
+from affectbench.competition.access import WHOLE
 from affectbench.competition.contest import Contest, Contestant, contest_of
 from affectbench.scoring.reported import Figure, human_figure, reported_figures, suite_figures
 from affectbench.scoring.scores import CLEAN
@@ -76,6 +77,15 @@ class Board:
     detectable_gap: float | None
     incomplete: list[Unranked]
     reported: list[Figure]
+    phase: str | None = None
+    """The challenge's phase, if this is its board. Each row is then one team's final entry."""
+    part: str = WHOLE
+    """Whether the scores are of `all` the split, or its `public` or `private` part.
+
+    `clips` and `speakers` count the whole split regardless: a part's size would hint at who is in it.
+    """
+    final: bool = False
+    """Whether this is the ranking that decides the phase."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -99,10 +109,11 @@ def board(
     split: str | None = None,
     metric: str | None = None,
     condition: str = CLEAN,
+    part: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Board:
-    """The board of a task or a suite."""
-    contest = contest_of(open_workspace(workspace), task, split, metric, condition)
+    """The board of a task or a suite. A phase's is of its public `part` until it closes, then its private one."""
+    contest = contest_of(open_workspace(workspace), task, split, metric, condition, part)
     entries, incomplete = contest.everyone()
     places = ranks(np.array([entry.score for entry in entries]))
     order = np.argsort(places, kind="stable")
@@ -111,13 +122,13 @@ def board(
     intervals: Sequence[tuple[float, float] | None] = [None] * size
     ranges: Sequence[tuple[int, int] | None] = [None] * size
     if entries and len(contest.group_sizes) > 1:
-        alone, pairs = estimate([entry.evidence for entry in entries], contest.group_sizes)
+        alone, pairs = estimate([entry.tested for entry in entries], contest.group_sizes)
         p, verdicts = verdict_matrix(pairs, size)
         intervals = [(low, high) for low, high in alone.interval().tolist()]
         ranges = [(best, worst) for best, worst in rank_ranges(verdicts).tolist()]
         gap = pairs.detectable_gap() if size > 1 else None
-    reference = contest.scopes[0].reference
-    return Board(
+    scope, reference = contest.scopes[0], contest.scopes[0].whole
+    result = Board(
         task=contest.subject.name,
         title=contest.subject.title or contest.subject.name,
         split=reference.split,
@@ -136,7 +147,11 @@ def board(
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
         reported=_reported(contest) if contest.condition == CLEAN else [],
+        phase=scope.phase.name if scope.phase and contest.by_team else None,
+        part=scope.part,
+        final=all(each.decisive for each in contest.scopes),
     )
+    return scope.shown(result)
 
 
 def _row(
@@ -195,6 +210,6 @@ def _reported(contest: Contest) -> list[Figure]:
         tasks = (scope.reference.task.name for scope in contest.scopes)
         return suite_figures(contest.subject, dict(zip(tasks, contest.metrics, strict=True)))
     scope, metric = contest.scopes[0], contest.metrics[0]
-    human = human_figure(scope.reference, scope.manifest, metric)
+    human = None if scope.hidden else human_figure(scope.reference, scope.manifest, metric)
     published = [figure for figure in reported_figures(contest.subject.name) if figure.metric == metric]
     return [human, *published] if human else published

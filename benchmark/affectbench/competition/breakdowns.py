@@ -15,7 +15,6 @@ from affectbench.scoring.metrics import tally
 from affectbench.scoring.reported import listener_answers
 from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.task import Metric
-from affectbench.store.standings import stored_values
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
@@ -114,7 +113,9 @@ def breakdown(
 
 def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> list[str]:
     """The values of `by` that suit this task."""
-    scope = _scope(workspace, task, split)
+    workspace = open_workspace(workspace)
+    if (scope := scope_of(workspace, workspace.catalogue.task(task), split)).hidden:
+        return []
     clips = scope.manifest.clips.iloc[scope.reference.rows]
     facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
     hidden = ("id", "audio", "split", *scope.reference.task.targets)
@@ -169,15 +170,15 @@ def clip_results(
 
 def _scope(where: WorkspaceLike, task: str, split: str | None) -> Scope:
     workspace = open_workspace(where)
-    return scope_of(workspace, workspace.catalogue.task(task), split)
+    scope = scope_of(workspace, workspace.catalogue.task(task), split)
+    scope.require_details()
+    return scope
 
 
 def _runs(scope: Scope, name: str, condition: str, metric: Metric) -> Sequence[Array]:
     workspace, reference = scope.workspace, scope.reference
     key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    standing = scope.standing(name, key, metric)
-    with workspace.database.read() as session:
-        return [values for _, values in stored_values(session, reference, standing.id, key)]
+    return list(scope.predictions(scope.standing(name, key, metric), key).values())
 
 
 def _columns(scope: Scope) -> list[str]:

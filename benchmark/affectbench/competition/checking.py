@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,13 +20,16 @@ from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.scores import Score, measure, summarise
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
-from affectbench.tables import Table, TableSource, read_table, table_files
+from affectbench.tables import Table, TableSource, Upload, read_table, table_files
 
 log = logging.getLogger("affectbench")
 
-Predictions = TableSource | Sequence[TableSource]
+Source = TableSource | Callable[[], Upload]
+"""An upload can be left on disk until its turn comes."""
+Predictions = TableSource | Sequence[Source]
 """A file, a folder of files or a DataFrame, or a list of them. Each table is one seed."""
 MAX_SEEDS = 1000
+_REFUSALS_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,14 @@ def check(
     """Whether predictions are valid. It reveals no score, and works on a split without labels."""
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
-    given = read_submission(workspace, found, manifest_for(workspace, found, labels), predictions, split)
+    if workspace.visitor and labels is None:
+        # Imported late, because checking against a label file should not wait for SQLAlchemy.
+        from affectbench.competition.access import checkable
+
+        found, manifest = checkable(workspace, found, split)
+    else:
+        manifest = manifest_for(workspace, found, labels)
+    given = read_submission(workspace, found, manifest, predictions, split)
     files = tuple(run.source for run in given.runs.values())
     return Checked(found.name, given.reference.split, len(given.reference), files, given.warnings)
 
@@ -77,6 +87,10 @@ def score(
     """The official score. With `labels`, the corpus's own label file, nothing needs importing."""
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
+    if workspace.visitor and labels is None:
+        from affectbench.competition.access import require_local
+
+        require_local(workspace, "have files scored without submitting them")
     given = read_submission(
         workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split
     )
@@ -106,9 +120,9 @@ def read_submission(
     """Every table, checked against one split: the one named, or else the one that the first table is for."""
     reference = None if split is None else reference_of(task, manifest, split)
     runs, refusals = list[Run](), list[Refused]()
-    for source in _sources(predictions):
+    for source in sources_of(predictions):
         try:
-            table = read_table(source, header_names(task))
+            table = read_table(source() if callable(source) else source, header_names(task))
             reference = reference or reference_of(task, manifest, _split_of(task, manifest, table))
             runs.append(_check(workspace, manifest, reference, table))
         except Refused as refusal:
@@ -116,19 +130,21 @@ def read_submission(
                 raise
             refusals.append(refusal)
     if len(refusals) > 1:
-        lines = [line for refusal in refusals[:10] for line in str(refusal).splitlines()]
+        lines = [line for refusal in refusals[:_REFUSALS_SHOWN] for line in str(refusal).splitlines()]
         raise Refused(f"{len(refusals)} of the {len(refusals) + len(runs)} files are not valid", lines)
     if refusals or reference is None:
         raise refusals[0] if refusals else Refused("no prediction file was given")
     runs, repeats = _distinct(runs)
     warnings = (*repeats, *(warning for run in runs for warning in run.warnings))
-    for warning in warnings:
+    for warning in () if workspace.visitor else warnings:
         log.warning("%s", warning)
     return Submission(reference, dict(zip(_seeds(runs), runs, strict=True)), warnings)
 
 
-def _sources(predictions: Predictions) -> list[TableSource]:
-    def each() -> Iterator[TableSource]:
+def sources_of(predictions: Predictions) -> list[Source]:
+    """One for each seed."""
+
+    def each() -> Iterator[Source]:
         many = isinstance(predictions, Sequence) and not isinstance(predictions, str)
         for source in predictions if many else [predictions]:  # type: ignore[union-attr,list-item]
             yield from table_files([Path(source)]) if isinstance(source, str | os.PathLike) else [source]

@@ -22,6 +22,7 @@ def compare(
     metric: str | None = None,
     method: str = DEFAULT_METHOD,
     condition: str = CLEAN,
+    part: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Comparison:
     """Is A better than B? Both are names of entries, or both are predictions, which are not stored.
@@ -32,12 +33,14 @@ def compare(
     workspace = open_workspace(workspace)
     if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
         try:
-            return _entries(workspace, task, a, b, split, metric, method, condition)
+            return _entries(workspace, task, a, b, split, metric, method, condition, part)
         except Refused:
             if workspace.visitor or not all(_is_path(side) for side in (a, b)):
                 raise
     if workspace.visitor:
         raise Refused("visitors can compare only the entries on a board")
+    if part is not None:
+        raise Refused("--part is for the stored entries of a challenge, and not for files")
     found = workspace.catalogue.task(task)
     manifest, ranking, sides = (
         manifest_for(workspace, found, labels, speakers),
@@ -66,17 +69,16 @@ def _entries(
     metric: str | None,
     method: str,
     condition: str,
+    part: str | None,
 ) -> Comparison:
     # Imported late, because comparing files should not wait for SQLAlchemy.
     from affectbench.competition.contest import contest_of
 
-    contest, sides = contest_of(workspace, task, split, metric, condition), []
+    contest, sides = contest_of(workspace, task, split, metric, condition, part), []
+    scope = contest.scopes[0]
     for entry in map(contest.contestant, (a, b)):
         seeds, runs = entry.runs()
-        sides.append(
-            Side(entry.standings[0].label, entry.evidence, dict(zip(seeds, runs.tolist(), strict=True)))
-        )
-    reference = contest.scopes[0].reference
-    return judge(
-        contest.subject.name, contest.metric, contest.signature, reference, sides[0], sides[1], method
-    )
+        by_seed = dict(zip(seeds, scope.shown(runs).tolist(), strict=True))
+        sides.append(Side(entry.standings[0].label, entry.tested, by_seed))
+    name, reference = contest.subject.name, scope.reference
+    return scope.shown(judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method))

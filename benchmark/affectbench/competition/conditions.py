@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from affectbench.competition.hosting.challenges import installed
 from affectbench.errors import Refused
 from affectbench.features.conditions import CONDITIONS, conditions
 from affectbench.scoring.scores import CLEAN
@@ -20,7 +21,10 @@ def condition_name(key: str) -> str:
 
 
 def stored_conditions(workspace: Workspace, tasks: Sequence[str], split: str) -> list[str]:
-    """The keys under which these tasks have runs, `clean` first."""
+    """The keys under which these tasks have runs, `clean` first. Teams submit no others."""
+    challenge = installed(workspace) if workspace.visitor else None
+    if challenge and any((workspace.catalogue.task(task).corpus, split) in challenge.held for task in tasks):
+        return [CLEAN]
     query = select(RunRow.condition).join(EntryRow).where(EntryRow.task.in_(tasks), EntryRow.split == split)
     with workspace.database.read() as session:
         keys = session.scalars(query.where(~EntryRow.withdrawn).distinct()).all()

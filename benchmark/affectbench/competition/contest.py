@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from affectbench.arrays import Floats, Ints
-from affectbench.competition.access import Scope, scope_of
+from affectbench.competition.access import CURRENT, PUBLIC, WHOLE, Scope, scope_of
 from affectbench.competition.conditions import condition_key
 from affectbench.errors import Refused
 from affectbench.scoring.scores import metrics_of, signature
@@ -23,6 +23,7 @@ class Contestant:
     """An entry's standing on each task."""
 
     standings: Sequence[Standing]
+    scope: Scope
 
     @property
     def evidence(self) -> Evidence:
@@ -30,7 +31,13 @@ class Contestant:
 
     @cached_property
     def score(self) -> float:
-        return mean_score(self.evidence)
+        return self.scope.shown(mean_score(self.evidence))
+
+    @property
+    def tested(self) -> Evidence:
+        """The evidence, moved onto the score that is shown, so that no verdict tells of digits that are not."""
+        shift = self.score - mean_score(self.evidence)
+        return [replace(task, runs=task.runs + shift) for task in self.evidence] if shift else self.evidence
 
     def runs(self) -> tuple[tuple[int, ...], Floats]:
         """The seeds and each one's mean over the tasks, or nothing where the tasks have different seeds."""
@@ -51,6 +58,11 @@ class Contest:
     @property
     def metric(self) -> str:
         return "mean" if isinstance(self.subject, Suite) else self.metrics[0]
+
+    @property
+    def by_team(self) -> bool:
+        """Whether a team's final entries count as one, whatever their names."""
+        return self.scopes[0].part != WHOLE
 
     @cached_property
     def group_sizes(self) -> Ints:
@@ -74,7 +86,8 @@ class Contest:
         found: dict[tuple[str, str], dict[str, Standing]] = {}
         for scope, metric in zip(self.scopes, self.metrics, strict=True):
             for standing in scope.standings(self.condition, metric):
-                found.setdefault((standing.owner, standing.name), {})[scope.reference.task.name] = standing
+                key = standing.owner, "" if self.by_team else standing.name
+                found.setdefault(key, {})[scope.reference.task.name] = standing
         tasks = [scope.reference.task.name for scope in self.scopes]
         ranked, unranked = [], []
         for entry in found.values():
@@ -84,22 +97,33 @@ class Contest:
             if reasons:
                 unranked.append((next(iter(entry.values())), "; ".join(reasons)))
             else:
-                ranked.append(Contestant(list(entry.values())))
+                ranked.append(Contestant(list(entry.values()), self.scopes[0]))
         return ranked, unranked
 
     def contestant(self, name: str) -> Contestant:
+        if self.by_team and len(self.scopes) > 1:
+            name = self.scopes[0].standing(name, self.condition, self.metrics[0]).owner or name
         tasks = zip(self.scopes, self.metrics, strict=True)
-        return Contestant([scope.standing(name, self.condition, metric) for scope, metric in tasks])
+        return Contestant([s.standing(name, self.condition, metric) for s, metric in tasks], self.scopes[0])
 
 
 def contest_of(
-    workspace: Workspace, name: str, split: str | None, metric: str | None, condition: str
+    workspace: Workspace,
+    name: str,
+    split: str | None,
+    metric: str | None,
+    condition: str,
+    part: str | None = None,
 ) -> Contest:
     subject = workspace.catalogue.find(name)
     first, *others = workspace.catalogue.members(subject)
-    scopes = [scope_of(workspace, first, split)]
+    scopes = [scope_of(workspace, first, split, part or CURRENT)]
     split = scopes[0].reference.split
-    scopes += [scope_of(workspace, task, split) for task in others]
+    scopes += [scope_of(workspace, task, split, part or CURRENT) for task in others]
+    if len(parts := {scope.part for scope in scopes}) > 1:
+        # The tasks' phases close at different times, or some task is in none. One mean needs one set of clips.
+        shared = WHOLE if WHOLE in parts else PUBLIC
+        scopes = [scope_of(workspace, task, split, shared) for task in (first, *others)]
     if unlabelled := [scope.reference.task.name for scope in scopes if scope.reference.labels is None]:
         raise Refused(f"split {split} of {', '.join(unlabelled)} has no labels, so it has no scores")
     # In a suite, a metric is used for the tasks that it applies to.

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.access import scope_of
+from affectbench.competition.access import default_split, scope_of, visible_splits
 from affectbench.errors import count
-from affectbench.scoring.reference import resolve_split, splits_of
 from affectbench.scoring.task import Suite, Task
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 
@@ -28,7 +27,7 @@ class Description:
     imported: bool
     synthetic: bool
     splits: tuple[Split, ...]
-    """Empty until the corpus is imported."""
+    """Those that the viewer may see. Empty until the corpus is imported."""
     default_split: str | None
 
     @property
@@ -80,16 +79,18 @@ def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
     if first.corpus not in workspace.corpora():
         return Description(subject, first.corpus, False, False, (), first.default_split)
     manifest = workspace.manifest(first.corpus)
-    references = [scope_of(workspace, first, split).reference for split in splits_of(first, manifest)]
+    members = [visible_splits(workspace, member) for member in workspace.catalogue.members(subject)]
+    shown = [split for split in members[0] if all(split in others for others in members)]
+    references = [scope_of(workspace, first, split).whole for split in shown]
+    default = default_split(workspace, first)
     splits = tuple(Split(r.split, len(r), r.known_speakers, r.labels is not None) for r in references)
-    return Description(
-        subject, first.corpus, True, manifest.synthetic, splits, resolve_split(first, manifest, None)
-    )
+    default = default if default in shown else shown[-1] if shown else None
+    return Description(subject, first.corpus, True, manifest.synthetic, splits, default)
 
 
 def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """A submission with every clip's id, and its values left to fill in."""
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
-    ids = scope_of(workspace, found, split).reference.ids
+    ids = scope_of(workspace, found, split).ids()
     return pd.DataFrame({found.id_column: ids, **dict.fromkeys(found.targets, np.nan)})

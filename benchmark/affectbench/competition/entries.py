@@ -11,15 +11,15 @@ from affectbench.competition.access import require_local, scope_of
 from affectbench.competition.boards import marks_of
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
+from affectbench.competition.hosting.audit import record
 from affectbench.competition.origin import Origin
 from affectbench.competition.submitting import find_entry
 from affectbench.corpora.columns import split_name
 from affectbench.errors import Refused, unknown
-from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import CLEAN, Score, metrics_of, summarise
 from affectbench.store.models import EntryRow, RunRow
-from affectbench.store.standings import standings, stored_values
+from affectbench.store.standings import standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
@@ -45,8 +45,8 @@ def entry(
     key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
     found = {metric: scope.standing(name, key, metric) for metric in metrics_of(reference.task)}
     first = found[scope.metric(None)]
-    score = summarise(reference, {metric: s.measurement for metric, s in found.items()}, first.name, key)
-    marks = marks_of(Contestant([first]), scope.manifest.corpus, reference.synthetic)
+    score = scope.score({metric: s.measurement for metric, s in found.items()}, first.name, key)
+    marks = marks_of(Contestant([first], scope), scope.manifest.corpus, reference.synthetic)
     return Entry(first.name, first.owner, first.created, Origin(**first.origin), first.seeds, score, marks)
 
 
@@ -58,10 +58,7 @@ def entry_predictions(
     scope = scope_of(workspace, workspace.catalogue.task(task), split)
     reference = scope.reference
     key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    standing = scope.standing(name, key, scope.metric(None))
-    with workspace.database.read() as session:
-        runs = stored_values(session, reference, standing.id, key)
-        return {seed: predictions_table(reference, values) for seed, values in runs}
+    return scope.prediction_tables(scope.standing(name, key, scope.metric(None)), key)
 
 
 def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
@@ -93,7 +90,9 @@ def withdraw(task: str, name: str, *, split: str | None = None, workspace: Works
     workspace = open_workspace(workspace)
     require_local(workspace, "withdraw an entry")
     with workspace.database.write() as session:
-        session.get_one(EntryRow, stored_entry(workspace, task, name, split).id).withdrawn = True
+        row = session.get_one(EntryRow, stored_entry(workspace, task, name, split).id)
+        row.withdrawn = True
+        record(session, workspace, "withdrawn", f"{row.task}, split {row.split}: {name}")
 
 
 def stored_entry(workspace: Workspace, task: str, name: str, split: str | None) -> EntryRow:

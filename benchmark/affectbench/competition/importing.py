@@ -4,6 +4,7 @@ import logging
 
 from sqlalchemy import delete, select
 
+from affectbench.competition.hosting.audit import record
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count, some
 from affectbench.scoring.reference import reference_of, splits_of
@@ -27,6 +28,9 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
                 losses,
             )
         save_manifest(session, manifest)
+        record(
+            session, workspace, "corpus imported", f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}"
+        )
     if stored:
         _score_again(workspace, manifest)
 

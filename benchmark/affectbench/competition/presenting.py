@@ -51,10 +51,17 @@ def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
     ]
     notes = [f"Signature: {signature}" for signature in dict.fromkeys(score.signature for score in scores)]
     sheets = [Sheet(list(rows[0]) if rows else [], [list(row.values()) for row in rows], notes=notes)]
-    if len(scores) == 1:
+    if len(scores) == 1 and scores[0].targets:
         columns = ["Target", "CCC"] if scores[0].metric == "ccc" else ["Class", "Recall"]
         sheets.append(Sheet(columns, list(scores[0].targets.items())))
     return sheets
+
+
+def phase_notes(board: "Board") -> list[str]:
+    if board.phase is None:
+        return []
+    kind = "The final ranking" if board.final else "Not the final ranking"
+    return [f"{kind} of phase {board.phase}: each team's final entry, scored on the {board.part} part."]
 
 
 def board_notes(board: "Board") -> list[str]:
@@ -62,11 +69,16 @@ def board_notes(board: "Board") -> list[str]:
     from affectbench.scoring.verdicts import OPTIMISTIC
 
     if not board.rows:
-        return ['There are no ranked entries yet. Add one with "submit" or "run".']
+        advice = ' Add one with "submit" or "run".' * (board.phase is None)
+        return [*phase_notes(board), f"There are no ranked entries yet.{advice}"]
     if board.rows[0].interval is None:
         return ["One speaker gives no intervals and no verdicts."]
-    notes = [TEST]
-    if board.detectable_gap is not None:
+    notes = [*phase_notes(board), TEST]
+    if board.detectable_gap is not None and board.phase:
+        notes.append(
+            f"The {board.part} part can detect a gap of about {board.detectable_gap:.3f} (80% power)."
+        )
+    elif board.detectable_gap is not None:
         speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
         gap = f"{board.detectable_gap:.3f}"
         notes.append(f"These {board.clips:,} clips{speakers} can detect a gap of about {gap} (80% power).")

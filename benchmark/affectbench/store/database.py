@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
 from affectbench.errors import Refused, require_extra
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. Knowing it saves importing Alembic for a database that is up to date."""
 _WAIT_SECONDS = 120
 _POSTGRES_LOCK = 0xAFFEC7
@@ -57,10 +57,10 @@ class Database:
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
-        """A full disk, a damaged file or a lost server is a fact about the machine, and no bug."""
+        """A full disk, a damaged file, a lost server or a missing grant is a fact about the machine, and no bug."""
         try:
             yield
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError:
             raise
         except DatabaseError as error:
             raise OSError(f"the database {self.name} cannot be used: {error.orig}") from None
@@ -113,19 +113,26 @@ def sqlite_database(file: Path) -> Database:
 
 
 def postgres_database(address: str) -> Database:
-    try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        url = None
-    # An unescaped @ in a password would put its tail into the host's name, and so into error messages.
-    if url is None or url.get_backend_name() not in ("postgres", "postgresql") or "@" in (url.host or ""):
+    if (url := _postgres_url(address)) is None:
         raise Refused(
             "AFFECTBENCH_DATABASE_URL must look like postgresql://user:password@host/database, "
-            "with an @ in the password written as %40"
+            "with any other @ written as %40"
         )
     require_extra("postgres", "AFFECTBENCH_DATABASE_URL")
     with _opening:
-        return _connect(url.set(drivername="postgresql+psycopg"), 0)
+        return _connect(url, 0)
+
+
+def _postgres_url(address: str) -> URL | None:
+    try:
+        given = make_url(address)
+        url = given.set(drivername="postgresql+psycopg")
+        url.get_dialect()().create_connect_args(url)
+    except (ArgumentError, ValueError):
+        return None
+    # After any other @, part of a password would be taken for a host or a database, and shown in errors.
+    plain = address.count("@") == (url.username is not None)
+    return url if plain and given.get_backend_name() in ("postgres", "postgresql") else None
 
 
 @lru_cache(maxsize=8)

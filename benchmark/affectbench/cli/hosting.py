@@ -1,0 +1,188 @@
+"""host, team and backup."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from affectbench.cli.output import format_option, show
+from affectbench.errors import Refused
+
+server_option = click.option(
+    "--server", metavar="URL", required=True, help="The challenge's address. The token is $AFFECTBENCH_TOKEN."
+)
+phase_split_option = click.option("--split", help="Default: that of the task's current phase.")
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--kit", metavar="DIR", help="Write the participants' kit as a new folder.")
+@click.option("--log", "log_", is_flag=True, help="Print the audit log.")
+@click.option("--end", is_flag=True, help="Remove the rules. Every split becomes an ordinary board again.")
+@click.option("--replace", is_flag=True, help="Go ahead even where that undermines entries already made.")
+@format_option
+@click.pass_obj
+def host(
+    workspace: Path, file: Path | None, kit: str | None, log_: bool, end: bool, replace: bool, format: str
+) -> None:
+    """Check and install a challenge's rules. Without FILE, show those that are installed.
+
+    \b
+    name = "Vocal bursts 2027"
+    [[phases]]
+    tasks = ["avb-high", "avb-two"]
+    split = "test"
+    opens = 2027-03-01T00:00:00Z
+    closes = 2027-03-15T23:59:59-12:00
+    max_entries = 5       # optional, for each team and task
+    max_per_day = 2       # optional
+    private_share = 0.5   # optional: speakers whose scores appear at the close
+    """
+    from affectbench.competition.hosting import challenges, installing
+    from affectbench.competition.hosting.new_folders import require_unused
+    from affectbench.competition.hosting.presenting import rules_sheet
+
+    if log_ + end + bool(file or kit) > 1:
+        raise click.UsageError("--log and --end each stand alone.")
+    if log_:
+        _show_log(workspace, format)
+        return
+    if end:
+        installing.end_hosting(replace=replace, workspace=workspace)
+        click.echo("Removed the rules.", err=True)
+        return
+    if kit:
+        require_unused(kit)
+    rules = (
+        installing.host(file, replace=replace, workspace=workspace)
+        if file
+        else challenges.challenge(workspace)
+    )
+    if rules is None:
+        raise Refused('no rules are installed. See "affectbench host -h".')
+    if file:
+        click.echo('Installed the rules. "team add" makes tokens, and "serve" takes entries.', err=True)
+    if kit:
+        from affectbench.competition.hosting.kit import write_kit
+
+        click.echo(f"Wrote the kit to {write_kit(kit, workspace=workspace)}.", err=True)
+    show(format, rules.as_json(), rules_sheet(rules))
+
+
+def _show_log(workspace: Path, format: str) -> None:
+    from affectbench.competition.hosting.audit import audit_log
+    from affectbench.competition.hosting.rules import in_words
+    from affectbench.sheets import Sheet
+
+    table = audit_log(workspace=workspace)
+    rows = [(in_words(time), *rest) for time, *rest in table.itertuples(index=False)]
+    sheet = Sheet([name.capitalize() for name in table.columns], rows)
+    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+
+
+@click.group()
+def team() -> None:
+    """Manage a challenge's teams or, with --server, your own team's entries."""
+
+
+@team.command()
+@click.argument("name")
+@click.pass_obj
+def add(workspace: Path, name: str) -> None:
+    """Add a team, and print its token. It is never shown again."""
+    from affectbench.competition.hosting.teams import add_team
+
+    click.echo(add_team(name, workspace=workspace))
+
+
+@team.command("replace")
+@click.argument("name")
+@click.pass_obj
+def replace_(workspace: Path, name: str) -> None:
+    """Print a new token for a team. Its old one stops working."""
+    from affectbench.competition.hosting.teams import replace_token
+
+    click.echo(replace_token(name, workspace=workspace))
+
+
+@team.command()
+@click.argument("name")
+@click.pass_obj
+def revoke(workspace: Path, name: str) -> None:
+    """Stop a team's token from working. Its entries stay."""
+    from affectbench.competition.hosting.teams import revoke_token
+
+    revoke_token(name, workspace=workspace)
+    click.echo(f'Revoked the token of "{name}".', err=True)
+
+
+@team.command("list")
+@format_option
+@click.pass_obj
+def list_(workspace: Path, format: str) -> None:
+    """List the teams."""
+    from affectbench.competition.hosting.rules import in_words
+    from affectbench.competition.hosting.teams import list_teams
+    from affectbench.sheets import Sheet
+
+    table = list_teams(workspace=workspace)
+    rows = [
+        (name, in_words(created), "revoked" if revoked else "valid", entries)
+        for name, created, revoked, entries in table.itertuples(index=False)
+    ]
+    sheet = Sheet(
+        ["Team", "Added", "Token", "Entries"], rows, notes=[] if rows else ["There are no teams yet."]
+    )
+    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+
+
+@team.command()
+@server_option
+@format_option
+def status(server: str, format: str) -> None:
+    """Show your team's entries, and the tries that it has left."""
+    from affectbench.competition.api.client import Client
+    from affectbench.competition.hosting.presenting import status_sheets
+
+    tasks = Client(server).status()
+    show(format, [task.as_json() for task in tasks], *status_sheets(tasks))
+
+
+@team.command()
+@click.argument("task")
+@click.argument("name")
+@server_option
+@phase_split_option
+def pick(server: str, name: str, **options: Any) -> None:
+    """Make one of your team's entries its final one, in place of the latest."""
+    from affectbench.competition.api.client import Client
+
+    Client(server).pick_final(name=name, **options)
+    click.echo(f'"{name}" is your final entry.', err=True)
+
+
+@team.command()
+@click.argument("task")
+@click.argument("name")
+@server_option
+@phase_split_option
+def withdraw(server: str, name: str, **options: Any) -> None:
+    """Withdraw one of your team's entries. The try is not returned."""
+    from affectbench.competition.api.client import Client
+
+    Client(server).withdraw(name=name, **options)
+    click.echo(f'Withdrew "{name}".', err=True)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False))
+@click.pass_obj
+def backup(workspace: Path, folder: str) -> None:
+    """Copy the workspace as of one moment, even while it is served.
+
+    FOLDER becomes a workspace of its own, without the feature cache and the models.
+    """
+    from affectbench.competition.hosting import backups
+
+    click.echo(backups.backup(folder, workspace=workspace))

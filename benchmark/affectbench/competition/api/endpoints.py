@@ -1,0 +1,146 @@
+"""What each address answers. All are plain functions of a visitor's workspace, run in a thread."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from starlette.responses import JSONResponse, Response
+
+from affectbench.competition import boards, comparing, describing, entries
+from affectbench.competition.api.errors import Malformed
+from affectbench.competition.api.forms import Form
+from affectbench.competition.hosting import entering, status
+from affectbench.competition.hosting.challenges import challenge
+from affectbench.errors import Unknown, unknown
+from affectbench.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Read:
+    """A GET. `answer` takes the workspace, then the path's and the query's parameters by name."""
+
+    path: str
+    answer: Callable[..., Response]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    needs_token: bool = False
+
+
+@dataclass(frozen=True)
+class Write:
+    """A POST, which always needs a token. `answer` takes the workspace, the task and the form."""
+
+    path: str
+    answer: Callable[[Workspace, str, Form], Response]
+    fields: tuple[str, ...]
+
+
+def _challenge(workspace: Workspace) -> Response:
+    if (rules := challenge(workspace)) is None:
+        raise Unknown("this server hosts no challenge")
+    return JSONResponse(rules.as_json())
+
+
+def _tasks(workspace: Workspace) -> Response:
+    return JSONResponse(describing.list_tasks(workspace=workspace).to_dict("records"))
+
+
+def _task(workspace: Workspace, task: str) -> Response:
+    return JSONResponse(describing.describe_task(task, workspace=workspace).as_json())
+
+
+def _template(workspace: Workspace, **query: Any) -> Response:
+    return _csv(describing.template(workspace=workspace, **query))
+
+
+def _board(workspace: Workspace, **query: Any) -> Response:
+    return JSONResponse(boards.board(workspace=workspace, **query).as_json())
+
+
+def _compare(workspace: Workspace, **query: Any) -> Response:
+    return JSONResponse(comparing.compare(workspace=workspace, **query).as_json())
+
+
+def _entry(workspace: Workspace, **query: Any) -> Response:
+    found = entries.entry(workspace=workspace, **query)
+    facts = {"owner": found.owner, "created": found.created.isoformat(), "seeds": found.seeds}
+    told = {"marks": found.marks, "description": found.origin.description}
+    return JSONResponse({**found.score.as_json(), **facts, **told})
+
+
+def _predictions(workspace: Workspace, seed: str | None = None, **query: Any) -> Response:
+    tables = {
+        str(key): table for key, table in entries.entry_predictions(workspace=workspace, **query).items()
+    }
+    if seed is not None and seed not in tables:
+        raise unknown("seed", seed, tables)
+    return _csv(tables[seed or next(iter(tables))])
+
+
+def _team(workspace: Workspace) -> Response:
+    tasks = [task.as_json() for task in status.team_status(workspace=workspace)]
+    return JSONResponse({"team": workspace.team, "tasks": tasks})
+
+
+def _check(workspace: Workspace, task: str, form: Form) -> Response:
+    checked = entering.check_files(task, form.files(), split=form.text("split") or None, workspace=workspace)
+    return JSONResponse({**vars(checked), "valid": True})
+
+
+def _enter(workspace: Workspace, task: str, form: Form) -> Response:
+    receipt = entering.enter(
+        task,
+        form.files(),
+        form.name(),
+        split=form.text("split") or None,
+        description=form.text("description"),
+        trained_on=form.texts("trained_on"),
+        received=form.received,
+        workspace=workspace,
+    )
+    return JSONResponse(receipt.as_json(), 201)
+
+
+def _pick(workspace: Workspace, task: str, form: Form) -> Response:
+    status.pick_final(task, form.name(), split=form.text("split"), workspace=workspace)
+    return _team(workspace)
+
+
+def _withdraw(workspace: Workspace, task: str, form: Form) -> Response:
+    status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
+    return _team(workspace)
+
+
+def _csv(table: pd.DataFrame) -> Response:
+    return Response(table.to_csv(index=False, lineterminator="\n"), media_type="text/csv")
+
+
+def parameters(endpoint: Read, query: Mapping[str, str]) -> dict[str, str]:
+    """A mistyped parameter is refused, because ignoring it would answer another question."""
+    known = (*endpoint.required, *endpoint.optional)
+    if any(key not in known for key in query):
+        raise Malformed(
+            f"this address takes {'the parameters ' + ', '.join(known) if known else 'no parameters'}"
+        )
+    if missing := [key for key in endpoint.required if not query.get(key)]:
+        raise Malformed(f'the parameter "{missing[0]}" is missing')
+    return {key: value for key, value in query.items() if value}
+
+
+_VIEW = ("split", "metric", "condition", "part")
+ENDPOINTS: tuple[Read | Write, ...] = (
+    Read("/challenge", _challenge),
+    Read("/tasks", _tasks),
+    Read("/tasks/{task}", _task),
+    Read("/tasks/{task}/template", _template, optional=("split",)),
+    Read("/tasks/{task}/board", _board, optional=_VIEW),
+    Read("/tasks/{task}/compare", _compare, ("a", "b"), (*_VIEW, "method")),
+    Read("/tasks/{task}/entry", _entry, ("name",), ("split", "condition")),
+    Read("/tasks/{task}/predictions", _predictions, ("name",), ("split", "condition", "seed")),
+    Read("/team", _team, needs_token=True),
+    Write("/tasks/{task}/check", _check, ("files", "split", "name")),
+    Write("/tasks/{task}/entries", _enter, ("files", "name", "split", "description", "trained_on")),
+    Write("/tasks/{task}/final", _pick, ("name", "split")),
+    Write("/tasks/{task}/withdraw", _withdraw, ("name", "split")),
+)

@@ -1,0 +1,50 @@
+"""A consistent copy of a workspace that is in use."""
+
+import shutil
+from pathlib import Path
+
+from sqlalchemy import URL, insert, select
+
+from affectbench.competition.access import require_local
+from affectbench.competition.hosting.audit import record_alone
+from affectbench.competition.hosting.new_folders import new_folder
+from affectbench.errors import Refused
+from affectbench.store.database import Database
+from affectbench.store.models import Base
+from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike, open_workspace
+
+_OWN_FILES = ("tasks", "recipes")
+
+
+def backup(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
+    """Write a new workspace with the database as of one moment, and the user's tasks and recipes.
+
+    The copy is on SQLite, whatever the original is on. Features and models can be made again, and are left out.
+    """
+    workspace = open_workspace(workspace)
+    require_local(workspace, "make a backup")
+    if not workspace.has_database:
+        raise Refused(f"the workspace {workspace.path} holds nothing to back up")
+    own = [workspace.path / name for name in _OWN_FILES if (workspace.path / name).is_dir()]
+    if any(Path(folder).expanduser().resolve().is_relative_to(path) for path in own):
+        raise Refused(f"{folder} is inside a folder that would be copied into it")
+    with new_folder(folder, 0o700) as copy:  # It holds the hidden labels.
+        for path in own:
+            shutil.copytree(path, copy / path.name)
+        _copy(workspace.database, Database(URL.create("sqlite", database=str(copy / DATABASE_FILE))))
+        (copy / f"{DATABASE_FILE}.lock").unlink(missing_ok=True)
+    record_alone(workspace, "backup", str(folder))
+    return Path(folder)
+
+
+def _copy(source: Database, target: Database) -> None:
+    """One reader sees one snapshot, and holds up no writer."""
+    try:
+        with source.read() as reader, target.write() as writer:
+            for table in Base.metadata.sorted_tables:
+                # A run or a corpus can be megabytes.
+                query = select(table).execution_options(yield_per=4 if table.name == "runs" else 200)
+                for rows in reader.execute(query).mappings().partitions():
+                    writer.execute(insert(table), [dict(row) for row in rows])
+    finally:
+        target.engine.dispose()

@@ -1,0 +1,166 @@
+"""A team's submission to a phase: checked, scored and counted against its quota."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from affectbench.competition.access import PRIVATE, PUBLIC, Forbidden, Scope, checkable, scope_of
+from affectbench.competition.checking import Checked, Source, Submission, check, read_submission
+from affectbench.competition.hosting.audit import record, refusals_recorded
+from affectbench.competition.hosting.challenges import Challenge, load_challenge
+from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, SCORED_AT_ONCE, TooLarge
+from affectbench.competition.hosting.parts import part_of, published
+from affectbench.competition.hosting.quotas import Allowance, allowance, require_open
+from affectbench.competition.hosting.receipts import Receipt
+from affectbench.competition.hosting.rules import Phase
+from affectbench.competition.hosting.teams import acting_team
+from affectbench.competition.hosting.tokens import TOKEN
+from affectbench.competition.origin import Origin
+from affectbench.competition.submitting import Draft, draft, find_entry, valid_name, write_entry
+from affectbench.errors import Refused, count
+from affectbench.scoring.reference import Reference
+from affectbench.scoring.scores import CLEAN, Measurement, measure
+from affectbench.scoring.task import Metric, Task
+from affectbench.store.challenges import TryRow
+from affectbench.store.models import EntryRow
+from affectbench.store.runs import run_digests
+from affectbench.store.standings import save_scores
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.tables import Upload
+
+Parts = dict[Reference, dict[Metric, Measurement]]
+_scoring = threading.BoundedSemaphore(SCORED_AT_ONCE)
+
+
+class NameTaken(Refused):
+    """The team has used this name for other predictions."""
+
+
+def check_files(
+    task: str, files: Sequence[Source], *, split: str | None = None, workspace: WorkspaceLike = None
+) -> Checked:
+    """Whether a team's files are valid. It reveals no score and uses no try."""
+    workspace = open_workspace(workspace)
+    with refusals_recorded(workspace, f"check for {task}"):
+        with workspace.database.read() as session:
+            acting_team(session, workspace)
+        _require_size(files)
+        with _scoring:
+            return check(task, files, split=split, workspace=workspace)
+
+
+def enter(
+    task: str,
+    files: Sequence[Source],
+    name: str,
+    *,
+    split: str | None = None,
+    description: str = "",
+    trained_on: tuple[str, ...] = (),
+    received: datetime | None = None,
+    workspace: WorkspaceLike = None,
+) -> Receipt:
+    """Submit as the team of `workspace.as_visitor(team)`. `received` is when the upload was complete.
+
+    The same name and predictions again give the same receipt, whatever the quota or the time.
+    """
+    workspace, received = open_workspace(workspace), received or datetime.now(UTC)
+    with refusals_recorded(workspace, f"entry for {task}"):
+        found, name = workspace.catalogue.task(task), valid_name(name)
+        origin = Origin.of({"description": description, "trained_on": trained_on}, "the entry")
+        _require_publishable(name, origin)
+        _require_size(files)
+        with workspace.database.read() as session:
+            team = acting_team(session, workspace)
+            if not (challenge := load_challenge(session)) or not challenge.rules.current(found.name):
+                raise Forbidden(f"{found.name} is in no phase of a challenge")
+        with _scoring:
+            given = read_submission(workspace, *checkable(workspace, found, split), files, split)
+            _phase(challenge, found, given.reference.split)
+            scope = scope_of(workspace, found, given.reference.split, PUBLIC)
+            entry, parts = _scored(scope, given, name, origin, team)
+        warnings = given.warnings
+        del given  # The predictions are packed now, and need not wait for the database twice over.
+        with workspace.database.write() as session:
+            phase, repeated, left = _store(session, workspace, entry, parts, received)
+    score = replace(scope.score(parts[scope.reference], name), warnings=warnings)
+    return Receipt(score, team, phase.name, repeated, left.tries, left.today)
+
+
+def _require_publishable(name: str, origin: Origin) -> None:
+    text = "".join((name, origin.description, *origin.trained_on))
+    if TOKEN.search(text):
+        raise Refused("the entry's name or description holds a token, and both are shown to everybody")
+    if "\0" in text:
+        raise Refused("the entry's description holds a zero byte")
+
+
+def _require_size(files: Sequence[Source]) -> None:
+    size = sum(len(file.content) for file in files if isinstance(file, Upload))
+    if len(files) > MAX_FILES or size > MAX_UPLOAD_BYTES:
+        raise TooLarge.upload()
+
+
+def _phase(challenge: Challenge | None, task: Task, split: str) -> Phase:
+    if phase := challenge and challenge.phase(task, split):
+        return phase
+    phases = challenge.rules.phases if challenge else ()
+    wanted = [f"phase {p.name} takes split {p.split}" for p in phases if task.name in p.tasks]
+    raise Refused(f"these are predictions for split {split} of {task.name}, which is in no phase", wanted)
+
+
+def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: str) -> tuple[Draft, Parts]:
+    """The entry under the corpus's own ids, and both parts' scores, so that the close has nothing to compute."""
+    if scope.challenge is None or scope.phase is None:
+        raise Forbidden("the challenge has ended")
+    known, order = published(scope.challenge, scope.whole)
+    if not known.ids.equals(given.reference.ids):
+        raise Refused("the split's clips changed during the upload. Send it again.")
+    back = np.argsort(order)
+    for seed, run in given.runs.items():  # In place, so that twenty large seeds are not in memory twice.
+        given.runs[seed] = replace(run, values=run.values[back])
+    parts: Parts = {}
+    for part in (PUBLIC, PRIVATE):
+        reference, inside = part_of(scope.challenge, scope.whole, part)
+        if len(inside):
+            reference = scope.reference if part == PUBLIC else reference
+            parts[reference] = measure(reference, (run.values[inside] for run in given.runs.values()))
+    return draft(scope.whole, name, {CLEAN: given.runs}, origin, team), parts
+
+
+def _store(
+    session: Session, workspace: Workspace, entry: Draft, parts: Parts, received: datetime
+) -> tuple[Phase, bool, Allowance]:
+    """Writers take turns, so the rules, the token and the quota are judged as they stand at the write."""
+    whole, team = entry.reference, acting_team(session, workspace)
+    phase = _phase(load_challenge(session), whole.task, whole.split)
+    left = allowance(session, phase, whole.task.name, team, received)
+    what = f"{whole.task.name}, phase {phase.name}: {entry.name}"
+    row = find_entry(session, whole, entry.name, team)
+    if row and _is_repeat(session, row, entry):
+        record(session, workspace, "repeated", what)
+        return phase, True, left
+    require_open(phase, received)
+    left.require_one()
+    if row:
+        state = "a withdrawn entry" if row.withdrawn else "other predictions"
+        raise NameTaken(f'your team has {state} under the name "{entry.name}". Choose another name.')
+    write_entry(session, entry)
+    row = find_entry(session, whole, entry.name, team)
+    assert row is not None
+    for reference, measured in parts.items():
+        save_scores(session, reference, row.id, CLEAN, list(entry.runs[CLEAN]), measured)
+    session.add(TryRow(entry_id=row.id, received=received))
+    record(session, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
+    return phase, False, allowance(session, phase, whole.task.name, team, received)
+
+
+def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:
+    if row.withdrawn or session.get(TryRow, row.id) is None:
+        return False
+    stored = run_digests(session, row.id).get(CLEAN, {})
+    return sorted(stored.values()) == sorted(run.digest for run in entry.runs[CLEAN].values())

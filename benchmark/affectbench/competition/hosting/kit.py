@@ -1,0 +1,113 @@
+"""What participants are given: training labels and audio, submission templates and evaluation audio."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+from affectbench.competition.access import require_local, scope_of, visible_splits
+from affectbench.competition.hosting.audit import record_alone
+from affectbench.competition.hosting.challenges import Challenge, installed
+from affectbench.competition.hosting.new_folders import new_folder
+from affectbench.competition.hosting.parts import OFFICIAL_IDS, published
+from affectbench.errors import Refused, count
+from affectbench.progress import progress
+from affectbench.scoring.reference import Reference
+from affectbench.scoring.task import Task
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.tables import fold
+
+log = logging.getLogger("affectbench")
+
+Recording = tuple[str | None, Path, bool]
+"""A clip's audio if it has any, where that goes, and whether it must lose its tags on the way."""
+
+
+def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
+    """Write the participants' kit as a new folder, with a folder in it for each split, and return it."""
+    workspace = open_workspace(workspace)
+    require_local(workspace, "write the kit")
+    if (challenge := installed(workspace)) is None:
+        raise Refused('no rules are installed. See "affectbench host -h".')
+    names = dict.fromkeys(task for phase in challenge.rules.phases for task in phase.tasks)
+    tasks = [workspace.catalogue.task(name) for name in names]
+    with new_folder(folder) as kit:
+        recordings: list[Recording] = []
+        for corpus in (corpora := dict.fromkeys(task.corpus for task in tasks)):
+            these, root = [t for t in tasks if t.corpus == corpus], kit / corpus if len(corpora) > 1 else kit
+            recordings += [*_training(workspace, challenge, these, root)]
+            recordings += [*_evaluation(workspace, challenge, these, root)]
+        _write_audio(list(dict.fromkeys(recordings)))
+    record_alone(workspace, "kit written", str(folder))
+    return Path(folder)
+
+
+def _training(
+    workspace: Workspace, challenge: Challenge, tasks: list[Task], root: Path
+) -> Iterator[Recording]:
+    """The splits that any visitor may know of, and that no phase holds back."""
+    corpus, clips = tasks[0].corpus, workspace.manifest(tasks[0].corpus).clips
+    targets = {fold(target) for task in tasks for target in task.targets}
+    labels = [name for name in clips.columns if fold(name) in targets]
+    for split in visible_splits(workspace.as_visitor(), tasks[0]):
+        if (corpus, split) in challenge.held:
+            continue
+        rows = clips[clips["split"] == split]
+        names = rows["audio"].map(lambda path: Path(path).name, na_action="ignore").astype("str")
+        if names.dropna().str.casefold().duplicated().any():
+            names = pd.Series(range(len(rows)), rows.index).astype("str") + "-" + names
+        table = rows[["id", "speaker", "split", *labels]].assign(audio="audio/" + names)
+        (root / split).mkdir(parents=True)
+        table = table.dropna(axis="columns", how="all").rename(columns={"id": tasks[0].id_column})
+        table.to_csv(root / split / "labels.csv", index=False, lineterminator="\n")
+        for path, name in zip(rows["audio"], names, strict=True):
+            yield path if pd.notna(path) else None, root / split / "audio" / str(name), False
+
+
+def _evaluation(
+    workspace: Workspace, challenge: Challenge, tasks: list[Task], root: Path
+) -> Iterator[Recording]:
+    audio = workspace.manifest(tasks[0].corpus).clips["audio"]
+    for phase in challenge.rules.phases:
+        for task in (task for task in tasks if task.name in phase.tasks):
+            clips, _ = published(challenge, scope_of(workspace, task, phase.split).whole)
+            folder = root / _folder_name(clips)
+            folder.mkdir(parents=True, exist_ok=True)
+            template = pd.DataFrame({task.id_column: clips.ids, **dict.fromkeys(task.targets, np.nan)})
+            template.to_csv(folder / f"{task.name}.csv", index=False, lineterminator="\n")
+            opaque = task.corpus not in OFFICIAL_IDS
+            for clip, path in zip(clips.ids, audio.iloc[clips.rows], strict=True):
+                name = f"{clip}.wav" if opaque or pd.isna(path) else Path(path).name
+                yield path if pd.notna(path) else None, folder / "audio" / name, opaque
+
+
+def _folder_name(clips: Reference) -> str:
+    return "".join(c if c.isalnum() else "-" for c in clips.split)
+
+
+def _write_audio(recordings: list[Recording]) -> None:
+    """In the order given, which for opaque ids is shuffled, so that the files' times say nothing either."""
+    present = [(source, target, strip) for source, target, strip in recordings if source]
+    if len(present) < len(recordings):
+        log.warning("the kit has no audio for the clips that were imported without it")
+    for folder in {target.parent for _, target, _ in present}:
+        folder.mkdir()
+    with progress(f"Writing {count(len(present), 'recording')}", len(present)) as advance:
+        for source, target, strip in present:
+            (_samples_alone if strip else shutil.copyfile)(source, target)
+            advance(1)
+
+
+def _samples_alone(source: str, target: Path) -> None:
+    """A file's tags can name its emotion or its speaker. The samples are kept exactly."""
+    try:
+        with soundfile.SoundFile(source) as file:
+            whole = file.subtype in ("PCM_16", "PCM_24", "PCM_32")
+            samples = file.read(dtype="int32" if whole else "float32")
+            soundfile.write(target, samples, file.samplerate, file.subtype if whole else "FLOAT")
+    except soundfile.LibsndfileError as error:
+        raise Refused(f"{source} cannot be copied as audio: {error.error_string}") from None

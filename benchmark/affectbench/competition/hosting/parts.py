@@ -1,0 +1,89 @@
+"""The secret division of a split into a public and a private part, and its clips' opaque ids."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from affectbench.arrays import Array
+from affectbench.competition.hosting.challenges import Challenge, HeldSplit, keyed
+from affectbench.competition.hosting.rules import Phase
+from affectbench.errors import Refused, count
+from affectbench.scoring.reference import Reference
+
+OFFICIAL_IDS = ("hume-vb", "msp-podcast")
+"""Corpora whose clips' names say nothing of their labels."""
+FEWEST_SPEAKERS = 2
+"""A part with one speaker gives no verdict, and its scores would be that speaker's."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Part(Reference):
+    secret: str = field(default="", repr=False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Signatures are published, and a plain hash would confirm a guess at the clips or their labels."""
+        return keyed(self.secret, "fingerprint", Reference.fingerprint.func(self))
+
+
+def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
+    """Divide the speakers, and apart from them the clips that have none. One secret always draws the same."""
+    corpus, lone = whole.task.corpus, whole.speakers.isna().to_numpy()
+    public = []
+    if phase.private_share:
+        if lone.any() and not phase.split_by_clip:
+            raise Refused(
+                f"{count(int(lone.sum()), 'clip')} in split {whole.split} of {corpus} have no speaker id, so "
+                "the public and private parts could share speakers. Import the ids with --speakers, or say "
+                "split_by_clip = true to divide those clips one by one."
+            )
+        private = np.zeros(len(whole), bool)
+        for these, names in ((~lone, pd.Index(whole.speakers)), (lone, whole.ids)):
+            order = sorted(names[these].unique().tolist(), key=lambda n: keyed(secret, "draw", corpus, n))
+            private |= these & names.isin(order[: round(phase.private_share * len(order))])
+        sizes = [len(np.unique(whole.groups[part])) for part in (~private, private)]
+        if min(sizes) < FEWEST_SPEAKERS:
+            raise Refused(
+                f"private_share = {phase.private_share:g} leaves split {whole.split} of {corpus} with {sizes[0]} "
+                f"public and {sizes[1]} private speakers, and each part needs {FEWEST_SPEAKERS}"
+            )
+        public = whole.ids[~private].tolist()
+    return HeldSplit(corpus, whole.split, phase.private_share, phase.split_by_clip, public)
+
+
+def _positions(challenge: Challenge, whole: Reference, part: str) -> Array:
+    """Where a part's clips are in the split. No later import can move a clip from private to public."""
+    held = challenge.held[whole.task.corpus, whole.split]
+    public = whole.ids.isin(held.public) if held.private_share else np.ones(len(whole), bool)
+    if part == "public":
+        return np.flatnonzero(public)
+    # Corrected speaker ids can give a private clip a public speaker. It then counts in neither part.
+    shared = public if held.split_by_clip else np.isin(whole.groups, whole.groups[public])
+    return np.flatnonzero(~shared)
+
+
+@lru_cache(maxsize=64)
+def part_of(challenge: Challenge, whole: Reference, part: str) -> tuple[Reference, Array]:
+    """The reference of the `public` or the `private` part, and where its clips are in the split."""
+    inside = _positions(challenge, whole, part)
+    plain = whole.part(inside)
+    return _Part(*(getattr(plain, f.name) for f in fields(plain)), secret=challenge.secret), inside
+
+
+def published_ids(challenge: Challenge, corpus: str, ids: pd.Index) -> pd.Index:
+    """What participants call these clips of a held split. Sorting opaque ids shuffles the clips."""
+    if corpus in OFFICIAL_IDS:
+        return ids
+    # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
+    return pd.Index([f"c{keyed(challenge.secret, 'id', corpus, clip)}" for clip in ids.tolist()], dtype="str")
+
+
+@lru_cache(maxsize=32)
+def published(challenge: Challenge, whole: Reference) -> tuple[Reference, Array]:
+    """The split as participants know it, without labels or speakers, and each clip's place in `whole`."""
+    ids = published_ids(challenge, whole.task.corpus, whole.ids)
+    order = ids.argsort()
+    nobody = pd.Series(index=range(len(ids)), dtype="str")
+    return replace(whole.part(order), ids=ids[order], labels=None, speakers=nobody), order
