@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 _SECONDS_TO_START = 120
+_AS_A_NANNY_SETS = {"OMP_NUM_THREADS": "1", "MALLOC_TRIM_THRESHOLD_": "65536"}
 _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -21,7 +22,7 @@ class Dask:
         self.folder, self.processes = folder, []
 
     def start(self, *words):
-        environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent), "OMP_NUM_THREADS": "1"}
+        environment = {**os.environ, **_AS_A_NANNY_SETS, "PYTHONPATH": str(Path(__file__).parent.parent)}
         with (self.folder / "log").open("a") as log:
             command = [sys.executable, "-m", "dask", *words, *_LOOPBACK]
             self.processes.append(subprocess.Popen(command, cwd=self.folder, env=environment, stderr=log))

@@ -1,11 +1,13 @@
 import logging
 import os
+import resource
 import signal
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
@@ -42,6 +44,16 @@ def test_even_one_small_unit_leaves_the_client(dask):
     (pid,) = workers.map(lambda _: os.getpid(), [0], inline=True)
     assert pid in [process.pid for process in dask.alive()]
     assert list(workers.map(print, [])) == []
+
+
+def test_a_worker_reuses_the_memory_that_it_frees(dask):
+    def page_faults(size):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(200):
+            assert b"x" * size
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    assert max(Workers(scheduler=dask.address).map(page_faults, [1 << 20])) < 5000
 
 
 def test_a_refusal_reaches_the_caller_whole_and_cancels_the_rest(dask, tmp_path):
@@ -100,7 +112,7 @@ def test_a_cluster_whose_workers_come_and_go(tmp_path, caplog, monkeypatch):
 
         spans = sorted(workers.map(span, range(4)))
         assert len({thread for *_, thread in spans}) == 2
-        assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:], strict=False))
+        assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
 
         workers.cluster.require([partial(fit_only_in, [first.pid])])
         with pytest.raises(Refused, match="1 worker died on one unit"):

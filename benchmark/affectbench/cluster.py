@@ -1,7 +1,9 @@
 """Sending calls to a Dask scheduler, and what its workers do with them."""
 
 import asyncio
+import ctypes
 import pickle
+import platform
 import threading
 import warnings
 from collections import defaultdict
@@ -9,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeVar
 from uuid import uuid4
 
@@ -24,6 +27,7 @@ Check = Callable[[], object]
 """Run on a worker, it raises if that worker is unfit."""
 
 SECONDS_TO_CONNECT = 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _passed: set[str] = set()
 _whole_process = threading.Lock()
 
@@ -143,9 +147,21 @@ class _Runner:
     def __call__(self, call: bytes) -> object:
         if faults := self.checks.faults():
             raise _refusal({fault: [get_worker().address] for fault in faults})
+        _reuse_freed_memory()
         # Models draw from the process's random generators, so a worker's threads take turns with them.
         with nullcontext() if self.threads else _whole_process:
             return pickle.loads(call)()
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc hand each freed array back to the system, which slows a model by half.
+
+    These are the limits that glibc reaches when it is left alone.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for setting, limit in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(setting, limit)
 
 
 async def _faults(*checks: _Checks) -> list[str]:

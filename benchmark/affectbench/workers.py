@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from affectbench.devices import check_device, is_accelerator, is_out_of_memory
-from affectbench.devices import torch_device as torch_device
 from affectbench.errors import Refused, require_extra
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """`/proc/self/cwd` is a path that leads elsewhere in each process, as one that is not shared does."""
 
 import importlib
+import os
 import shutil
 import sys
 from contextlib import contextmanager
@@ -74,7 +75,7 @@ def test_a_library_that_a_plugin_needs_is_named(dask, corpus, tmp_path):
     )
     with (
         changed_on_one(dask, "sys.modules", "colorsys", None),
-        pytest.raises(Refused, match="colorsys.*line 6"),
+        pytest.raises(Refused, match=r"colorsys.*line 6"),
     ):
         extract("hi-kia", spec, scheduler=dask.address)
 
@@ -90,7 +91,7 @@ def test_the_device_is_the_workers_own_affair(dask, corpus):
 def test_recordings_and_workspaces_that_workers_do_not_share_are_refused(dask, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with dask.client() as client:
-        client.run(__import__("os").chdir, dask.folder)
+        client.run(os.chdir, dask.folder)
 
     def check(workspace, audio):
         clips, workers = write_clips(audio, 2), Workers(scheduler=dask.address)

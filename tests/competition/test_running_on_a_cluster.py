@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -146,4 +147,4 @@ def test_a_recipe_with_a_teacher_and_the_users_own_noises(dask, places, tmp_path
     assert [score.score for score in found] == pytest.approx([score.score for score in expected], abs=1e-4)
     assert_same_outputs(local, shared, 1e-4)
     with dask.client() as client:
-        assert not any(client.run(lambda: "sqlalchemy" in __import__("sys").modules).values())
+        assert not any(client.run(lambda: "sqlalchemy" in sys.modules).values())

@@ -72,7 +72,9 @@ class _Whisper:
     def _batch(self, waveforms: Sequence[Floats32]) -> list[str]:
         rate, most = self.inputs.sampling_rate, self.model.config.max_target_positions - _PROMPT_TOKENS
         bounds = [min(most, _SPARE_TOKENS + _TOKENS_PER_SECOND * len(w) // rate) for w in waveforms]
-        spectra = self.inputs(list(waveforms), sampling_rate=rate, return_tensors="pt").input_features
+        spectra = self.inputs(
+            list(waveforms), sampling_rate=rate, return_tensors="pt", device=str(self.model.device)
+        ).input_features
         # One clip's 1,500 frames fill the processor's cache, so only the decoder gains from a batch.
         encoder = self.model.get_encoder()
         heard = torch.cat([encoder(clip[None].to(self.model.device))[0] for clip in spectra])

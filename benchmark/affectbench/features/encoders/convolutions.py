@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from affectbench.features.encoders.padding import prefers_few_calls
+
 _FRAMES_AT_ONCE = 48
 
 
@@ -28,14 +30,31 @@ class Convolutions:
 
     def __call__(self, samples: Tensor) -> Tensor:
         """`(frames, channels)` for at least `reach` samples."""
-        frames = self.frames(len(samples))
-        step = _FRAMES_AT_ONCE if samples.is_cpu else frames
+        if prefers_few_calls(samples):
+            return self._whole(samples)
+        frames, step = self.frames(len(samples)), _FRAMES_AT_ONCE
         weight, bias = self._first_weights(samples)
         stretches = (
             samples[start * self.hop : (min(start + step, frames) - 1) * self.hop + self.reach]
             for start in range(0, frames, step)
         )
         return torch.cat([self._through(stretch, weight, bias) for stretch in stretches])
+
+    def _whole(self, samples: Tensor) -> Tensor:
+        """As matrix products, because cuDNN plans a convolution anew for every length that it meets."""
+        first = self.layers[0]
+        with torch.autocast(samples.device.type, enabled=False):
+            hidden = functional.linear(self._windows(samples), first.conv.weight[:, 0], first.conv.bias)
+            if isinstance(norm := getattr(first, "layer_norm", None), nn.GroupNorm):
+                # Each group is one channel, so the frames are normalised as the rows of a batch are.
+                hidden = functional.batch_norm(hidden, None, None, norm.weight, norm.bias, True, eps=norm.eps)
+            hidden = _activate(first, hidden)
+        for layer in self.layers[1:]:
+            windows = hidden.unfold(0, layer.conv.kernel_size[0], layer.conv.stride[0]).mT.flatten(1)
+            hidden = _activate(
+                layer, functional.linear(windows, layer.conv.weight.mT.flatten(1), layer.conv.bias)
+            )
+        return hidden
 
     def _windows(self, samples: Tensor) -> Tensor:
         first = self.layers[0].conv

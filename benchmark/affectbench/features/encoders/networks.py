@@ -16,6 +16,7 @@ from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.convolutions import Convolutions
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.loading import load_model
+from affectbench.features.encoders.padding import prefers_few_calls
 from affectbench.features.encoders.speech_encoder import preprocessor_of
 from affectbench.features.encoders.transformer import Block, Packed
 
@@ -43,7 +44,7 @@ class Network(nn.Module, ABC):
         """Each of transformers' `hidden_states` up to `top`; with no `top`, all and `last_hidden_state`."""
 
     def _on_device(self, values: Floats32) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.model.device)
+        return torch.tensor(values, dtype=torch.float32).to(self.model.device, non_blocking=True)
 
 
 class Wav2Vec(Network):
@@ -86,8 +87,7 @@ class Wav2Vec(Network):
 
     def contextualise(self, hidden: Packed, top: int | None) -> Iterator[Packed]:
         encoder, lengths = self.model.encoder, hidden.lengths
-        with nn.utils.parametrize.cached():
-            frames = torch.cat([clip + encoder.pos_conv_embed(clip[None])[0] for clip in hidden.clips()])
+        frames = self._with_positions(hidden)
         hidden = Packed(encoder.dropout(frames if self.norm_first else encoder.layer_norm(frames)), lengths)
         yield hidden
         distances = self._distances(lengths)
@@ -97,6 +97,15 @@ class Wav2Vec(Network):
             yield hidden
         if top is None:
             yield Packed(encoder.layer_norm(hidden.frames), lengths) if self.norm_first else hidden
+
+    def _with_positions(self, hidden: Packed) -> Tensor:
+        embed = self.model.encoder.pos_conv_embed
+        # A lone convolution takes padding for the zeros that it would have added itself.
+        lone = hasattr(embed, "conv") and getattr(embed, "batch_norm", None) is None
+        if lone and prefers_few_calls(hidden.frames):
+            return hidden.frames + hidden.padding.unpad(embed(hidden.padding.pad(hidden.frames)))
+        with nn.utils.parametrize.cached():
+            return torch.cat([clip + embed(clip[None])[0] for clip in hidden.clips()])
 
     def _distances(self, lengths: Sequence[int]) -> list[Tensor]:
         if self.model.config.model_type != "wavlm":
@@ -125,8 +134,9 @@ class Whisper(Network):
     def front(self, waveform: Floats32) -> Tensor:
         if len(waveform) > self.spectrogram.n_samples:
             raise Refused(f"Whisper takes {self.spectrogram.chunk_length} seconds at a time at most")
-        with torch.autocast("cpu", enabled=False):
-            mels = self.spectrogram(waveform, sampling_rate=self.spectrogram.sampling_rate)["input_features"]
+        device, rate = self.model.device, self.spectrogram.sampling_rate
+        with torch.autocast(device.type, enabled=False):
+            mels = self.spectrogram(waveform, sampling_rate=rate, device=str(device))["input_features"]
         hidden = functional.gelu(self.model.conv1(self._on_device(mels[0])[None]))
         frames: Tensor = functional.gelu(self.model.conv2(hidden))[0].T + self.model.embed_positions.weight
         return frames

@@ -1,7 +1,7 @@
 """A transformer over clips packed end to end.
 
 Padding would change some models' features and waste work. Packed, the linear layers see one tall matrix,
-while whatever mixes frames is given one clip at a time.
+while whatever mixes frames is given one clip at a time or, on an accelerator, a masked batch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from affectbench.features.encoders.kernels import attend, dropout
+from affectbench.features.encoders.padding import Padding, attend_together, padding_of, prefers_few_calls
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,13 @@ class Packed:
             return self
         return Packed.of([clip[:length] for clip, length in zip(self.clips(), lengths, strict=True)])
 
+    @property
+    def padding(self) -> Padding:
+        return padding_of(self.lengths, self.frames.device)
+
     def means(self) -> Tensor:
+        if prefers_few_calls(self.frames):
+            return self.padding.pad(self.frames.float()).sum(1) / self.padding.real.sum(1, keepdim=True)
         return torch.stack([clip.float().mean(0) for clip in self.clips()])
 
 
@@ -64,15 +71,20 @@ class Block:
     def _attend(self, hidden: Packed, wanted: Sequence[int], distances: Sequence[Tensor]) -> Tensor:
         layer = self.attention
 
-        def heads(projection: nn.Module, packed: Packed) -> Sequence[Tensor]:
-            return Packed(
-                projection(packed.frames).unflatten(1, (layer.num_heads, -1)), packed.lengths
-            ).clips()
+        def heads(projection: nn.Module, packed: Packed) -> Packed:
+            return Packed(projection(packed.frames).unflatten(1, (layer.num_heads, -1)), packed.lengths)
 
-        biases = self._gated(hidden, distances) if distances else [None] * len(wanted)
-        queries = heads(layer.q_proj, hidden.first(wanted))
-        clips = zip(queries, heads(layer.k_proj, hidden), heads(layer.v_proj, hidden), biases, strict=True)
-        mixed = torch.cat([attend(*clip, layer.dropout if layer.training else 0.0) for clip in clips])
+        query = heads(layer.q_proj, hidden.first(wanted))
+        key, value = heads(layer.k_proj, hidden), heads(layer.v_proj, hidden)
+        dropped = layer.dropout if layer.training else 0.0
+        if prefers_few_calls(hidden.frames) and not distances:
+            mixed = attend_together(
+                query.frames, key.frames, value.frames, query.padding, key.padding, dropped
+            )
+        else:
+            biases = self._gated(hidden, distances) if distances else [None] * len(wanted)
+            clips = zip(query.clips(), key.clips(), value.clips(), biases, strict=True)
+            mixed = torch.cat([attend(*clip, dropped) for clip in clips])
         return dropout(layer.out_proj(mixed.flatten(1)), self.dropout if layer.training else 0.0)
 
     def _gated(self, hidden: Packed, distances: Sequence[Tensor]) -> Iterator[Tensor]:

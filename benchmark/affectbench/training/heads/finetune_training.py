@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from affectbench.arrays import Array, Floats32, Ints
+from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
@@ -21,7 +22,6 @@ from affectbench.training.head import Examples, Model, Setting, joined
 from affectbench.training.heads.epochs import Forward, Pieces, batches_of, seeded, task_score, train_epochs
 from affectbench.training.heads.finetune import Finetune
 from affectbench.training.losses import task_loss, to_task_scale
-from affectbench.workers import torch_device
 
 _CLIPS_PREDICTED_AT_ONCE = 64
 _TRIAL_CLIPS = 8

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectbench.arrays import Ints
+from affectbench.arrays import Floats32, Ints
 from affectbench.features.streams import Stream
 from affectbench.training.heads.recurrence import run_gru
 from affectbench.training.heads.sequence import SequenceHead
@@ -28,8 +28,7 @@ class Branch(nn.Module):
     def forward(self, streams: Sequence[Stream], positions: Ints) -> Tensor:
         frames, lengths = read_joined(streams, positions)
         like = self.projection.weight
-        standardised = torch.from_numpy(self.scaler.standardise(frames)).to(like)
-        projected = linear(standardised, self.projection.weight, self.projection.bias)
+        projected = linear(self._standardised(frames), self.projection.weight, self.projection.bias)
         kernel = self.convolution.kernel_size[0]
         packing = pack(lengths, kernel)
         windows = torch.from_numpy(packing.windows).to(like.device)
@@ -41,6 +40,14 @@ class Branch(nn.Module):
         clips = torch.from_numpy(packing.clips).to(like.device)
         sums = states.new_zeros(len(lengths), states.shape[1]).index_add(0, clips, states)
         return torch.tanh(self.embedding(sums / torch.from_numpy(lengths[:, None]).to(like)))
+
+    def _standardised(self, frames: Floats32) -> Tensor:
+        like = self.projection.weight
+        if like.is_cpu:
+            return torch.from_numpy(self.scaler.standardise(frames)).to(like)
+        parts = (frames, self.scaler.mean, self.scaler.deviation)
+        values, mean, deviation = (torch.from_numpy(part).to(like) for part in parts)
+        return values.sub_(mean).div_(deviation)
 
 
 class Network(nn.Module):
