@@ -141,6 +141,15 @@ def test_a_dataframe_gives_its_named_index_and_whole_numbers_as_text():
     np.testing.assert_array_equal(table.numbers(["x", "mixed"]), [[0.1, 1], [np.nan, np.nan]])
 
 
+def test_a_series_indexed_by_ids_is_a_table_and_other_objects_are_refused():
+    table = read_table(pd.Series({"a": 0.5}, name="x"), ["id"])
+    assert (table.text("id").tolist(), table.numbers(["x"]).tolist()) == (["a"], [[0.5]])
+    assert read_table(pd.Series([0.5], name="x"), ["id"]).find("id") is None  # Row order is no id.
+    for other in ({"id": ["a"]}, np.zeros(2), None):
+        with pytest.raises(Refused, match="a table is a path, a DataFrame or a Series"):
+            read_table(other, ["id"])
+
+
 def test_a_list_without_a_header_keeps_its_first_line():
     table = read("\ufeffTrain; a.wav\nTest; b.wav\n", headless=["split", "id"])
     assert (table.text("split").tolist(), table.lines.tolist()) == (["Train", "Test"], [1, 2])

@@ -1,6 +1,6 @@
 """Tables whose columns have types already: DataFrames and Parquet files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,21 @@ import pyarrow.compute as pc
 
 from affectbench.errors import Refused
 from affectbench.tables.limits import Limits
-from affectbench.tables.table import Table
+from affectbench.tables.table import Table, fold
 
 _CELLS_PER_BATCH = 1_000_000
 
 
-def read_frame(name: str, frame: pd.DataFrame, limits: Limits) -> Table:
-    """An index that has a name, or holds text, counts as a column."""
+def read_frame(name: str, frame: pd.DataFrame, expect: Collection[str], limits: Limits) -> Table:
+    """An index that has a name, or holds text, counts as a column. Without a name, it may stand for the ids."""
     limits.check_shape(name, *frame.shape)
     columns: list[tuple[object, pd.Index | pd.Series]] = list(frame.items())
+    has_ids = {fold(str(title)) for title in (*frame.columns, *frame.index.names)} & set(map(fold, expect))
+    unnamed = "" if has_ids else next(iter(expect), "")
     for level, title in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
         if title not in frame.columns and (title is not None or index.inferred_type == "string"):
-            columns.insert(0, ("" if title is None else title, index))
+            columns.insert(0, (unnamed if title is None else title, index))
     return _table(name, [str(title) for title, _ in columns], [_cells(values) for _, values in columns])
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
 from collections.abc import Collection, Iterable, Sequence
@@ -28,7 +29,7 @@ class Upload:
     content: bytes
 
 
-TableSource = Path | str | Upload | pd.DataFrame
+TableSource = Path | str | Upload | pd.DataFrame | pd.Series
 
 
 def read_table(source: TableSource, expect: Collection[str], headless: Sequence[str] = ()) -> Table:
@@ -41,8 +42,8 @@ def read_table(source: TableSource, expect: Collection[str], headless: Sequence[
     (['007'], [[0.5]], [4])
     """
     name = source_name(source)
-    if isinstance(source, pd.DataFrame):
-        return read_frame(name, source, FILE_LIMITS)
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return read_frame(name, pd.DataFrame(source), expect, FILE_LIMITS)
     if isinstance(source, Upload):
         content, limits = source.content, UPLOAD_LIMITS
     else:
@@ -64,8 +65,10 @@ def read_table(source: TableSource, expect: Collection[str], headless: Sequence[
 
 def source_name(source: TableSource) -> str:
     """What a message calls it."""
-    if isinstance(source, pd.DataFrame):
-        return "the DataFrame"
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return f"the {type(source).__name__}"
+    if not isinstance(source, str | os.PathLike | Upload):
+        raise Refused(f"a table is a path, a DataFrame or a Series, not {type(source).__name__}")
     return source.name if isinstance(source, Upload) else str(source)
 
 
