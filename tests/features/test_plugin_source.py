@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
-from tests.features.clips import HEADER, InTurn, stream, write_clips, write_plugin
 
 from affectbench.errors import Refused
+from tests.features.clips import HEADER, InTurn, stream, write_clips, write_plugin
 
 
 @pytest.fixture
@@ -100,6 +100,24 @@ def test_new_weights_in_a_named_file_count(tmp_path, value, path):
     for weight in (1, 2):
         np.save(tmp_path / "w.npy", [weight])
         assert value(spec) == weight
+
+
+@pytest.mark.parametrize(("name", "reader"), [("w.txt", "loadtxt"), ("w.csv", "loadtxt"), ("w.npy", "load")])
+def test_a_file_of_any_kind_counts_even_if_it_is_read_on_import(tmp_path, value, name, reader):
+    body = f"W = np.{reader}({str(tmp_path / name)!r})\ndef extract(self, w): return self.W.ravel()"
+    spec = write_plugin(tmp_path / "p.py", body)
+    for weight in (1, 2):
+        (np.save if reader == "load" else np.savetxt)(tmp_path / name, [weight])
+        assert value(spec) == weight
+
+
+def test_a_plugin_may_write_files_of_its_own(tmp_path, value, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    body = "def load(self):\n    with open('calls.txt', 'a') as file: file.write('x')\ndef extract(self, w): return [1]"
+    spec, workers = write_plugin(tmp_path / "p.py", body), InTurn()
+    assert (value(spec), value(spec, workers), workers.clips) == (1, 1, 0)
+    spec = write_plugin(tmp_path / "q.py", "def extract(self, w): np.savetxt('last.txt', w[:1]); return [2]")
+    assert value(spec) == value(spec) == 2
 
 
 def test_a_moved_plugin_or_an_unrelated_file_beside_it_costs_no_extraction(tmp_path, value):

@@ -5,6 +5,7 @@ So no stale `.pyc` file or earlier import can stand behind a new key, and a work
 
 import ast
 import linecache
+import re
 import sys
 import sysconfig
 import threading
@@ -41,11 +42,15 @@ class PluginSource(MetaPathFinder, Loader):
     """Weights and configuration that the text names."""
     libraries: frozenset[str]
     """What else the modules import."""
+    other_files: tuple[bytes, ...]
+    """The digests of the other files that the text names. Taken once, since the plugin may write to them."""
+    versions_of_data: tuple[tuple[int, int], ...]
+    """With new weights this is another source, whose modules run again and so load them on import."""
 
     def identity(self) -> str:
         texts = sorted((name, text) for name, (_, text) in self.modules.items())
         data = [file_digest(path) for path in self.data_files]
-        return digest_of(self.main, texts, data, _versions(self.libraries))
+        return digest_of(self.main, texts, [*data, *self.other_files], _versions(self.libraries))
 
     def files(self) -> set[str]:
         return {file for file, _ in self.modules.values()}
@@ -110,7 +115,7 @@ def read_plugin(where: str) -> PluginSource:
 
 def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden: str = "") -> PluginSource:
     modules: dict[str, tuple[str, bytes]] = {}
-    data_files: set[Path] = set()
+    named: set[Path] = set()
     libraries: set[str] = set()
     seen = {"affectbench", main.partition(".")[0], *sys.stdlib_module_names}
     waiting = list(start.items())
@@ -118,7 +123,7 @@ def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden
         name, file = waiting.pop()
         modules[name] = (str(file), text := file.read_bytes() if file.exists() else b"")
         nodes = list(_nodes(text))
-        data_files.update(_named_files(nodes, file.parent))
+        named.update(_named_files(nodes, file.parent))
         for top in _imported(nodes) - seen:
             seen.add(top)
             found = _top_level(top, beside) if beside and top != hidden and not _is_in_use(top) else {}
@@ -126,7 +131,10 @@ def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden
                 waiting += found.items()
             else:
                 libraries.add(top)
-    return PluginSource(main, modules, tuple(sorted(data_files)), frozenset(libraries))
+    data = tuple(sorted(path for path in named if path.suffix in DATA_SUFFIXES))
+    others = tuple(sorted(map(file_digest, named.difference(data))))
+    versions = tuple((status.st_size, status.st_ctime_ns) for status in map(Path.stat, data))
+    return PluginSource(main, modules, data, frozenset(libraries), others, versions)
 
 
 def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[str, Path]:
@@ -202,13 +210,21 @@ def _imported(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _named_files(nodes: Sequence[ast.AST], folder: Path) -> Iterator[Path]:
+    written = set(filter(None, map(_opened_to_write, nodes)))
     for node in nodes:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            if not node.value.endswith(DATA_SUFFIXES):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in written:
+            if not re.search(r"\.(?!py$|log$)\w+$", node.value):
                 continue
             with suppress(OSError, ValueError):
                 near = (folder, Path.cwd(), *(inner for inner in folder.iterdir() if inner.is_dir()))
                 yield from (path for place in near if (path := place / node.value).is_file())
+
+
+def _opened_to_write(node: ast.AST) -> ast.AST | None:
+    match node:
+        case ast.Call(func=ast.Name(id="open"), args=[name, ast.Constant(value=str(mode)), *_]):
+            return None if "r" in mode else name
+    return None
 
 
 def _versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
