@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.features.clips import stream
 
 from affectbench.errors import Refused
 from affectbench.features.conditions import conditions
+from tests.features.clips import stream
 
 CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
 TABLE = pd.DataFrame({"File_ID": ["10", "7", "00002.wav"], "a": [1.5, 0.0, 3.0], "b": [2.0, np.nan, 4.0]})
@@ -39,7 +39,9 @@ def test_every_format_is_matched_by_id(tmp_path, name, write):
 
 
 def test_labels_and_text_among_the_columns_are_not_features(tmp_path):
-    TABLE.assign(awe=0.5, Split="Train", note="x", label=3).to_csv(tmp_path / "f.csv", index=False)
+    TABLE.assign(awe=0.5, Split="Train", note="x", label=3, y=1, Awe_ID=2, label_idx=0).to_csv(
+        tmp_path / "f.csv", index=False
+    )
     assert read(tmp_path / "f.csv").matrix().tolist() == EXPECTED
 
 
@@ -61,6 +63,7 @@ def test_a_changed_file_is_read_again(tmp_path):
         ("f.csv", pd.concat([TABLE, TABLE[:1]]).to_csv, r"repeats \[00010\]"),
         ("f.csv", TABLE.astype(object).replace(4.0, "n/a").to_csv, "00002.wav: line 4, column b"),
         ("f.csv", TABLE[["File_ID"]].to_csv, "no column of features"),
+        ("f.npy", lambda path: np.save(path, EXPECTED), "no clip ids"),
         ("f.npz", lambda path: path.write_text("junk"), "cannot be read"),
         ("f.npz", lambda path: np.savez(path, x=[1]), 'needs the arrays "ids" and "features"'),
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[1, 2]), r"\(clips, dim\)"),

@@ -24,7 +24,10 @@ from affectbench.tables import Upload, fold, read_table
 MAX_NPZ_BYTES = 8 << 30
 MAX_CLIP_TABLE_BYTES = 1 << 20
 _IDS = (*ID_COLUMNS, "ids", "name")
-_NOT_FEATURES = {"start", "end", "frametime", "frameindex", "index", "label", "target", "class", "unnamed:0"}
+_NOT_FEATURES = {"start", "end", "frametime", "frameindex", "index", "unnamed:0"}
+_LABELS = {"label", "target", "class", "category", "emotion", "y"}
+_CODED = ("", "s", "id", "idx", "index", "code", "num", "int", "encoded", "true")
+"""Endings of a column that holds another one's classes as numbers, such as `emotion_id`."""
 _BYTES_AT_ONCE = 1 << 24
 
 
@@ -75,6 +78,8 @@ def _matrix(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[Floats32, obj
 @lru_cache(maxsize=2)
 def _read(path: Path, digest: bytes, facts: frozenset[str]) -> _Rows:
     """`digest` keeps a changed file from being answered from memory."""
+    if path.suffix.lower() == ".npy":
+        raise Refused(f"{path} has no clip ids. Save both: np.savez(path, ids=ids, features=features).")
     with np.errstate(over="ignore"):
         return _read_npz(path) if path.suffix.lower() == ".npz" else _read_table(path, facts)
 
@@ -105,7 +110,8 @@ def _read_table(path: Path, facts: frozenset[str]) -> _Rows:
     table = read_table(path, _IDS)
     id_column = table.first(*_IDS) or table.columns[0]
     others = [column for column in table.columns if column != id_column]
-    named = [column for column in others if fold(column) not in facts | _NOT_FEATURES]
+    left_out = _NOT_FEATURES | {name + ending for name in facts | _LABELS for ending in _CODED}
+    named = [column for column in others if fold(column) not in left_out]
     values = table.numbers(named)
     numeric = ~np.isnan(values).all(axis=0)
     columns = tuple(column for column, kept in zip(named, np.ravel(numeric), strict=True) if kept)
