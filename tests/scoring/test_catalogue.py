@@ -1,9 +1,9 @@
 import pytest
-from tests.studies import TASKS
 
 from affectbench import Refused
 from affectbench.scoring.catalogue import Catalogue
 from affectbench.scoring.reported import reported_figures
+from tests.studies import TASKS
 
 
 def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):
@@ -20,6 +20,7 @@ def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):
         (TASKS["mood"].replace('"wa"', '"ccc"'), "uar or wa"),
         (TASKS["heat"].replace("[1, 7]", "[7, 1]"), "range"),
         (TASKS["heat"].replace("glow", "Heat"), "repeated"),
+        (TASKS["mood"].replace("'calm'", "'so calm', 'so_calm'"), "repeated"),
         ("tasks = ['avb-high', 'emogator']", "one corpus"),
         ("tasks = ['mine', 'avb']", "is a suite"),
         ("corpus = ", "not valid TOML"),

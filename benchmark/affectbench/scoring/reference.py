@@ -9,10 +9,15 @@ import pandas as pd
 
 from affectbench.arrays import Array, Ints
 from affectbench.corpora.columns import split_name
+from affectbench.corpora.hume_vb import LABELS
 from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest
+from affectbench.corpora.msp_podcast import ATTRIBUTES
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.scoring.task import Task
 from affectbench.tables import fold
+
+_OPTIONAL_LABELS = {"hume-vb": LABELS, "msp-podcast": ATTRIBUTES}
+"""These corpora list their clips apart from their labels, so an import may lack a label file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +91,11 @@ def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
     """`split` as the manifest spells it, or the task's default."""
     splits = splits_of(task, manifest)
     if split is None:
+        default = task.default_split and split_name(task.default_split)
+        if default and default not in (*splits, "val"):  # An import of A-VB may have its test split alone.
+            raise unknown(f"default_split of {task.name}:", default, splits)
         tests = [name for name in splits if name.startswith("test")]
-        preferred = (task.default_split, *tests, "val", splits[-1])
-        return next(name for name in preferred if name in splits and name is not None)
+        return next(name for name in (default, *tests, "val", splits[-1]) if name and name in splits)
     if split_name(split) not in splits:
         raise unknown(f"{task.name} split", split, splits)
     return split_name(split)
@@ -120,8 +127,9 @@ def class_positions(task: Task, names: pd.Series) -> Ints:
 def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: str) -> Array | None:
     spellings = {fold(str(column)): str(column) for column in clips.columns}
     absent = [target for target in task.targets if fold(target) not in spellings]
-    if len(absent) == len(task.targets) and task.corpus == "hume-vb":
-        return None  # Each A-VB task has a label file of its own, and an import may have only some.
+    optional = set(map(fold, _OPTIONAL_LABELS.get(task.corpus, ())))
+    if len(absent) == len(task.targets) and optional.issuperset(map(fold, absent)):
+        return None
     if absent:
         raise unknown(f"label column of {task.corpus}:", absent[0], spellings.values())
     cells = clips[[spellings[fold(target)] for target in task.targets]].iloc[rows]
@@ -143,4 +151,13 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
     numbers = np.ascontiguousarray(values.to_numpy(np.float64))
     if not (valid := np.isfinite(numbers).all(axis=1)).all():
         raise Refused(f"{where} has labels that are not numbers, for the clips {some(ids[~valid].tolist())}")
+    # A code for "not rated", such as -1, would be scored as a rating, and a head cannot reach beyond the range.
+    if task.range and (outside := (numbers < task.range[0]) | (numbers > task.range[1])).any():
+        # No clip is named, because visitors may read this.
+        spans = zip(task.targets, numbers.min(0), numbers.max(0), outside.any(0), strict=True)
+        raise Refused(
+            f"{where} has {count(outside.sum(), 'label')} outside the range of {task.name}, "
+            f"{task.range[0]:g} to {task.range[1]:g}. Correct the labels or the task's range.",
+            (f"{target} runs from {least} to {most}" for target, least, most, beyond in spans if beyond),
+        )
     return numbers

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from affectbench.declarations import Declaration
+from affectbench.tables import fold
 
 Metric = Literal["ccc", "uar", "wa"]
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
@@ -36,7 +37,7 @@ class Task(Declaration):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for names in (self.classes, (self.id_column, *self.targets), self.metrics):
-            if len({name.strip().casefold() for name in names}) < len(names):
+            if len(set(map(fold, names))) < len(names):
                 raise ValueError(f"a name is repeated in {', '.join(names)}")
         if self.classes:
             if len(self.targets) > 1 or len(self.classes) < 2 or "ccc" in self.metrics or self.range:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused
+from affectbench.errors import Refused, some
 from affectbench.scoring.catalogue import Catalogue
 
 if TYPE_CHECKING:
@@ -71,8 +71,9 @@ class Workspace:
                     return manifest
         if self.visitor:
             raise Refused(f"the corpus {corpus} has not been imported")
+        has = f", which has {some(names, 12)}" if (names := self.corpora()) else ""
         raise Refused(
-            f'the corpus {corpus} is not in the workspace {self.path}. See "affectbench data import -h".'
+            f'the corpus {corpus} is not in the workspace {self.path}{has}. See "affectbench data import -h".'
         )
 
 
