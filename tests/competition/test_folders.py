@@ -1,7 +1,7 @@
 import pytest
-from tests.studies import guesses, open_study, study_clips
 
 import affectbench
+from tests.studies import TASKS, guesses, open_study, study_clips
 
 CLIPS = study_clips()
 NAMES = ["../../up", "a/b", "A b", "日本語", '"quoted" \\ =1']
@@ -55,3 +55,13 @@ def test_a_folder_cannot_point_outside_itself(exported):
     file = exported[1] / "entry.toml"
     file.write_text(file.read_text().replace("seed-0.csv", "../seed-0.csv"))
     assert outcomes(exported[1]) == {"refused"}
+
+
+def test_entries_outlive_a_new_name_for_the_id_column(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS)
+    task = tmp_path / "workspace/tasks/heat.toml"
+    task.write_text(TASKS["heat"] + 'id_column = "take"')
+    result = affectbench.submit("heat", guesses(CLIPS, "heat"), "a")
+    task.write_text(TASKS["heat"] + "version = 2")
+    assert [row.score for row in affectbench.board("heat").rows] == [result.score]
+    assert outcomes(affectbench.export_entry("heat", "a", to=tmp_path / "out")) == {"unchanged"}

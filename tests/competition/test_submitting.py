@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
-from tests.oracles import slow_score
-from tests.studies import guesses, open_study, study_clips
 
 import affectbench
 from affectbench import Refused
+from tests.oracles import slow_score
+from tests.studies import guesses, open_study, study_clips
 
 CLIPS = study_clips()
 A, B = guesses(CLIPS, "heat", runs=3), guesses(CLIPS, "heat", 0.9, seed=1, runs=2)
@@ -36,6 +36,16 @@ def test_other_predictions_under_a_used_name_need_replace():
     assert scores() == {"a": first.runs}
     second = affectbench.submit("heat", B, "a", replace=True)
     assert scores() == {"a": second.runs}
+
+
+def test_how_an_entry_was_made_goes_with_the_last_of_its_runs():
+    affectbench.submit("heat", A, "a", description="first", trained_on=("study",))
+    affectbench.submit("heat", B, "a", replace=True)
+    replaced = affectbench.entry("heat", "a")
+    assert (replaced.origin.description, replaced.marks) == ("", ())
+    affectbench.submit("heat", A, "a", condition="snr0", description="second")
+    affectbench.submit("heat", B, "a", condition="snr0", replace=True)
+    assert affectbench.entry("heat", "a").origin.description == "second"
 
 
 def test_the_same_predictions_given_twice_are_one_run():

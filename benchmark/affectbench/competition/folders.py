@@ -74,7 +74,7 @@ def export_entry(
         workspace.database.read() as session,
     ):
         for condition in run_digests(session, row.id):
-            for seed, table in load_runs(session, row.id, condition):
+            for seed, table in load_runs(session, workspace.catalogue.task(task), row.id, condition):
                 file = f"{'' if condition == CLEAN else _slug(condition) + '-'}seed-{seed}.csv"
                 table.to_csv(Path(draft_folder, file), index=False, lineterminator="\n")
                 runs.append(_RunFile(seed=seed, condition=condition, file=file))

@@ -142,7 +142,8 @@ def write_entry(session: Session, entry: Draft, replace: bool = False) -> bool:
         for key in list(stored) if other_system else outdated:
             delete_runs(session, row.id, key)
             del stored[key]
-        row.origin, row.created = {} if other_system else row.origin, datetime.now(UTC)
+        # How the old runs were made holds only while one of them is left.
+        row.origin, row.created = row.origin if stored else {}, datetime.now(UTC)
     fresh = [key for key in entry.runs if key not in stored]
     for key in fresh:
         save_runs(session, row.id, key, entry.runs[key])

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from affectbench.arrays import Array
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.task import Task
 from affectbench.store.models import RunRow, ScoreRow
 from affectbench.store.parquet import from_bytes, to_bytes
 
@@ -38,12 +39,15 @@ def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
     return digests
 
 
-def load_runs(session: Session, entry_id: int, condition: str) -> Iterator[tuple[int, pd.DataFrame]]:
-    """Each seed and its predictions, read one at a time."""
+def load_runs(
+    session: Session, task: Task, entry_id: int, condition: str
+) -> Iterator[tuple[int, pd.DataFrame]]:
+    """Each seed and its predictions, read one at a time, with the ids under the name that the task now has."""
     these = (RunRow.entry_id == entry_id, RunRow.condition == condition)
     for seed in session.scalars(select(RunRow.seed).where(*these).order_by(RunRow.seed)).all():
         content = session.execute(select(RunRow.predictions).where(*these, RunRow.seed == seed)).scalar_one()
-        yield seed, from_bytes(content)
+        table = from_bytes(content)
+        yield seed, table.rename(columns={table.columns[0]: task.id_column})
 
 
 def save_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
