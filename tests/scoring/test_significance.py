@@ -3,14 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
-from tests.simulation import EQUAL, REAL_DIFFERENCE, significant_share
 
-from affectbench.scoring.significance import holm, ranks
+from affectbench.scoring.significance import Estimates, holm, ranks
+from tests.simulation import EQUAL, REAL_DIFFERENCE, significant_share
 
 
 @given(st.lists(st.floats(0, 1) | st.just(0.01), min_size=1, max_size=30))
 def test_holm_matches_statsmodels(p):
     assert holm(np.array([p]))[0] == pytest.approx(multipletests(p, method="holm")[1], abs=1e-12)
+
+
+def test_identical_entries_promise_no_detectable_gap():
+    assert Estimates(np.zeros(1), np.zeros(1), np.array([9.0])).detectable_gap() is None
 
 
 def test_scores_that_differ_only_by_rounding_share_a_rank():

@@ -36,9 +36,13 @@ class Estimates:
         half = stdtrit(self.freedom, 1 - LEVEL / 2) * self.error
         return np.stack([self.value - half, self.value + half], axis=-1)
 
-    def detectable_gap(self) -> float:
-        """The true difference that a typical one of these tests finds four times in five."""
-        return float(stdtrit(np.median(self.freedom), [1 - LEVEL / 2, 0.8]).sum() * np.median(self.error))
+    def detectable_gap(self) -> float | None:
+        """The true difference that a typical one of these tests finds four times in five.
+
+        None where most pairs are identical entries, which say nothing of what could be detected.
+        """
+        quantiles = stdtrit(np.median(self.freedom), [1 - LEVEL / 2, 0.8])
+        return float(quantiles.sum() * np.median(self.error)) or None
 
 
 def estimate(entries: Sequence[Evidence], group_sizes: Ints) -> tuple[Estimates, Estimates]:
