@@ -23,7 +23,7 @@ def test_a_default_split_may_have_any_of_its_spellings(spelling):
 
 
 def test_a_mistyped_default_split_does_not_fall_back_on_the_test_split():
-    with pytest.raises(Refused, match='"vall". Did you mean "val"'):
+    with pytest.raises(Refused, match=r'"vall"\. Did you mean "val"'):
         reference(default_split="vall")
     assert reference(CLIPS.assign(split="test"), default_split="val").split == "test"
 
