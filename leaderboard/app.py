@@ -49,9 +49,10 @@ def _show(block: Block, key: str) -> None:
             height = block.figure["layout"]["height"]
             st.plotly_chart(block.figure, height=height, config=CONFIG, key=f"chart-{key}", alt=block.summary)
         case Charts(charts):
-            for position, column in enumerate(st.columns(len(charts), gap="medium") if charts else ()):
-                with column:
-                    _show(charts[position], f"{key}-{position}")
+            columns = st.columns(max(2, len(charts)), gap="medium")
+            for position, chart in enumerate(charts):
+                with columns[position]:
+                    _show(chart, f"{key}-{position}")
         case Controls(controls):
             for column, control in zip(st.columns(len(controls)), controls, strict=True):
                 with column:

@@ -82,15 +82,18 @@ def table(head: Sequence[Markup], rows: Iterable[Markup], kind: str = "") -> Mar
 
 
 def sheet_table(sheet: Sheet) -> Markup:
-    kinds = [
-        "" if any(isinstance(r[i], str) for r in sheet.rows) else "number" for i in range(len(sheet.columns))
-    ]
+    """Without the columns that are empty."""
+    kinds = {
+        position: "" if any(isinstance(cell, str) for cell in cells) else "number"
+        for position, cells in enumerate(zip(*sheet.rows, strict=True))
+        if any(cell is not None for cell in cells)
+    }
 
     def row(name: str, cells: Sequence[Cell]) -> list[Markup]:
-        texts = (f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells)
-        return [tag(f"{name}.{kind}", text) for kind, text in zip(kinds, texts, strict=True)]
+        texts = [f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells]
+        return [tag(f"{name}.{kind}", texts[position]) for position, kind in kinds.items()]
 
-    return table(row("th", sheet.columns), (tag("tr", *row("td", cells)) for cells in sheet.rows))
+    return table(row("th", sheet.columns), (tag("tr", *row("td", cells)) for cells in sheet.rows), "sheet")
 
 
 def file_name(*parts: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from affectbench.competition.breakdowns import HUMAN, Breakdown, Confusion
 from affectbench.competition.presenting import metric_label
-from affectbench.leaderboard.blocks import Chart
+from affectbench.leaderboard.blocks import Chart, Charts
 from affectbench.leaderboard.charts.style import (
     BLUE,
     CLEAR,
@@ -24,6 +24,8 @@ from affectbench.leaderboard.charts.style import (
 
 MOST_NAMED_GROUPS = 40
 MOST_POINTS = 1500
+FEW_CLASSES = 12
+"""A confusion matrix of this many has room for its numbers in half a page."""
 
 
 def _by_group(series: Sequence[tuple["pd.Series[float]", dict[str, Any]]], by: str, title: str) -> Figure:
@@ -89,25 +91,25 @@ def difference_chart(result: Breakdown) -> Chart:
     return Chart(plot, f"{title} by {result.by}", f"By {result.by}: {ahead}")
 
 
-def confusion_chart(result: Confusion) -> Chart:
+def _confusion_chart(result: Confusion) -> Chart:
     counts = result.counts
     shares = (100 * counts.div(counts.sum(axis=1).where(lambda total: total > 0), axis=0)).round(1)
     true, given = ([literal(name, 18) for name in names] for names in (counts.index, counts.columns))
+    few = len(true) <= FEW_CLASSES
     trace = {
         "type": "heatmap",
         "z": shares.to_numpy().tolist(),
         "customdata": counts.round(1).to_numpy().tolist(),
-        "colorscale": [[0, "rgba(36,135,196,0.05)"], [1, BLUE]],
+        "colorscale": [[0, "rgba(36,135,196,0.05)"], [1, "rgba(36,135,196,0.8)"]],
         "zmin": 0,
-        "zmax": 100 if len(true) <= 12 else None,
-        "zauto": len(true) > 12,
+        "zmax": 100 if few else float(np.nanmax(shares)),
         "showscale": False,
         "xgap": 1,
         "ygap": 1,
         "hovertemplate": "%{y} taken for %{x}<br>%{z:.1f}%, %{customdata} clips<extra></extra>",
     }
     # A heatmap's own numbers take their colour from the cell's, which here is partly the page's.
-    ys, xs = np.nonzero(shares.to_numpy() >= 0.5) if len(true) <= 12 else ([], [])
+    ys, xs = np.nonzero(shares.to_numpy() > 0.5) if few else ([], [])
     numbers = {
         "x": list(map(int, xs)),
         "y": list(map(int, ys)),
@@ -115,7 +117,7 @@ def confusion_chart(result: Confusion) -> Chart:
         "mode": "text",
         "hoverinfo": "skip",
     }
-    small = {"tickfont": {"size": 10}} if len(true) > 12 else {}
+    small = {} if few else {"tickfont": {"size": 10}}
     plot = figure(
         [trace, numbers],
         max(320, 150 + 15 * len(true), min(120 + 38 * len(true), 440)),
@@ -123,6 +125,13 @@ def confusion_chart(result: Confusion) -> Chart:
         yaxis=named_axis(true, "True", down=True, **small),
     )
     return Chart(plot, "A confusion matrix, in percent of each true class", result.name)
+
+
+def confusion_charts(results: Sequence[Confusion]) -> list[Chart | Charts]:
+    charts = [_confusion_chart(result) for result in results]
+    if len(results[0].counts) > FEW_CLASSES:
+        return list(charts)
+    return [Charts(charts[start : start + 2]) for start in range(0, len(charts), 2)]
 
 
 def agreement_chart(clips: pd.DataFrame, target: str) -> Chart:
@@ -180,6 +189,6 @@ def violin_chart(clips: pd.DataFrame, column: str, title: str) -> Chart:
     ]
     names = named_axis([literal(str(name), 24) for name in classes], down=True)
     plot = figure(
-        traces, 90 + (46 if len(traces) <= 12 else 28) * len(traces), xaxis=axis(title), yaxis=names
+        traces, 90 + (46 if len(traces) <= FEW_CLASSES else 28) * len(traces), xaxis=axis(title), yaxis=names
     )
     return Chart(plot, f"Violin plots of {column} by class", column.capitalize())

@@ -26,6 +26,8 @@ from affectbench.leaderboard.charts.style import (
 
 _MOST_BOXES = 10
 _MOST_NUMBERED = 40
+_FEWEST_COLUMNS = 6
+"""The cells of a smaller matrix would stretch across the page."""
 
 
 def _names_above_rows(rows: Sequence[Row]) -> dict[str, Any]:
@@ -113,7 +115,7 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
         trace |= {
             "text": signs,
             "texttemplate": "%{text}",
-            "textfont": {"color": "#10151c"},
+            "textfont": {"color": "#10151c", "size": 14},
             "xgap": 2,
             "ygap": 2,
         }
@@ -123,6 +125,7 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
         60 + (30 if len(rows) <= 12 else 22 if numbered else 15) * len(rows),
         xaxis=named_axis(
             ranks,
+            range=[-0.5, max(len(rows), _FEWEST_COLUMNS) - 0.5],
             side="top",
             tickangle=0,
             showticklabels=numbered,
@@ -149,12 +152,29 @@ def radar_chart(board: Board) -> Chart:
         }
         for series, row in enumerate(rows)
     ]
-    lowest = min(0, *(score for row in rows for score in row.targets.values()))
+    scores = [0, *(score for row in rows for score in row.targets.values())]
     lines = {"gridcolor": FAINT, "linecolor": FAINT}
-    radial = {"range": [lowest, 1], "angle": 45, "tickangle": 45, "nticks": 6, "showline": False, **lines}
-    polar = {"bgcolor": CLEAR, "radialaxis": radial, "angularaxis": {"direction": "clockwise", **lines}}
+    radial = {
+        "range": [min(scores), max(scores) + 0.03],
+        "ticks": "",
+        "angle": 45,
+        "tickangle": 45,
+        "nticks": 6,
+        "showline": False,
+        **lines,
+    }
+    polar = {
+        "bgcolor": CLEAR,
+        "radialaxis": radial,
+        "angularaxis": {"direction": "clockwise", "ticks": "", **lines},
+    }
     plot = figure(
-        traces, 440, polar=polar, showlegend=True, dragmode=False, margin={"l": 44, "r": 44, "t": 30, "b": 30}
+        traces,
+        340 + 16 * len(rows),
+        polar=polar,
+        showlegend=True,
+        dragmode=False,
+        margin={"l": 44, "r": 44, "t": 30, "b": 30},
     )
     plot["layout"]["legend"] |= {"y": -0.1, "yanchor": "top"}
     return Chart(plot, "A radar plot of the leading entries' scores on each task", "Score on each task")
@@ -179,5 +199,10 @@ def boxes_chart(board: Board) -> Chart:
         }
         for y, row in enumerate(rows)
     ]
-    plot = figure(traces, 440, xaxis=axis("Mean over the tasks"), yaxis=_names_above_rows(rows))
+    plot = figure(
+        traces,
+        max(240, 70 + 44 * len(rows)),
+        xaxis=axis("Mean over the tasks"),
+        yaxis=_names_above_rows(rows),
+    )
     return Chart(plot, "A box plot of each entry's mean over the tasks", "Mean over the tasks, seed by seed")

@@ -54,7 +54,6 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figu
     legend = {
         "orientation": "h",
         "x": 0,
-        "xref": "container",
         "y": 1.02,
         "yanchor": "bottom",
         "bgcolor": CLEAR,

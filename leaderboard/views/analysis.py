@@ -1,16 +1,17 @@
 """Several entries side by side and beside the listeners, and how the classes sound."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
 from affectbench.competition.breakdowns import HUMAN, breakdown, confusion, groupings
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.errors import Refused
 from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Request
-from affectbench.leaderboard.charts.details import breakdown_chart, confusion_chart, violin_chart
+from affectbench.leaderboard.charts.details import breakdown_chart, confusion_charts, violin_chart
 from affectbench.leaderboard.charts.style import MOST_SERIES
 from affectbench.leaderboard.markup import file_name, note, pills, section, sentence, sheet_downloads, tag
-from affectbench.leaderboard.views.subject import Subject, chosen, unless_hidden
+from affectbench.leaderboard.views.subject import Subject, chosen
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 
@@ -28,17 +29,17 @@ def analysis_page(request: Request) -> Iterator[Block]:
     entries = chosen(request, "entry", names, names[:_ENTRIES_AT_FIRST], MOST_SERIES)
     if entries:
         yield Controls([Control("Entries", "entry", entries, names, MOST_SERIES)])
-        yield from unless_hidden(_groups(subject, task, entries))
+        yield from _groups(subject, task, entries)
     if task.classes and (shown := entries + [HUMAN for figure in board.reported if figure.kind == "human"]):
         yield section("Confusions", "Percent of each true class, as a mean over runs.")
-        yield from unless_hidden(_confusions(subject, shown))
+        yield from confusion_charts([confusion(subject.name, name, **subject.where) for name in shown])
     yield section("How the classes sound" if task.classes else "How the labels sound")
     yield from _acoustics(subject, task)
 
 
 def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
     request = subject.request
-    options = groupings(subject.name, split=subject.split, workspace=request.workspace) or ["target"]
+    options = groupings(subject.name, split=subject.split, workspace=request.workspace)
     speaker = "fold" if task.leaves_speakers_out else "speaker"
     options = [speaker] * ("speaker" in options) + [option for option in options if option != "speaker"]
     (by,) = chosen(request, "by", options, options[:1], 1)
@@ -57,14 +58,8 @@ def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Bl
     if result.scores.empty:
         yield note("Every group has too few clips to be shown without giving labels away.")
         return
-    yield breakdown_chart(result)
+    yield replace(breakdown_chart(result), caption="")
     yield sheet_downloads(file_name(subject.name, "by", result.by), [breakdown_sheet(result)])
-
-
-def _confusions(subject: Subject, names: Sequence[str]) -> Iterator[Block]:
-    charts = [confusion_chart(confusion(subject.name, name, **subject.where)) for name in names]
-    for start in range(0, len(charts), 2):
-        yield Charts(charts[start : start + 2])
 
 
 def _acoustics(subject: Subject, task: Task) -> Iterator[Block]:

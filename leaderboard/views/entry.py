@@ -18,7 +18,7 @@ from affectbench.leaderboard.charts.details import (
     MOST_POINTS,
     agreement_chart,
     breakdown_chart,
-    confusion_chart,
+    confusion_charts,
     seeds_chart,
 )
 from affectbench.leaderboard.charts.noise import condition_label
@@ -39,6 +39,8 @@ from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.task import Task
 
 _MOST_TARGETS = 3
+_COMPARED_IN_A_REPORT = 10
+"""Each link is another page to write."""
 
 
 def entry_page(request: Request) -> Iterator[Block]:
@@ -85,8 +87,11 @@ def _standing(
     scores: dict[str, float],
     marks: tuple[str, ...],
 ) -> Markup:
-    shown = {metric: f"{score:.4f}" for metric, score in scores.items()}
+    ranking = metric_label(board.metric)
+    shown = {ranking: f"{scores[ranking]:.4f}"}
     rival = next((other.label for other in board.rows if other.label != name), None)
+    if subject.request.static and not (row and row.rank <= _COMPARED_IN_A_REPORT):
+        rival = None
     against = rival and note(
         tag("a", "Compare with ", tag("bdi", rival), href=subject.link("compare", a=name, b=rival))
     )
@@ -96,6 +101,7 @@ def _standing(
             "Rank": f"{row.rank} of {len(board.rows)}",
             "Rank range": rank_span(row),
         }
+    shown |= {metric: f"{score:.4f}" for metric, score in scores.items()}
     shown |= {"Split": board.split + f", {board.part} part" * bool(board.phase)} | (
         {"Condition": condition_label(board.condition)} if board.condition != CLEAN else {}
     )
@@ -104,7 +110,7 @@ def _standing(
 
 
 def _making(found: Entry) -> Markup:
-    origin = found.origin
+    origin, seeds = found.origin, found.seeds
     notes = {
         key.replace("_", " ").capitalize(): v if isinstance(v, str) else json.dumps(v)
         for key, v in origin.notes.items()
@@ -114,7 +120,9 @@ def _making(found: Entry) -> Markup:
         "Team": found.owner,
         "Features": origin.features,
         "Head": origin.head,
-        "Seeds": ", ".join(map(str, found.seeds)),
+        "Seeds": f"0 to {len(seeds) - 1}"
+        if seeds[2:] and seeds == tuple(range(len(seeds)))
+        else ", ".join(map(str, seeds)),
         "Pretrained on": ", ".join(origin.trained_on),
         "Licence": origin.licence,
         "Stored": f"{found.created:%Y-%m-%d %H:%M} UTC",
@@ -149,7 +157,7 @@ def _details(subject: Subject, task: Task, name: str) -> Iterator[Block]:
         yield sheet_downloads(stem, [breakdown_sheet(result)], label=f"Download by {result.by}")
     if task.classes:
         yield section("Confusions", "Percent of each true class, as a mean over runs.")
-        yield confusion_chart(confusion(subject.name, name, **subject.where))
+        yield from confusion_charts([confusion(subject.name, name, **subject.where)])
     else:
         yield section("Predicted against true values")
         yield from unless_hidden(_agreement(subject, task, name))

@@ -45,11 +45,12 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     first, *others = board.rows
     tied = [row for row in others if row.tied_for_first]
     leader = name_link(first.label, address_of(first))
+    metric = "a mean of" if board.metric == "mean" else metric_label(board.metric)
     verb = "shares the lead" if others and others[0].rank == 1 else "leads"
     who = join(
         [
             leader,
-            f" {verb} with {metric_label(board.metric)} {first.score:.3f}",
+            f" {verb} with {metric}\N{NO-BREAK SPACE}{first.score:.3f}",
             badges(m for m in first.marks if m != "synthetic"),
         ]
     )

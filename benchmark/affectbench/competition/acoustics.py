@@ -13,7 +13,6 @@ from affectbench.workers import Workers
 
 CLIPS_PER_CLASS = 200
 """Enough for a distribution's shape, and it bounds the work that opening a page can start."""
-_EXTRACTOR = "affectbench.features.prosody:Prosody"
 
 
 def pitch_and_energy(
@@ -35,7 +34,7 @@ def pitch_and_energy(
     clips = clips.sample(frac=1, random_state=0).groupby("label").head(CLIPS_PER_CLASS)
     clips = clips.sort_values(["label", "id"], ignore_index=True)
     try:
-        stream = open_stream(load_features(_EXTRACTOR)[0], clips, "pooled", workspace.cache, Workers())
+        stream = open_stream(load_features("prosody")[0], clips, "pooled", workspace.cache, Workers())
     except Refused:
         if workspace.visitor:  # The refusal names files on the server.
             raise Refused(f"the recordings of {corpus} cannot be read") from None

@@ -40,6 +40,7 @@ BUILT_IN = {
     "compare": BuiltIn("ComParE 2016: 6,373 functionals", "smile:Compare", "opensmile"),
     "logmel": BuiltIn("64 log mel energies per frame", "mel:LogMel"),
     "mfbf0": BuiltIn("40 log mel energies, pitch, its delta and voicing per frame", "pitch:MelAndPitch"),
+    "prosody": BuiltIn("a clip's median pitch and mean energy", "prosody:Prosody"),
     **{
         name: BuiltIn(preset.description, "encoders.speech_encoder:SpeechEncoder", "models", preset.settings)
         for name, preset in PRESETS.items()

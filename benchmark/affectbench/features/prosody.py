@@ -17,6 +17,9 @@ class Prosody(Extractor):
     licence = "MIT"
     thread_safe = True
 
+    def prepare(self) -> str:
+        return "1"
+
     def extract(self, waveform: Floats32) -> Array:
         hertz, voicing = track_pitch(waveform, (len(waveform) - WINDOW) // HOP + 1)
         voiced = hertz[voicing >= VOICED]

@@ -1,0 +1,52 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+import affectbench
+from tests.filled import HOSTILE, add_corpus, add_entry
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    workspace = add_corpus(tmp_path / "workspace", "hume-vb")
+    for name, error in (("kept", 0.1), ("../" + HOSTILE, 0.4), ("regretted", 0.5)):
+        add_entry(workspace, "avb-two", name, error, seeds=1)
+    return workspace
+
+
+def everything(folder):
+    return "".join(path.read_text() for path in folder.iterdir() if path.name != "plotly.js")
+
+
+def test_a_report_is_whole_shows_no_closed_labels_and_needs_no_torch(workspace, tmp_path):
+    script = (
+        f"import affectbench, sys; affectbench.write_report({str(tmp_path / 'site')!r}); affectbench.serve"
+    )
+    subprocess.run([sys.executable, "-c", script + "; assert 'torch' not in sys.modules"], check=True)
+    text = everything(tmp_path / "site")
+    links = set(re.findall(r'(?:href|src)="([^"]*)"', text)) - {"data:,"}
+    assert len(links) > 40 and links <= {path.name for path in (tmp_path / "site").iterdir()}
+    assert "may not be shown to visitors" in text
+    assert "true %{x" not in text and 'role="alert"' not in text and str(tmp_path) not in text
+
+
+def test_a_new_report_drops_a_withdrawn_entry_and_keeps_other_files(workspace, tmp_path, shell):
+    site = tmp_path / "site"
+    assert shell("report", site).stdout.strip() == str(site / "index.html")
+    (site / "CNAME").write_text("mine")
+    assert "regretted" in everything(site)
+    affectbench.withdraw("avb-two", "regretted")
+    shell("report", "--out", site)
+    assert "regretted" not in everything(site) and (site / "CNAME").read_text() == "mine"
+
+
+def test_a_report_overwrites_nobody_s_file(tmp_path, shell):
+    site = tmp_path / "site"
+    assert "nothing to report" in shell("report", site, status=1).stderr and not site.exists()
+    add_corpus(None, "hi-kia")
+    site.mkdir()
+    (site / "index.html").write_text("mine")
+    assert "not from an earlier report" in shell("report", site, status=1).stderr
+    assert everything(site) == "mine"
