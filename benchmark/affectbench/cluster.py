@@ -17,7 +17,8 @@ from uuid import uuid4
 
 import cloudpickle
 from distributed import Client, KilledWorker, Security, as_completed, get_worker
-from distributed.comm import CommClosedError, connect, get_address_host_port
+from distributed.comm.addressing import get_address_host_port
+from distributed.comm.core import CommClosedError, connect
 
 from affectbench.errors import Refused, count, some
 from affectbench.progress import log

@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from tests.features.clips import HEADER, InTurn, everything, noise, stream, write_clips, write_plugin
 
 from affectbench.errors import Refused
 from affectbench.features.conditions import conditions
@@ -13,6 +12,7 @@ from affectbench.features.digests import file_digest
 from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
 from affectbench.workers import Workers
+from tests.features.clips import HEADER, InTurn, everything, noise, stream, write_clips, write_plugin
 
 PAIRS = "def extract(self, w): return w[: len(w) // 2 * 2].reshape(-1, 2)"
 LAYERED = f"""{HEADER}
@@ -192,3 +192,18 @@ def test_memory_does_not_grow_with_the_frames_of_a_larger_corpus(tmp_path):
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]
     assert len(pickle.dumps(frames)) < 20_000
+
+
+def test_a_corpus_that_has_moved_is_told_in_a_few_lines_with_the_way_out(tmp_path):
+    clips = write_clips(tmp_path / "audio", 12)
+    (tmp_path / "audio").rename(tmp_path / "elsewhere")
+    with pytest.raises(Refused, match="12 recordings cannot be opened") as refusal:
+        stream_identity(load_features("logmel")[0], clips, tmp_path / "cache")
+    assert refusal.value.problems[5:] == ("and 7 more",) and "import it again" in refusal.value.__notes__[0]
+
+
+@pytest.mark.parametrize(("library", "device"), [("torch", "cpu"), ("math", "auto")])
+def test_only_a_plugin_that_imports_torch_is_given_a_resolved_device(tmp_path, monkeypatch, library, device):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    body = f"import {library}\ndef extract(self, w): return np.array([self.device == {device!r}])"
+    assert stream(write_plugin(tmp_path / "mine.py", body), write_clips(tmp_path, 1), tmp_path).matrix() == 1

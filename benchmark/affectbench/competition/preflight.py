@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def check_workers(
     files += [
         file for bank in banks for file in _spread([str(s) for s in bank.sounds if isinstance(s, Path)])
     ]
-    checks = [
+    checks: list[Callable[[], object]] = [
         partial(_has_version, affectbench.__version__),
         partial(_can_write, workspace.path),
         partial(_can_read, files),

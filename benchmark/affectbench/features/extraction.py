@@ -75,7 +75,10 @@ def stream_identity(features: Features, clips: pd.DataFrame, cache: Path) -> str
         return precomputed_identity(features.spec, clips, cache)
     work = _Extraction.of(features, features.extractor, clips, cache, Workers(), None)
     if work.faults:
-        raise work.refusal(f"{count(len(work.faults), 'recording')} cannot be opened")
+        shown = 5 if len(work.faults) == len(clips) else _FAULTS_SHOWN
+        refusal = work.refusal(f"{count(len(work.faults), 'recording')} cannot be opened", shown)
+        refusal.add_note("If the corpus has moved, import it again from its new folder.")
+        raise refusal
     return work.identity()
 
 

@@ -7,6 +7,7 @@ import os
 import pkgutil
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
@@ -68,7 +69,7 @@ class Features:
     @property
     def uses_torch(self) -> bool:
         libraries = self.plugin.libraries if self.plugin else frozenset()
-        return self.extra == "models" or "torch" in libraries
+        return self.extra == "models" or ("torch" in libraries and find_spec("torch") is not None)
 
     def prepare(self) -> str:
         """Fetch and check the model, and give the identity of its settings, weights and source."""

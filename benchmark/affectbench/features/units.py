@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from affectbench.arrays import Array, Floats32
+from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.audio import UnreadableAudio, padded, read_audio, resample
 from affectbench.features.batches import Batcher, Fault, checked, run_in_windows
@@ -97,7 +98,7 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
                 del _loaded[next(iter(_loaded))]
             extractor = features.fresh()
             # A frozen dataclass takes these too.
-            object.__setattr__(extractor, "device", device)
+            object.__setattr__(extractor, "device", torch_device(device) if features.uses_torch else device)
             if kind == "layers":
                 object.__setattr__(extractor, "layer", None)
             if kind == "transcripts":
