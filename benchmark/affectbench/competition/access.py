@@ -17,6 +17,7 @@ from affectbench.arrays import Array
 from affectbench.clip_ids import id_keys
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.parts import part_of, published, published_ids
+from affectbench.competition.hosting.receipts import PLACES, RoundedScore
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, unknown
@@ -31,8 +32,6 @@ from affectbench.store.workspace import Workspace
 
 T = TypeVar("T")
 
-PLACES = 4
-"""More digits would let a team work single labels out of its scores."""
 WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
 _TRAINING_SPLITS = ("train", "val")
 
@@ -90,7 +89,8 @@ class Scope:
 
     def score(self, measured: Mapping[Metric, Measurement], name: str, condition: str = CLEAN) -> Score:
         censored = {metric: self._without_classes(each) for metric, each in measured.items()}
-        return self.shown(summarise(self.reference, censored, name, condition))
+        score = summarise(self.reference, censored, name, condition)
+        return self.shown(RoundedScore(**vars(score))) if self.hidden else score
 
     def standings(self, condition: str, metric: Metric) -> list[Standing]:
         """The entries on view: in a phase, one for each team."""

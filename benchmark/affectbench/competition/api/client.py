@@ -147,8 +147,10 @@ def _uploads(predictions: Predictions) -> list[Upload]:
     if len(sources) > MAX_FILES or sum(path.stat().st_size for path in paths) > MAX_UPLOAD_BYTES:
         raise TooLarge.upload()
     for number, source in enumerate(sources, 1):
-        if isinstance(source, pd.DataFrame):
-            content = source.to_csv(index=source.index.name is not None).encode()
+        if isinstance(source, pd.DataFrame | pd.Series):
+            content = source.to_csv(
+                index=not isinstance(source.index, pd.RangeIndex) or bool(source.index.name)
+            ).encode()
             uploads.append(Upload(f"table {number}", content))
         elif isinstance(source, Path | str):
             uploads.append(Upload(Path(source).name, Path(source).read_bytes()))

@@ -15,7 +15,7 @@ from affectbench.competition.hosting.challenges import Challenge, load_challenge
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, SCORED_AT_ONCE, TooLarge
 from affectbench.competition.hosting.parts import part_of, published
 from affectbench.competition.hosting.quotas import Allowance, allowance, require_open
-from affectbench.competition.hosting.receipts import Receipt
+from affectbench.competition.hosting.receipts import Receipt, RoundedScore
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN
@@ -87,7 +87,7 @@ def enter(
         del given  # The predictions are packed now, and need not wait for the database twice over.
         with workspace.database.write() as session:
             phase, repeated, left = _store(session, workspace, entry, parts, received)
-    score = replace(scope.score(parts[scope.reference], name), warnings=warnings)
+    score = RoundedScore(**vars(scope.score(parts[scope.reference], name)) | {"warnings": warnings})
     return Receipt(score, team, phase.name, repeated, left.tries, left.today)
 
 

@@ -122,7 +122,8 @@ def _clashes(events: list[Event]) -> Iterator[str]:
 
 def _entered(session: Session) -> set[tuple[str, str]]:
     """Each task and split that a team has submitted to."""
-    return set(session.execute(select(EntryRow.task, EntryRow.split).join(TryRow).distinct()).tuples())
+    query = select(EntryRow.task, EntryRow.split).join(TryRow).distinct()
+    return {(task, split) for task, split in session.execute(query)}
 
 
 def _dangers(session: Session, events: list[Event], entered: set[tuple[str, str]]) -> Iterator[str]:

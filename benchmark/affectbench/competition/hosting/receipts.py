@@ -7,10 +7,23 @@ from typing import Any
 from affectbench.competition.hosting.rules import State
 from affectbench.scoring.scores import Score
 
+PLACES = 4
+"""More digits would let a team work single labels out of its scores."""
+
+
+@dataclass(frozen=True)
+class RoundedScore(Score):
+    """A score on hidden labels."""
+
+    @property
+    def sd(self) -> float | None:
+        exact = super().sd
+        return exact and round(exact, PLACES)
+
 
 @dataclass(frozen=True)
 class Receipt:
-    score: Score
+    score: RoundedScore
     """On the public part."""
     team: str
     phase: str

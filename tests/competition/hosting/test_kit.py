@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import affectbench
+from affectbench.corpora.synthetic import write_miniature
+from tests.challenges import CLIPS, TEST, install, opaque, phase
+from tests.studies import open_study
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "audio").mkdir()
+    paths = [str(tmp_path / "audio" / f"{clip}.flac") for clip in CLIPS["id"]]
+    for number, (path, mood) in enumerate(zip(paths, CLIPS["mood"], strict=True)):
+        with soundfile.SoundFile(path, "w", 22_050, 2) as file:
+            file.title = f"sounds {mood}"
+            file.write(np.random.default_rng(number).uniform(-1, 1, (200, 2)))
+    study = open_study(tmp_path / "workspace", CLIPS.assign(audio=paths))
+    install(study)
+    return study
+
+
+def test_the_kit_has_training_labels_and_nothing_that_gives_a_hidden_one_away(study, tmp_path, shell):
+    kit = tmp_path / "kit"
+    shell("host", "--kit", kit)
+    assert sorted(folder.name for folder in kit.iterdir()) == ["test", "train", "val"]
+    train = pd.read_csv(kit / "train" / "labels.csv", keep_default_na=False)
+    assert train["mood"].tolist() == CLIPS.query("split == 'train'")["mood"].tolist()
+    assert all((kit / "train" / path).is_file() for path in train["audio"])
+
+    template, names = pd.read_csv(kit / "test" / "heat.csv"), opaque(study)
+    assert template["id"].equals(affectbench.template("heat", workspace=study.as_visitor())["id"])
+    assert template[["heat", "glow"]].isna().all(axis=None) and len(template) == len(TEST)
+    moods = TEST.set_index(TEST["id"].map(names))["mood"].loc[template["id"]]
+    assert (moods != moods.shift()).sum() > len(TEST) / 3  # By their own ids, there would be four blocks.
+    for clip, name in names.items():
+        copy, original = kit / "test" / "audio" / f"{name}.wav", tmp_path / "audio" / f"{clip}.flac"
+        assert b"sounds" in original.read_bytes() and b"sounds" not in copy.read_bytes()
+        np.testing.assert_equal(soundfile.read(copy), soundfile.read(original))
+    assert "already exists" in shell("host", "--kit", kit, status=1).stderr
+
+
+def test_a_split_in_a_phase_is_left_out_of_the_training_labels(study, tmp_path):
+    install(study, phase(), phase(name="practice", tasks=["mood"], split="val", private_share=None))
+    kit = affectbench.write_kit(tmp_path / "kit", workspace=study)
+    assert sorted(file.name for file in (kit / "val").iterdir()) == ["audio", "mood.csv"]
+
+
+def test_unreadable_audio_leaves_no_half_kit(study, tmp_path, shell):
+    (tmp_path / "audio" / f"{TEST['id'].iloc[0]}.flac").write_text("no sound")
+    assert "cannot be copied as audio" in shell("host", "--kit", tmp_path / "out" / "kit", status=1).stderr
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_hume_vb_keeps_its_official_ids(tmp_path):
+    corpus, workspace = (
+        write_miniature("hume-vb", tmp_path / "hume", test_labels=True),
+        tmp_path / "workspace",
+    )
+    affectbench.import_corpus("hume-vb", corpus, workspace=workspace)
+    install(workspace, tasks=["avb"], private_share=None)
+    kit = affectbench.write_kit(tmp_path / "kit", workspace=workspace)
+    official = pd.read_csv(corpus / "labels" / "two_info.csv").query("Split == 'Test'")["File_ID"]
+    assert pd.read_csv(kit / "test" / "avb-two.csv")["File_ID"].tolist() == sorted(official)
+    assert sorted(f"[{file.stem}]" for file in (kit / "test" / "audio").iterdir()) == sorted(official)
