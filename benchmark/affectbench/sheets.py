@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 Cell = str | int | float | None
 
@@ -19,6 +19,8 @@ class Sheet:
     title: str = ""
     notes: Sequence[str] = ()
     bold_rows: frozenset[int] = frozenset()
+    csv_only: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
+    """Further columns, for what the notes say: CSV has no notes."""
 
 
 def render(sheets: Sequence[Sheet], format: str) -> str:
@@ -38,10 +40,11 @@ def spreadsheet_text(text: str) -> str:
 
 
 def _csv(sheet: Sheet) -> str:
-    out = io.StringIO()
+    out, more = io.StringIO(), sheet.csv_only
+    rows = ([*row, *cells] for row, *cells in zip(sheet.rows, *more.values(), strict=True))
     csv.writer(out, lineterminator="\n").writerows(
         [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
-        for row in (sheet.columns, *sheet.rows)
+        for row in ([*sheet.columns, *more], *rows)
     )
     return out.getvalue()
 

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from tests.generated import hume_labels, predictions_for, write_hume
-from tests.oracles import slow_score
-from tests.studies import CLASSES, guesses, open_study, study_clips
 
 import affectbench
 from affectbench import Refused
 from affectbench.corpora.hume_vb import LABEL_FILES
+from tests.generated import hume_labels, predictions_for, write_hume
+from tests.oracles import slow_score
+from tests.studies import CLASSES, guesses, open_study, study_clips
 
 CLIPS = study_clips()
 HUME = hume_labels(scale=0.01)
@@ -38,6 +38,33 @@ def test_the_misspelt_official_culture_column_is_accepted(hume):
     table = predictions_for(HUME, "Val", LABEL_FILES["culture_info"])
     misspelt = table.rename(columns={"South Africa_Sadness": "SouthAfrica_Sadness"})
     assert affectbench.score("avb-culture", misspelt) == affectbench.score("avb-culture", table)
+
+
+def test_check_needs_ids_and_no_labels(hume):
+    assert affectbench.check("avb-two", TWO, labels=hume / "data_info.csv").split == "val"
+    assert affectbench.check("avb-two", TWO, labels=HUME[HUME["Split"] == "Val"][["File_ID"]]).clips == len(
+        TWO
+    )
+    (hume / "data_info.csv").unlink()
+    assert affectbench.check("avb-two", TWO, labels=hume).split == "val"
+    with pytest.raises(Refused, match="1 clip has no prediction"):
+        affectbench.check("avb-two", TWO[1:], labels=hume)
+
+
+def test_a_partly_labelled_split_can_be_checked_but_not_scored(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS.assign(heat=CLIPS["heat"].mask(CLIPS.index == 3)))
+    assert affectbench.check("heat", guesses(CLIPS, "heat")).clips == len(CLIPS)
+    with pytest.raises(Refused, match="partly labelled"):
+        affectbench.score("heat", guesses(CLIPS, "heat"))
+
+
+def test_a_glob_gives_the_seeds_and_csv_carries_the_signature(study, shell, tmp_path):
+    for seed, table in enumerate(guesses(CLIPS, "heat", runs=2)):
+        table.to_csv(tmp_path / f"{seed}.csv", index=False)
+    result = affectbench.score("heat", tmp_path.glob("*.csv"))
+    assert len(result.runs) == 2
+    printed = shell("score", "heat", tmp_path / "0.csv", "--format", "csv").stdout
+    assert [line.split(",")[-1] for line in printed.splitlines()] == ["Signature", result.signature]
 
 
 def test_a_label_file_needs_no_workspace_and_leaves_none(shell, tmp_path):

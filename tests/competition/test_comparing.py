@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
-from tests.oracles import slow_score, slow_test
-from tests.studies import guesses, open_study, study_clips
 
 import affectbench
 from affectbench import Refused
+from tests.oracles import slow_score, slow_test
+from tests.studies import guesses, open_study, study_clips
 
 CLIPS = study_clips()
 METRICS = [("heat", "ccc"), ("mood", "uar"), ("mood", "wa")]
@@ -114,3 +114,27 @@ def test_files_are_compared_from_the_shell_and_not_stored(tmp_path, shell):
         result = shell("compare", "heat", tmp_path / "a.csv", tmp_path / "b.csv", *labels, "--format", "json")
         assert np.isclose(json.loads(result.stdout)["p"], slow_test(CLIPS, ("ccc", [a], [b]))[1])
     assert affectbench.list_entries().empty
+
+
+def test_a_mistyped_file_is_named_and_not_the_one_that_exists(tmp_path, shell):
+    a, _ = entered(tmp_path, CLIPS, "heat")
+    a[0].to_csv(tmp_path / "a.csv", index=False)
+    assert (
+        "there is no file typo.csv"
+        in shell("compare", "heat", tmp_path / "a.csv", "typo.csv", status=1).stderr
+    )
+
+
+def test_a_comparison_says_which_condition_it_is_under(tmp_path, shell):
+    a, b = entered(tmp_path, CLIPS, "heat")
+    for name, tables in (("a", b), ("b", a)):
+        affectbench.submit("heat", tables, name, condition="snr0")
+    assert "condition snr0" in shell("compare", "heat", "a", "b", "--condition", "snr0").stdout
+    with pytest.raises(Refused, match="for stored entries"):
+        affectbench.compare("heat", a, b, condition="snr0")
+
+
+def test_an_unknown_breakdown_is_offered_those_that_suit(tmp_path):
+    entered(tmp_path, CLIPS, "mood")
+    with pytest.raises(Refused, match=r"Choose from: class, speaker, gender\."):
+        affectbench.breakdown("mood", "a", by="xyz")

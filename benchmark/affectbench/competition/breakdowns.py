@@ -116,6 +116,10 @@ def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike =
     workspace = open_workspace(workspace)
     if (scope := scope_of(workspace, workspace.catalogue.task(task), split)).hidden:
         return []
+    return _suitable(scope)
+
+
+def _suitable(scope: Scope) -> list[str]:
     clips = scope.manifest.clips.iloc[scope.reference.rows]
     facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
     hidden = ("id", "audio", "split", *scope.reference.task.targets)
@@ -194,7 +198,7 @@ def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
     if scope.reference.task.leaves_speakers_out:
         columns.setdefault("fold", "speaker")
     if fold(by) not in columns:
-        raise unknown("breakdown", by, ["target", "class", *columns])
+        raise unknown("breakdown", by, _suitable(scope))
     column = columns[fold(by)]
     facts = scope.manifest.clips[column].iloc[scope.reference.rows]
     return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna("(unknown)")

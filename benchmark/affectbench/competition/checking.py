@@ -4,15 +4,16 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from affectbench.clip_ids import match_ids
-from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.registry import read_labels
 from affectbench.errors import Refused
 from affectbench.scoring.predictions import Run, check_run, header_names, id_cells, resembles
@@ -26,7 +27,7 @@ log = logging.getLogger("affectbench")
 
 Source = TableSource | Callable[[], Upload]
 """An upload can be left on disk until its turn comes."""
-Predictions = TableSource | Sequence[Source]
+Predictions = TableSource | Sequence[Source] | Iterator[Source]
 """A file, a folder of files or a DataFrame, or a list of them. Each table is one seed."""
 MAX_SEEDS = 1000
 _REFUSALS_SHOWN = 10
@@ -60,7 +61,7 @@ def check(
     split: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Checked:
-    """Whether predictions are valid. It reveals no score, and works on a split without labels."""
+    """Whether predictions are valid. It reveals no score, and needs the split's ids and no labels."""
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
     if workspace.visitor and labels is None:
@@ -69,7 +70,11 @@ def check(
 
         found, manifest = checkable(workspace, found, split)
     else:
-        manifest = manifest_for(workspace, found, labels)
+        manifest = (
+            manifest_for(workspace, found, None) if labels is None else read_labels(found.corpus, labels, ())
+        )
+        bare = manifest.clips[list(CORE_COLUMNS)].reindex(columns=[*CORE_COLUMNS, *found.targets])
+        manifest = replace(manifest, clips=bare)
     given = read_submission(workspace, found, manifest, predictions, split)
     files = tuple(run.source for run in given.runs.values())
     return Checked(found.name, given.reference.split, len(given.reference), files, given.warnings)
@@ -145,8 +150,8 @@ def sources_of(predictions: Predictions) -> list[Source]:
     """One for each seed."""
 
     def each() -> Iterator[Source]:
-        many = isinstance(predictions, Sequence) and not isinstance(predictions, str)
-        for source in predictions if many else [predictions]:  # type: ignore[union-attr,list-item]
+        many = isinstance(predictions, Sequence | Iterator) and not isinstance(predictions, str)
+        for source in cast(Iterable[Source], predictions if many else [predictions]):
             yield from table_files([Path(source)]) if isinstance(source, str | os.PathLike) else [source]
 
     sources = list(each())
@@ -162,7 +167,7 @@ def _split_of(task: Task, manifest: Manifest, table: Table) -> str | None:
     ids = id_cells(task, table)
     positions = match_ids(ids.iloc[:: max(1, len(ids) // 500)], pd.Index(manifest.clips["id"]))
     codes, names = pd.factorize(manifest.clips["split"].iloc[positions[positions >= 0]].dropna())
-    return str(names[np.bincount(codes).argmax()]) if len(codes) else None
+    return str(names[int(np.bincount(codes).argmax())]) if len(codes) else None
 
 
 def _check(workspace: Workspace, manifest: Manifest, reference: Reference, table: Table) -> Run:

@@ -1,6 +1,7 @@
 """Comparing two stored entries, or two sets of prediction files."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from affectbench.competition.checking import Predictions, manifest_for, read_submission
@@ -34,13 +35,20 @@ def compare(
     if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
         try:
             return _entries(workspace, task, a, b, split, metric, method, condition, part)
-        except Refused:
-            if workspace.visitor or not all(_is_path(side) for side in (a, b)):
+        except Refused as refusal:
+            paths = [] if workspace.visitor else [side for side in (a, b) if _is_path(side)]
+            if len(paths) == 1:
+                refusal.add_note(
+                    f"A and B are two entries or else two files, and there is no file {b if a in paths else a}."
+                )
+            if len(paths) < 2:
                 raise
     if workspace.visitor:
         raise Refused("visitors can compare only the entries on a board")
     if part is not None:
         raise Refused("--part is for the stored entries of a challenge, and not for files")
+    if condition != CLEAN:
+        raise Refused("--condition is for stored entries. Files are compared as they are.")
     found = workspace.catalogue.task(task)
     manifest, ranking, sides = (
         manifest_for(workspace, found, labels, speakers),
@@ -81,4 +89,5 @@ def _entries(
         by_seed = dict(zip(seeds, scope.shown(runs).tolist(), strict=True))
         sides.append(Side(entry.standings[0].label, entry.tested, by_seed))
     name, reference = contest.subject.name, scope.reference
-    return scope.shown(judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method))
+    found = judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method)
+    return scope.shown(replace(found, condition=contest.condition))

@@ -49,8 +49,16 @@ def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
         | {"Runs": len(s.runs)}
         for s in scores
     ]
-    notes = [f"Signature: {signature}" for signature in dict.fromkeys(score.signature for score in scores)]
-    sheets = [Sheet(list(rows[0]) if rows else [], [list(row.values()) for row in rows], notes=notes)]
+    signatures = {"Signature": [score.signature for score in scores]}
+    notes = [f"Signature: {signature}" for signature in dict.fromkeys(signatures["Signature"])]
+    sheets = [
+        Sheet(
+            list(rows[0]) if rows else [],
+            [list(row.values()) for row in rows],
+            notes=notes,
+            csv_only=signatures,
+        )
+    ]
     if len(scores) == 1 and scores[0].targets:
         columns = ["Target", "CCC"] if scores[0].metric == "ccc" else ["Class", "Recall"]
         sheets.append(Sheet(columns, list(scores[0].targets.items())))
@@ -185,7 +193,7 @@ def comparison_sheets(result: "Comparison", format: str) -> list[Sheet]:
         Sheet(
             ["A", "B", f"{metric} A", f"{metric} B", "A − B", "95% interval", "p"],
             [(result.a, result.b, result.score_a, result.score_b, result.difference, interval, p)],
-            heading(result.task, result.split, result.synthetic),
+            heading(result.task, result.split, result.synthetic, result.condition),
             [result.verdict, *result.notes],
         )
     ]

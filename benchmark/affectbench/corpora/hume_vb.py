@@ -34,7 +34,7 @@ def read(source: Source) -> pd.DataFrame:
     wanted = [*LABELS, *_FACTS] if source.columns is None else source.columns
     files: list[TableSource]
     if source.file is None:
-        stems = [stem for stem, labels in LABEL_FILES.items() if set(labels) & set(wanted)]
+        stems = [stem for stem, labels in LABEL_FILES.items() if set(labels) & set(wanted) or not wanted]
         files = list(filter(None, map(source.find, (*stems, "data_info"))))
     else:
         files = [source.file]
@@ -46,7 +46,7 @@ def read(source: Source) -> pd.DataFrame:
     clips = _clips(tables[0], wanted)
     for table in tables[1:]:
         clips = _joined(clips, _clips(table, wanted), table)
-    if not any(label in clips for label in LABELS) and (clips["split"] == WHOLE_CORPUS).all():
+    if wanted and not any(label in clips for label in LABELS) and (clips["split"] == WHOLE_CORPUS).all():
         tables[0].require(wanted[0] if source.columns else "Split")
     for label in source.columns or ():
         if label not in clips:

@@ -185,7 +185,7 @@ def _classes(task: Task, table: Table, problems: list[str]) -> Ints | None:
         problems += _first(
             blank, lambda row: f"line {table.lines[row]}: every probability is 0", "such lines"
         )
-        return chances.argmax(axis=1)
+        return np.asarray(chances.argmax(axis=1))
     if len(clash := np.flatnonzero(chances[np.arange(len(labels)), labels] < chances.max(axis=1))):
         problems.append(
             f"column {label_column} and the probability columns disagree on {count(len(clash), 'line')}, "

@@ -137,7 +137,7 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
     if empty.all():
         return None
     if empty.any():
-        bare = ids[empty.any(axis=1)].tolist()
+        bare = ids[np.flatnonzero(empty.any(axis=1))].tolist()
         raise Refused(
             f"{where} is only partly labelled: no label for {count(len(bare), 'clip')}: {some(bare)}"
         )
@@ -154,10 +154,13 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
     # A code for "not rated", such as -1, would be scored as a rating, and a head cannot reach beyond the range.
     if task.range and (outside := (numbers < task.range[0]) | (numbers > task.range[1])).any():
         # No clip is named, because visitors may read this.
-        spans = zip(task.targets, numbers.min(0), numbers.max(0), outside.any(0), strict=True)
+        spans = [
+            (task.targets[i], numbers[:, i].min(), numbers[:, i].max())
+            for i in np.flatnonzero(outside.any(0))
+        ]
         raise Refused(
             f"{where} has {count(outside.sum(), 'label')} outside the range of {task.name}, "
             f"{task.range[0]:g} to {task.range[1]:g}. Correct the labels or the task's range.",
-            (f"{target} runs from {least} to {most}" for target, least, most, beyond in spans if beyond),
+            (f"{target} runs from {least} to {most}" for target, least, most in spans),
         )
     return numbers

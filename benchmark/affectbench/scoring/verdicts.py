@@ -8,6 +8,7 @@ import numpy as np
 
 from affectbench.errors import Refused, count, unknown
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.significance import (
     LEVEL,
     ROUNDING,
@@ -62,6 +63,7 @@ class Comparison:
     optimistic: bool
     synthetic: bool
     signature: str
+    condition: str = CLEAN
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
