@@ -12,6 +12,7 @@ from affectbench.competition.access import scope_of
 from affectbench.competition.api.app import api_mount
 from affectbench.competition.hosting.challenges import installed
 from affectbench.competition.hosting.parts import published
+from affectbench.store.challenges import ChallengeRow
 from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
 from tests.studies import guesses, study_clips
@@ -40,7 +41,11 @@ def phase(**changes):
     return {key: value for key, value in given.items() if value is not None}
 
 
-def install(workspace, *phases, replace=False, **changes):
+def install(workspace, *phases, replace=False, secret="seeded", **changes):
+    """A given `secret` makes the draw the same in every run."""
+    with open_workspace(workspace).database.write() as session:
+        if secret and not session.query(ChallengeRow).count():
+            session.add(ChallengeRow(secret=secret, revision="", held=[]))
     file = open_workspace(workspace).path.parent / "challenge.toml"
     file.write_text(tomli_w.dumps({"name": "Moods", "phases": list(phases) or [phase(**changes)]}))
     return affectbench.host(file, replace=replace, workspace=workspace)

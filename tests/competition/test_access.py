@@ -266,7 +266,7 @@ def test_predictions_and_earlier_entries_are_their_teams_alone(study):
     for viewer in (study.as_visitor("blue"), study.as_visitor()):
         with pytest.raises(Forbidden):
             affectbench.entry_predictions("heat", "red/new", workspace=viewer)
-        with pytest.raises(Refused, match="Choose from: red/new, blue/best.$"):
+        with pytest.raises(Refused, match=r"Choose from: red/new, blue/best\.$"):
             affectbench.entry("heat", "red/old", workspace=viewer)
 
 

@@ -101,12 +101,12 @@ def test_any_draw_keeps_speakers_whole_and_gives_the_share(secret, share):
 
 def test_each_workspace_has_a_secret_of_its_own(study, tmp_path):
     other = open_study(tmp_path / "other", CLIPS)
-    install(study), install(other)
+    install(study, secret=None), install(other, secret=None)
     assert set(opaque(study).values()).isdisjoint(opaque(other).values())
 
 
 def test_installing_again_keeps_the_parts_and_the_ids(database, study):
-    install(study)
+    install(study, secret=None)
     before = part_ids(study, "public").tolist(), opaque(study)
     install(study, max_entries=3)
     with_an_entry(study)
