@@ -10,12 +10,12 @@ from scipy import stats
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, confusion_matrix
 from sqlalchemy import event
 from statsmodels.stats.multitest import multipletests
-from tests.oracles import slow_score, slow_test
-from tests.studies import CLASSES, guesses, open_study, study_clips
 
 import affectbench
 from affectbench import Refused
 from affectbench.corpora.synthetic import write_miniature
+from tests.oracles import slow_score, slow_test
+from tests.studies import CLASSES, guesses, open_study, study_clips
 
 CLIPS = study_clips(speakers=10)
 ERRORS = {"fair": 0.5, "best": 0.2, "poor": 0.95, "close": 0.22, "weak": 0.6}
@@ -101,7 +101,12 @@ def test_marks_tell_what_a_score_is(tmp_path, shell):
     open_study(tmp_path / "workspace", CLIPS, synthetic=True)
     affectbench.submit("mood", ENTRIES["fair"][0], "a", trained_on=("study",))
     assert affectbench.board("mood").rows[0].marks == ("synthetic", "single run", "contaminated")
-    for command in (["board", "mood"], ["compare", "mood", "a", "a"], ["breakdown", "mood", "a"]):
+    for command in (
+        ["board", "mood"],
+        ["compare", "mood", "a", "a"],
+        ["breakdown", "mood", "a"],
+        ["entries", "list"],
+    ):
         for format in ("table", "json", "csv", "markdown", "latex"):
             assert "synthetic" in shell(*command, "--format", format).stdout
 

@@ -26,10 +26,14 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
 
     table, shown = list_entries(task, workspace=workspace), ("task", "split", "name", "owner", "runs")
     rows = [
-        (*(e[key] for key in shown), f"{e['created']:%Y-%m-%d %H:%M} UTC", "withdrawn" * e["withdrawn"])
+        (
+            *(e[key] for key in shown),
+            f"{e['created']:%Y-%m-%d %H:%M} UTC",
+            ", ".join(mark for mark in ("synthetic", "withdrawn") if e[mark]),
+        )
         for e in table.to_dict("records")
     ]
-    columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "State"]
+    columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "Marks"]
     sheet = Sheet(columns, rows, notes=[] if rows else ["There are no entries yet."])
     show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
 

@@ -89,7 +89,7 @@ def cache(context: click.Context, format: str) -> None:
 @format_option
 @click.pass_obj
 def clear(workspace: Path, spec: str | None, format: str) -> None:
-    """Delete the cached features of SPEC, a name or a spec as `cache` shows it, or else all of them."""
+    """Delete the cached features of SPEC, or else all of them and the trained models. No entry is lost."""
     from affectbench.competition.extracting import clear_cache
 
     _show(format, clear_cache(spec, workspace=workspace), "Freed {:,.1f} MB.")

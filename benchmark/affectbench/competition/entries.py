@@ -82,7 +82,10 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
     if workspace.has_database:
         with workspace.database.read() as session:
             rows = session.execute(query).all()
-    return pd.DataFrame(rows, columns=[*(column.key for column in columns), "runs", "conditions"])
+    table = pd.DataFrame(rows, columns=[*(column.key for column in columns), "runs", "conditions"])
+    generated = [corpus for corpus in workspace.corpora() if workspace.manifest(corpus).synthetic]
+    tasks = [name for name, task in workspace.catalogue.tasks.items() if task.corpus in generated]
+    return table.assign(synthetic=table["task"].isin(tasks))
 
 
 def withdraw(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:

@@ -1,5 +1,6 @@
 """Extracting a corpus's features, and looking after the cache."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,30 +116,40 @@ def transcribe(
 
 
 def cache_contents(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """A row for each set of cached features: `features`, `kind`, `condition`, `clips` and `bytes`."""
-    return _contents(shelves(_local(workspace).cache))
+    """A row for each set of cached features, and one for the trained models that runs resume from.
+
+    The columns are `features`, `kind`, `condition`, `clips` and `bytes`.
+    """
+    home = _local(workspace)
+    return _contents(shelves(home.cache), home.models)
 
 
 def clear_cache(features: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """Delete the cached features of one name or spec, or all of them. Returns what was deleted."""
-    cache = _local(workspace).cache
+    """Delete the cached features of one name or spec, or all of them and the trained models.
+
+    Returns what was deleted. No entry is lost.
+    """
+    home = _local(workspace)
+    cache, models = home.cache, home.models if features is None else None
     chosen = shelves(cache)
     if features is not None:
         spec, names = str(parse_spec(features)), [shelf.features for shelf in chosen]
         if not (chosen := [s for s in chosen if spec in (s.features, s.features.partition(",")[0])]):
             raise unknown("cached extractor", features, names)
-    deleted = _contents(chosen)
+    deleted = _contents(chosen, models)
     for shelf in chosen:
         shelf.clear()
-    if features is None:
+    if models:
         (cache / DIGESTS).unlink(missing_ok=True)
+        shutil.rmtree(models, ignore_errors=True)
     return deleted
 
 
-def _contents(chosen: list[Shelf]) -> pd.DataFrame:
-    rows = [(shelf.features, shelf.kind, shelf.condition, shelf.clips(), shelf.size()) for shelf in chosen]
-    table = pd.DataFrame(rows, columns=["features", "kind", "condition", "clips", "bytes"])
-    return table[table["clips"] > 0].reset_index(drop=True)
+def _contents(chosen: list[Shelf], models: Path | None) -> pd.DataFrame:
+    rows = [(s.features, s.kind, s.condition, clips, s.size()) for s in chosen if (clips := s.clips())]
+    if models and (size := sum(file.stat().st_size for file in models.rglob("*") if file.is_file())):
+        rows.append(("", "trained models", "", 0, size))
+    return pd.DataFrame(rows, columns=["features", "kind", "condition", "clips", "bytes"])
 
 
 def _local(workspace: WorkspaceLike) -> Workspace:

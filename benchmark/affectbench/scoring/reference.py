@@ -151,8 +151,8 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
     numbers = np.ascontiguousarray(values.to_numpy(np.float64))
     if not (valid := np.isfinite(numbers).all(axis=1)).all():
         raise Refused(f"{where} has labels that are not numbers, for the clips {some(ids[~valid].tolist())}")
-    # A code for "not rated", such as -1, would be scored as a rating, and a head cannot reach beyond the range.
-    if task.range and (outside := (numbers < task.range[0]) | (numbers > task.range[1])).any():
+    # A code for "not rated", such as -1, would be scored as a rating, while a slight overshoot is only rounding.
+    if task.range and (outside := np.abs(numbers - np.mean(task.range)) > 0.6 * np.ptp(task.range)).any():
         # No clip is named, because visitors may read this.
         spans = [
             (task.targets[i], numbers[:, i].min(), numbers[:, i].max())
