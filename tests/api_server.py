@@ -22,7 +22,7 @@ def api_server(workspace, lives=1):
     how = {
         "stdout": subprocess.PIPE,
         "text": True,
-        "start_new_session": True,
+        "process_group": 0,
         "cwd": Path(__file__).parent.parent,
     }
     with subprocess.Popen(command, **how) as parent:

@@ -30,7 +30,7 @@ part_option = click.option(
 @part_option
 @format_option
 @click.pass_obj
-def board(workspace: Path, task: str, format: str, **options: Any) -> None:
+def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
     """Rank the entries of a task or a suite, with intervals and rank ranges."""
     from affectbench.competition import boards
     from affectbench.competition.presenting import board_sheets
@@ -58,7 +58,7 @@ def board(workspace: Path, task: str, format: str, **options: Any) -> None:
 @part_option
 @format_option
 @click.pass_obj
-def compare(workspace: Path, task: str, a: str, b: str, format: str, **options: Any) -> None:
+def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **options: Any) -> None:
     """Tell whether A is really better than B.
 
     A and B are names of entries, or else prediction files or folders of seeds, which are not stored.
@@ -85,6 +85,7 @@ def compare(workspace: Path, task: str, a: str, b: str, format: str, **options: 
 @click.pass_obj
 def breakdown(
     workspace: Path,
+    /,
     task: str,
     entries: tuple[str, ...],
     by: str,

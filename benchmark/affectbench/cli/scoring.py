@@ -26,7 +26,7 @@ server_option = click.option(
 @format_option
 @click.pass_obj
 def check(
-    workspace: Path, task: str, files: tuple[str, ...], server: str | None, format: str, **options: Any
+    workspace: Path, /, task: str, files: tuple[str, ...], server: str | None, format: str, **options: Any
 ) -> None:
     """Tell whether prediction files are valid, without revealing a score."""
     from affectbench.competition import checking
@@ -52,7 +52,7 @@ def check(
 @own_split_option
 @format_option
 @click.pass_obj
-def score(workspace: Path, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
+def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
     """Score prediction files, storing nothing.
 
     Each file is one seed, and a folder stands for the tables in it.
@@ -80,6 +80,7 @@ def score(workspace: Path, task: str, files: tuple[str, ...], format: str, **opt
 @click.pass_obj
 def submit(
     workspace: Path,
+    /,
     task: str,
     files: tuple[str, ...],
     name: str,

@@ -125,10 +125,10 @@ class Scope:
                 "so there is no view by clip, speaker or class"
             )
 
-    def predictions(self, standing: Standing, condition: str) -> dict[int, Array]:
-        """Each seed's predictions, in the order of the reference and its labels."""
+    def predictions(self, standing: Standing, condition: str) -> Iterator[Array]:
+        """Each seed's predictions, in the order of the reference and its labels, read one at a time."""
         self.require_details()
-        return dict(self._values(self.reference, standing, condition))
+        return (values for _, values in self._values(self.reference, standing, condition))
 
     def prediction_tables(self, standing: Standing, condition: str) -> dict[int, pd.DataFrame]:
         """Each seed's predictions as a submission."""

@@ -1,6 +1,6 @@
 """Where a score comes from: by target, class, speaker or any fact of the clips, and the confusion matrix."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from affectbench.scoring.metrics import tally
 from affectbench.scoring.reported import listener_answers
 from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.task import Metric
+from affectbench.store.standings import Standing
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
@@ -100,7 +101,11 @@ def breakdown(
             np.mean([t.total().outputs() if groups is None else t.score(ranking) for t in tallies], 0)
         )
 
-    columns = {name: scores(_runs(scope, name, condition, ranking)) for name in entries}
+    def of_entry(name: str) -> Floats:
+        standing, key = _standing(scope, name, condition, ranking)
+        return standing.measurement.outputs if groups is None else scores(scope.predictions(standing, key))
+
+    columns = {name: of_entry(name) for name in entries}
     listeners, kept = listener_answers(reference, scope.manifest), (clips >= smallest).to_numpy()
     human = (
         None if listeners is None or condition != CLEAN else pd.Series(scores(listeners), clips.index)[kept]
@@ -141,7 +146,7 @@ def confusion(
     if not classes:
         raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
     listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
-    runs = np.array(_runs(scope, entry, condition, scope.metric(None)) if listeners is None else listeners)
+    runs = np.array(list(_runs(scope, entry, condition)) if listeners is None else listeners)
     counts = np.zeros(
         (len(classes), len(classes) + 1)
     )  # A listener's "unknown", -1, lands in the last column.
@@ -164,7 +169,7 @@ def clip_results(
     if not scope.shows_labels:
         raise Forbidden(f"the labels of {scope.manifest.corpus} may not be shown to visitors")
     reference, declared = scope.reference, scope.reference.task
-    values = {"truth": reference.truth, "prediction": _runs(scope, entry, condition, scope.metric(None))[0]}
+    values = {"truth": reference.truth, "prediction": next(_runs(scope, entry, condition))}
     cells = {
         key: np.array(declared.classes)[v] if declared.classes else v.ravel() for key, v in values.items()
     }
@@ -179,10 +184,15 @@ def _scope(where: WorkspaceLike, task: str, split: str | None) -> Scope:
     return scope
 
 
-def _runs(scope: Scope, name: str, condition: str, metric: Metric) -> Sequence[Array]:
+def _runs(scope: Scope, name: str, condition: str) -> Iterator[Array]:
+    return scope.predictions(*_standing(scope, name, condition, scope.metric(None)))
+
+
+def _standing(scope: Scope, name: str, condition: str, metric: Metric) -> tuple[Standing, str]:
+    """An entry, and the key of its condition."""
     workspace, reference = scope.workspace, scope.reference
     key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    return list(scope.predictions(scope.standing(name, key, metric), key).values())
+    return scope.standing(name, key, metric), key
 
 
 def _columns(scope: Scope) -> list[str]:

@@ -121,7 +121,7 @@ def entry_origin(workspace: Workspace, reference: Reference, name: str) -> Origi
     """How the local user's entry of this name was made, or None if the name is free."""
     with workspace.database.read() as session:
         row = find_entry(session, reference, name)
-    return row and Origin(**row.origin)
+    return Origin(**row.origin) if row else None
 
 
 def stored_result(

@@ -78,7 +78,7 @@ def test_fifty_kills_lose_no_acknowledged_entry_and_leave_no_partial_one(tmp_pat
             rows = session.execute(text(f"SELECT owner, name, {counts} FROM entries")).all()
             logged = session.scalar(text("SELECT count(*) FROM audit WHERE action = 'submitted'"))
         study.database.engine.dispose()  # So that the next life recovers the journal itself.
-        assert {tuple(row[2:]) for row in rows} == {(SEEDS, 3, 1)} and logged == len(rows)
+        assert {tuple(row[2:]) for row in rows} == {(SEEDS, 2, 1)} and logged == len(rows)
         return {tuple(row[:2]) for row in rows}
 
     study.database.engine.dispose()

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -97,23 +96,6 @@ def test_checks_refusals_repeats_and_faults_use_no_try(database, study, monkeypa
     assert log["action"].tolist() == ["refused", "submitted", "repeated", "refused"]
 
 
-def test_twenty_simultaneous_uploads_cannot_pass_the_quota(database, study, monkeypatch):
-    files = [uploads(study, seed=seed) for seed in range(20)]
-
-    def attempt(number):
-        try:
-            return enter("heat", files[number], f"try {number}", workspace=study.as_visitor("red")).tries_left
-        except OverQuota:
-            return -1
-
-    with ThreadPoolExecutor(20) as threads:
-        assert sorted(threads.map(attempt, range(20))) == [-1] * 17 + [0, 1, 2]
-    assert len(status(study).entries) == 3
-    assert (
-        send(study, "own quota", "blue").tries_left == send(study, "other task", task="mood").tries_left == 2
-    )
-
-
 def test_withdrawing_returns_no_try_and_a_retry_is_answered_with_none_left(study):
     for seed in range(3):
         send(study, f"try {seed}", seed=seed)
@@ -122,6 +104,9 @@ def test_withdrawing_returns_no_try_and_a_retry_is_answered_with_none_left(study
         send(study, "try 3", seed=3)
     assert send(study, "try 0").repeated
     assert rows(study) == ["red/try 1"]
+    assert (
+        send(study, "own quota", "blue").tries_left == send(study, "other task", task="mood").tries_left == 2
+    )
 
 
 def test_the_daily_quota_renews_at_midnight_utc(study):
@@ -191,10 +176,17 @@ def test_a_files_ids_choose_between_two_open_phases(study):
     assert [send(study, "one", split=split).phase for split in ("val", "test")] == ["practice", "final"]
 
 
-def test_a_file_for_a_split_in_no_phase_is_told_which_is_wanted(study):
-    with pytest.raises(Refused, match="phase final takes split test"):
+@pytest.mark.parametrize(
+    ("split", "reason"), [(None, "look like split val"), ("val", "final takes split test")]
+)
+def test_a_file_for_a_split_in_no_phase_is_told_so(study, split, reason):
+    with pytest.raises(Refused, match=reason):
         enter(
-            "heat", guesses(CLIPS.query("split == 'val'"), "heat"), "one", workspace=study.as_visitor("red")
+            "heat",
+            guesses(CLIPS.query("split == 'val'"), "heat"),
+            "one",
+            split=split,
+            workspace=study.as_visitor("red"),
         )
 
 

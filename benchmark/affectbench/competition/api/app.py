@@ -45,7 +45,8 @@ class _Api:
         self._bad_tokens = Rate(limits.BAD_TOKENS_PER_MINUTE, "requests without a valid token")
         self._uploads = Crowd(limits.UPLOADS_AT_ONCE, "uploads")
         # Each kind of work has threads of its own, so that a queue of uploads never holds up a board.
-        self._readers, self._scorers = CapacityLimiter(_READERS), CapacityLimiter(limits.SCORED_AT_ONCE)
+        # Some uploads are being written while others are scored.
+        self._readers, self._scorers = CapacityLimiter(_READERS), CapacityLimiter(2 * limits.SCORED_AT_ONCE)
 
     async def answer(self, endpoint: Read | Write, request: Request) -> Response:
         try:

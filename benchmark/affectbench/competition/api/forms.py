@@ -17,7 +17,7 @@ from affectbench.competition.hosting.limits import TooLarge
 from affectbench.errors import suggestion
 from affectbench.sheets import printable
 from affectbench.tables import Upload
-from affectbench.tables.limits import UPLOAD_LIMITS
+from affectbench.tables.limits import MIB, UPLOAD_LIMITS
 
 _MAX_FIELDS = 20
 _LONGEST_FILE_NAME = 200
@@ -51,7 +51,9 @@ class Form:
         if not files or len(files) < len(values):
             raise Malformed('the field "files" must hold one or more files. With curl: -F files=@FILE')
         if large := [_file_name(file) for file in files if (file.size or 0) > UPLOAD_LIMITS.size]:
-            raise TooLarge(f"{large[0]} holds more than {UPLOAD_LIMITS.size >> 20} MiB, the limit for a file")
+            raise TooLarge(
+                f"{large[0]} holds more than {UPLOAD_LIMITS.size // MIB} MiB, the limit for a file"
+            )
         return [partial(_upload, file) for file in files]
 
 
@@ -97,7 +99,8 @@ async def receive(request: Request, fields: Collection[str]) -> AsyncIterator[Fo
 
 
 async def _body(request: Request, most: int) -> AsyncGenerator[bytes, None]:
-    size, chunks = 0, request.stream()
+    """Gathered into blocks, because the parser hands each to a thread to be written."""
+    size, chunks, block = 0, request.stream(), bytearray()
     while True:
         try:
             with anyio.fail_after(limits.IDLE_SECONDS):
@@ -105,10 +108,16 @@ async def _body(request: Request, most: int) -> AsyncGenerator[bytes, None]:
         except TimeoutError:
             raise Stalled(f"nothing arrived for {limits.IDLE_SECONDS} seconds") from None
         if chunk is None:
-            return
+            break
         if (size := size + len(chunk)) > most:
             raise TooLarge.upload()
-        yield chunk
+        block += chunk
+        if len(block) >= MIB:
+            yield bytes(block)
+            block.clear()
+    if block:
+        yield bytes(block)
+    yield b""  # How Starlette's parsers know the end.
 
 
 def _file_name(file: UploadFile) -> str:

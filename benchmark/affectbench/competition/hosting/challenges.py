@@ -72,7 +72,7 @@ def installed(workspace: Workspace) -> Challenge | None:
 def challenge(workspace: WorkspaceLike = None) -> Rules | None:
     """The installed rules."""
     found = installed(open_workspace(workspace))
-    return found and found.rules
+    return found.rules if found else None
 
 
 def is_hosted(workspace: WorkspaceLike = None) -> bool:

@@ -20,19 +20,19 @@ from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN
 from affectbench.competition.origin import Origin
-from affectbench.competition.submitting import Draft, draft, find_entry, valid_name, write_entry
+from affectbench.competition.submitting import Draft, find_entry, valid_name, write_entry
 from affectbench.errors import Refused, count
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import CLEAN, Measurement, measure
 from affectbench.scoring.task import Metric, Task
 from affectbench.store.challenges import TryRow
 from affectbench.store.models import EntryRow
-from affectbench.store.runs import run_digests
+from affectbench.store.runs import pack, run_digests
 from affectbench.store.standings import save_scores
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import Upload
 
-Parts = dict[Reference, dict[Metric, Measurement]]
+Scores = dict[Reference, dict[Metric, Measurement]]
 _scoring = threading.BoundedSemaphore(SCORED_AT_ONCE)
 
 
@@ -78,16 +78,18 @@ def enter(
             team = acting_team(session, workspace)
             if not (challenge := load_challenge(session)) or not challenge.rules.current(found.name):
                 raise Forbidden(f"{found.name} is in no phase of a challenge")
+        splits = [phase.split for phase in challenge.rules.phases if found.name in phase.tasks]
+        split = split or (splits[0] if len(splits) == 1 else None)
         with _scoring:
             given = read_submission(workspace, *checkable(workspace, found, split), files, split)
             _phase(challenge, found, given.reference.split)
             scope = scope_of(workspace, found, given.reference.split, PUBLIC)
-            entry, parts = _scored(scope, given, name, origin, team)
+            entry, private = _scored(scope, given, name, origin, team)
         warnings = given.warnings
         del given  # The predictions are packed now, and need not wait for the database twice over.
         with workspace.database.write() as session:
-            phase, repeated, left = _store(session, workspace, entry, parts, received)
-    score = RoundedScore(**vars(scope.score(parts[scope.reference], name)) | {"warnings": warnings})
+            phase, repeated, left = _store(session, workspace, entry, private, received)
+    score = replace(RoundedScore(**vars(scope.score(entry.measured[CLEAN], name))), warnings=warnings)
     return Receipt(score, team, phase.name, repeated, left.tries, left.today)
 
 
@@ -113,34 +115,35 @@ def _phase(challenge: Challenge | None, task: Task, split: str) -> Phase:
     raise Refused(f"these are predictions for split {split} of {task.name}, which is in no phase", wanted)
 
 
-def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: str) -> tuple[Draft, Parts]:
-    """The entry under the corpus's own ids, and both parts' scores, so that the close has nothing to compute."""
-    if scope.challenge is None or scope.phase is None:
+def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: str) -> tuple[Draft, Scores]:
+    """The entry under the corpus's own ids with its public scores, and its private scores, ready for the close."""
+    if (challenge := scope.challenge) is None:
         raise Forbidden("the challenge has ended")
-    known, order = published(scope.challenge, scope.whole)
+    known, order = published(challenge, scope.whole)
     if not known.ids.equals(given.reference.ids):
         raise Refused("the split's clips changed during the upload. Send it again.")
-    back = np.argsort(order)
-    for seed, run in given.runs.items():  # In place, so that twenty large seeds are not in memory twice.
-        given.runs[seed] = replace(run, values=run.values[back])
-    parts: Parts = {}
-    for part in (PUBLIC, PRIVATE):
-        reference, inside = part_of(scope.challenge, scope.whole, part)
-        if len(inside):
-            reference = scope.reference if part == PUBLIC else reference
-            parts[reference] = measure(reference, (run.values[inside] for run in given.runs.values()))
-    return draft(scope.whole, name, {CLEAN: given.runs}, origin, team), parts
+    back, runs = np.argsort(order), given.runs
+    packed = {seed: pack(scope.whole, run.values[back]) for seed, run in runs.items()}
+
+    def measured(part: str) -> tuple[Reference, dict[Metric, Measurement]]:
+        reference, inside = part_of(challenge, scope.whole, part)
+        return reference, measure(reference, (run.values[back[inside]] for run in runs.values()))
+
+    private = [measured(PRIVATE)] if len(part_of(challenge, scope.whole, PRIVATE)[0]) else []
+    return Draft(scope.reference, name, origin, {CLEAN: packed}, {CLEAN: measured(PUBLIC)[1]}, team), dict(
+        private
+    )
 
 
 def _store(
-    session: Session, workspace: Workspace, entry: Draft, parts: Parts, received: datetime
+    session: Session, workspace: Workspace, entry: Draft, private: Scores, received: datetime
 ) -> tuple[Phase, bool, Allowance]:
     """Writers take turns, so the rules, the token and the quota are judged as they stand at the write."""
-    whole, team = entry.reference, acting_team(session, workspace)
-    phase = _phase(load_challenge(session), whole.task, whole.split)
-    left = allowance(session, phase, whole.task.name, team, received)
-    what = f"{whole.task.name}, phase {phase.name}: {entry.name}"
-    row = find_entry(session, whole, entry.name, team)
+    public, team = entry.reference, acting_team(session, workspace)
+    phase = _phase(load_challenge(session), public.task, public.split)
+    left = allowance(session, phase, public.task.name, team, received)
+    what = f"{public.task.name}, phase {phase.name}: {entry.name}"
+    row = find_entry(session, public, entry.name, team)
     if row and _is_repeat(session, row, entry):
         record(session, workspace, "repeated", what)
         return phase, True, left
@@ -150,13 +153,13 @@ def _store(
         state = "a withdrawn entry" if row.withdrawn else "other predictions"
         raise NameTaken(f'your team has {state} under the name "{entry.name}". Choose another name.')
     write_entry(session, entry)
-    row = find_entry(session, whole, entry.name, team)
+    row = find_entry(session, public, entry.name, team)
     assert row is not None
-    for reference, measured in parts.items():
+    for reference, measured in private.items():
         save_scores(session, reference, row.id, CLEAN, list(entry.runs[CLEAN]), measured)
     session.add(TryRow(entry_id=row.id, received=received))
     record(session, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
-    return phase, False, allowance(session, phase, whole.task.name, team, received)
+    return phase, False, allowance(session, phase, public.task.name, team, received)
 
 
 def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:

@@ -4,7 +4,7 @@ from affectbench.errors import Refused
 from affectbench.tables.limits import MIB
 
 MAX_UPLOAD_BYTES = 512 * MIB
-"""Twenty seeds of A-VB Culture with every digit of their floats take about 310 MiB."""
+"""Twenty seeds of A-VB Culture with every digit of their floats take about 300 MiB."""
 MAX_FILES = 50
 MAX_FIELD_BYTES = 32 * 1024
 UPLOADS_AT_ONCE = 25

@@ -1,6 +1,6 @@
 """The secret division of a split into a public and a private part, and its clips' opaque ids."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,12 +20,13 @@ FEWEST_SPEAKERS = 2
 
 @dataclass(frozen=True, eq=False)
 class _Part(Reference):
-    secret: str = field(default="", repr=False)
+    """Signatures are published, and a plain hash would confirm a guess at a part's clips or labels."""
+
+    keyed_fingerprint: str = ""
 
     @cached_property
     def fingerprint(self) -> str:
-        """Signatures are published, and a plain hash would confirm a guess at the clips or their labels."""
-        return keyed(self.secret, "fingerprint", Reference.fingerprint.func(self))
+        return self.keyed_fingerprint
 
 
 def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
@@ -69,7 +70,9 @@ def part_of(challenge: Challenge, whole: Reference, part: str) -> tuple[Referenc
     """The reference of the `public` or the `private` part, and where its clips are in the split."""
     inside = _positions(challenge, whole, part)
     plain = whole.part(inside)
-    return _Part(*(getattr(plain, f.name) for f in fields(plain)), secret=challenge.secret), inside
+    fingerprint = keyed(challenge.secret, "fingerprint", plain.fingerprint) if len(inside) else ""
+    values = {f.name: getattr(plain, f.name) for f in fields(plain)}
+    return _Part(**values, keyed_fingerprint=fingerprint), inside
 
 
 def published_ids(challenge: Challenge, corpus: str, ids: pd.Index) -> pd.Index:
