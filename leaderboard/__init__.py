@@ -1,1 +1,4 @@
-"""The Streamlit pages and the static report."""
+"""The Streamlit pages and the static report.
+
+Its modules import each other relatively, because mypy knows this folder only as `leaderboard`.
+"""

@@ -8,15 +8,15 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.leaderboard.address import Address
-from affectbench.leaderboard.blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
-from affectbench.leaderboard.charts.style import CONFIG
-from affectbench.leaderboard.forms import show_markup, shown_token
-from affectbench.leaderboard.markup import tag
-from affectbench.leaderboard.uploads import discard_uploads
-from affectbench.leaderboard.viewer import viewer
-from affectbench.leaderboard.views.pages import VIEWS, page, page_name, page_title
-from affectbench.leaderboard.views.submit import submit_page
+from .address import Address
+from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
+from .charts.style import CONFIG
+from .forms import show_markup, shown_token
+from .markup import tag
+from .uploads import discard_uploads
+from .viewer import viewer
+from .views.pages import VIEWS, page, page_name, page_title
+from .views.submit import submit_page
 
 _ASSETS = files("affectbench.leaderboard") / "assets"
 _STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "app.css"))
@@ -90,6 +90,6 @@ def _show_control(control: Control) -> None:
     if control.options is None:
         st.text_input(control.label, **shared)
     elif several:
-        st.multiselect(control.label, control.options, max_selections=control.most, **shared)
+        st.multiselect(control.label, control.options, max_selections=control.most, wrap=True, **shared)
     else:
         st.selectbox(control.label, control.options, **shared)

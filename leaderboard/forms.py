@@ -8,16 +8,18 @@ from markupsafe import Markup
 
 from affectbench.competition.checking import check
 from affectbench.competition.hosting.entering import check_files, enter
-from affectbench.competition.hosting.status import TaskStatus, pick_final, team_status, withdraw_own
+from affectbench.competition.hosting.receipts import TaskStatus
+from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
 from affectbench.competition.hosting.teams import team_for_token
 from affectbench.competition.submitting import submit
 from affectbench.errors import Refused, count
 from affectbench.features.conditions import CLEAN, CONDITIONS
-from affectbench.leaderboard.markup import callout, note, refusal_box, sentence, tag
-from affectbench.leaderboard.uploads import allow_uploads, discard_uploads
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
 from affectbench.tables import Upload
+
+from .markup import callout, note, refusal_box, sentence, tag
+from .uploads import allow_uploads, discard_uploads
 
 
 def show_markup(markup: Markup) -> None:
@@ -92,11 +94,11 @@ def entry_form(workspace: Workspace, task: Task) -> None:
         if not st.form_submit_button("Submit entry", type="primary"):
             return
         if workspace.visitor:
-            score = enter(
+            split = enter(
                 task.name, files, name, description=description, trained_on=seen, workspace=workspace
-            ).score
+            ).score.split
         else:
-            score = submit(
+            split = submit(
                 task.name,
                 files,
                 name,
@@ -105,12 +107,12 @@ def entry_form(workspace: Workspace, task: Task) -> None:
                 trained_on=seen,
                 replace=replace,
                 workspace=workspace,
-            )
+            ).split
         discard_uploads()
         st.session_state["entries stored"] = attempt + 1
-        if label := _row_of(workspace, task, score.split, name.strip()):
-            place = {"page": "board", "task": task.name, "split": score.split, "new": label}
-            st.query_params.from_dict(place | ({} if condition == CLEAN else {"condition": score.condition}))
+        if label := _row_of(workspace, task, split, name.strip()):
+            place = {"page": "board", "task": task.name, "split": split, "new": label}
+            st.query_params.from_dict(place | ({} if condition == CLEAN else {"condition": condition}))
         st.rerun()
 
 

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from affectbench.leaderboard.address import Address
+from .address import Address
 
 _HEADERS = {
     # Streamlit and Plotly need inline code. What this rules out is any request to another server.

@@ -7,8 +7,9 @@ from functools import partial
 from markupsafe import Markup
 
 from affectbench.errors import Refused
-from affectbench.leaderboard.blocks import Download, Downloads
 from affectbench.sheets import Cell, Sheet, render
+
+from .blocks import Download, Downloads
 
 FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 
@@ -29,7 +30,8 @@ def join(parts: Iterable[object], separator: str = "") -> Markup:
 
 def name_link(name: str, address: str) -> Markup:
     """An entry's name, kept from reordering the text around it."""
-    return tag("a.name", tag("bdi", name), href=address)
+    pieces = re.split(r"(?<=[,/+])", name)  # Where a long spec may wrap.
+    return tag("a.name", tag("bdi", join(pieces, Markup("<wbr/>"))), href=address)
 
 
 def section(title: str, *explanation: object) -> Markup:

@@ -11,12 +11,13 @@ from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
 from affectbench.competition.api.app import api_mount
-from affectbench.leaderboard.address import Address
-from affectbench.leaderboard.app import show_page
-from affectbench.leaderboard.guard import Guard
-from affectbench.leaderboard.uploads import UploadGate
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables.limits import UPLOAD_LIMITS
+
+from .address import Address
+from .app import show_page
+from .guard import Guard
+from .uploads import UploadGate
 
 log = logging.getLogger("affectbench")
 

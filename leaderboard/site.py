@@ -13,11 +13,12 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from affectbench.errors import Refused
-from affectbench.leaderboard.blocks import Block, Chart, Charts, Download, Downloads, Query, Request
-from affectbench.leaderboard.charts.style import CONFIG
-from affectbench.leaderboard.markup import join, tag
-from affectbench.leaderboard.views.pages import VIEWS, page, page_title
 from affectbench.store.workspace import WorkspaceLike, open_workspace
+
+from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
+from .charts.style import CONFIG
+from .markup import join, tag
+from .views.pages import VIEWS, page, page_title
 
 CONTENTS = ".affectbench-report"
 """Lists a report's files, so that the next one removes them and no others."""

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from affectbench.competition.hosting.challenges import is_hosted
 from affectbench.competition.hosting.teams import team_for_token
-from affectbench.leaderboard.address import Address
 from affectbench.store.workspace import Workspace
+
+from .address import Address
 
 
 def viewer(folder: Path, address: Address, token: str = "") -> Workspace:

@@ -49,7 +49,7 @@ def add_entry(workspace, task, name, error, seeds=3, under="clean", first_seed=0
 
 
 def fill(folder):
-    """On hikia-loso "best" is tied with "close", and on the A-VB tasks it leads alone."""
+    """Hi,KIA with listeners, conditions and every mark, and the A-VB suite."""
     workspace = add_corpus(add_corpus(folder, "hi-kia"), "hume-vb")
     add_entry(workspace, "hikia-loso", "best", 0.15, under="all", command="affectbench run hikia-loso")
     add_entry(workspace, "hikia-loso", "close", 0.2, under="all", first_seed=10, trained_on=("hi-kia",))

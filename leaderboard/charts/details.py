@@ -8,8 +8,9 @@ import pandas as pd
 
 from affectbench.competition.breakdowns import HUMAN, Breakdown, Confusion
 from affectbench.competition.presenting import metric_label
-from affectbench.leaderboard.blocks import Chart, Charts
-from affectbench.leaderboard.charts.style import (
+
+from ..blocks import Chart, Charts
+from .style import (
     BLUE,
     CLEAR,
     GREY,
@@ -23,6 +24,8 @@ from affectbench.leaderboard.charts.style import (
 )
 
 MOST_NAMED_GROUPS = 40
+_STAGGER = 0.08
+"""Of a row's height, so that equal scores do not hide each other."""
 MOST_POINTS = 1500
 FEW_CLASSES = 12
 """A confusion matrix of this many has room for its numbers in half a page."""
@@ -38,13 +41,15 @@ def _by_group(series: Sequence[tuple["pd.Series[float]", dict[str, Any]]], by: s
     traces = [
         {
             value: values[groups].round(5).tolist(),
-            place: list(range(len(groups))),
+            place: (
+                np.arange(len(groups)) + _STAGGER * (i - (len(series) - 1) / 2) * ("type" not in look)
+            ).tolist(),
             "hovertext": labels,
             "hovertemplate": f"%{{hovertext}}: %{{{value}:.4f}}" + "<extra></extra>" * (len(series) == 1),
             **({"orientation": "h" if named else "v"} if look.get("type") == "bar" else {"mode": "markers"}),
             **look,
         }
-        for values, look in series
+        for i, (values, look) in enumerate(series)
     ]
     if not named:
         for trace in traces:
@@ -56,7 +61,7 @@ def _by_group(series: Sequence[tuple["pd.Series[float]", dict[str, Any]]], by: s
             f"{len(groups):,} groups by {literal(by)}, lowest first", showticklabels=False, showgrid=False
         )
     )
-    height = (80 + 26 * len(groups) if named else 320) + 50 * (len(series) > 1)
+    height = (80 + (36 if series[1:] else 26) * len(groups) if named else 320) + 50 * (len(series) > 1)
     axes = {f"{value}axis": axis(title), f"{place}axis": groups_axis}
     return figure(traces, height, showlegend=len(series) > 1, barmode="overlay", bargap=0.3 * named, **axes)
 
@@ -109,15 +114,15 @@ def _confusion_chart(result: Confusion) -> Chart:
         "hovertemplate": "%{y} taken for %{x}<br>%{z:.1f}%, %{customdata} clips<extra></extra>",
     }
     # A heatmap's own numbers take their colour from the cell's, which here is partly the page's.
-    ys, xs = np.nonzero(shares.to_numpy() > 0.5) if few else ([], [])
+    ys, xs = np.nonzero((shares.to_numpy() > 0.5) & few)
     numbers = {
-        "x": list(map(int, xs)),
-        "y": list(map(int, ys)),
-        "text": [f"{shares.iloc[y, x]:.0f}" for y, x in zip(ys, xs, strict=True)],
+        "x": xs.tolist(),
+        "y": ys.tolist(),
+        "text": [f"{share:.0f}" for share in shares.to_numpy()[ys, xs]],
         "mode": "text",
         "hoverinfo": "skip",
     }
-    small = {} if few else {"tickfont": {"size": 10}}
+    small: dict[str, Any] = {} if few else {"tickfont": {"size": 10}}
     plot = figure(
         [trace, numbers],
         max(320, 150 + 15 * len(true), min(120 + 38 * len(true), 440)),

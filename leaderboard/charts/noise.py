@@ -6,8 +6,9 @@ from affectbench.competition.conditions import condition_name
 from affectbench.competition.presenting import metric_label
 from affectbench.competition.robustness import Robustness
 from affectbench.features.conditions import DISTORTIONS
-from affectbench.leaderboard.blocks import Chart
-from affectbench.leaderboard.charts.style import (
+
+from ..blocks import Chart
+from .style import (
     COLOURS,
     axis,
     error_bars,

@@ -7,8 +7,9 @@ import numpy as np
 
 from affectbench.competition.boards import Board, Row
 from affectbench.competition.presenting import metric_label
-from affectbench.leaderboard.blocks import Chart
-from affectbench.leaderboard.charts.style import (
+
+from ..blocks import Chart
+from .style import (
     BLUE,
     CLEAR,
     COLOURS,
@@ -31,17 +32,11 @@ _FEWEST_COLUMNS = 6
 
 
 def _names_above_rows(rows: Sequence[Row]) -> dict[str, Any]:
-    """Beside the rows, long names would leave a phone no room for the data."""
-    labels = [f"{row.rank}. {literal(row.label, 48)}" for row in rows]
-    return named_axis(
-        labels,
-        range=[len(rows) - 0.6, -0.8],
-        showgrid=True,
-        ticklabelposition="inside top",
-        automargin=False,
-        ticklabelstandoff=0,
-        ticklabelshift=4,
-    )
+    """Part of a layout. Beside the rows, long names would leave a phone no room for the data."""
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 5, "showarrow": False}
+    names = [{"text": f"{row.rank}. {literal(row.label, 48)}", "y": y, **place} for y, row in enumerate(rows)]
+    lines = named_axis([""] * len(rows), range=[len(rows) - 0.6, -0.8], showgrid=True, showticklabels=False)
+    return {"annotations": names, "yaxis": lines}
 
 
 def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
@@ -89,7 +84,7 @@ def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
             }
         )
     plot = figure(
-        traces, 110 + 38 * len(rows), xaxis=axis(metric), yaxis=_names_above_rows(rows), showlegend=True
+        traces, 110 + 38 * len(rows), xaxis=axis(metric), **_names_above_rows(rows), showlegend=True
     )
     return Chart(plot, f"Each entry's {metric} with its 95% interval and its seeds")
 
@@ -188,7 +183,7 @@ def boxes_chart(board: Board) -> Chart:
             "orientation": "h",
             "x": (runs := row.run_scores or [row.score]),
             "y": [y] * len(runs),
-            "width": 0.3,
+            "width": 0.25,
             "boxpoints": "all",
             "pointpos": 0,
             "jitter": 0,
@@ -203,6 +198,6 @@ def boxes_chart(board: Board) -> Chart:
         traces,
         max(240, 70 + 44 * len(rows)),
         xaxis=axis("Mean over the tasks"),
-        yaxis=_names_above_rows(rows),
+        **_names_above_rows(rows),
     )
     return Chart(plot, "A box plot of each entry's mean over the tasks", "Mean over the tasks, seed by seed")

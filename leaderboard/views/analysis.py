@@ -7,13 +7,14 @@ from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
 from affectbench.competition.breakdowns import HUMAN, breakdown, confusion, groupings
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.errors import Refused
-from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Request
-from affectbench.leaderboard.charts.details import breakdown_chart, confusion_charts, violin_chart
-from affectbench.leaderboard.charts.style import MOST_SERIES
-from affectbench.leaderboard.markup import file_name, note, pills, section, sentence, sheet_downloads, tag
-from affectbench.leaderboard.views.subject import Subject, chosen
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
+
+from ..blocks import Block, Charts, Control, Controls, Request
+from ..charts.details import breakdown_chart, confusion_charts, violin_chart
+from ..charts.style import MOST_SERIES
+from ..markup import file_name, note, pills, section, sentence, sheet_downloads, tag
+from .subject import Subject, chosen
 
 _ENTRIES_AT_FIRST = 4
 

@@ -10,9 +10,10 @@ from affectbench.competition.boards import Board, Row
 from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.hosting.rules import in_words
 from affectbench.competition.presenting import board_notes, board_sheets, metric_label, phase_notes
-from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Request
-from affectbench.leaderboard.charts.ranking import boxes_chart, radar_chart, scores_chart, verdicts_chart
-from affectbench.leaderboard.markup import (
+
+from ..blocks import Block, Charts, Control, Controls, Request
+from ..charts.ranking import boxes_chart, radar_chart, scores_chart, verdicts_chart
+from ..markup import (
     callout,
     file_name,
     name_link,
@@ -24,8 +25,8 @@ from affectbench.leaderboard.markup import (
     table,
     tag,
 )
-from affectbench.leaderboard.views.subject import Subject, chosen
-from affectbench.leaderboard.views.wording import badges, extent, lead, marks_explained, rank_span, span
+from .subject import Subject, chosen
+from .wording import badges, extent, lead, marks_explained, rank_span, span
 
 ROWS_PER_PAGE = 20
 FILTERS: dict[str, Callable[[Row], bool]] = {

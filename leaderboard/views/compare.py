@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from affectbench.competition.breakdowns import breakdown, groupings
 from affectbench.competition.comparing import compare
 from affectbench.competition.presenting import comparison_sheets, metric_label
-from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Request
-from affectbench.leaderboard.charts.details import difference_chart
-from affectbench.leaderboard.markup import (
+from affectbench.sheets import Sheet
+
+from ..blocks import Block, Charts, Control, Controls, Request
+from ..charts.details import difference_chart
+from ..markup import (
     callout,
     figures,
     file_name,
@@ -18,9 +20,8 @@ from affectbench.leaderboard.markup import (
     sheet_table,
     tag,
 )
-from affectbench.leaderboard.views.subject import Subject, unless_hidden
-from affectbench.leaderboard.views.wording import badges, marks_explained, span
-from affectbench.sheets import Sheet
+from .subject import Subject, unless_hidden
+from .wording import badges, marks_explained, span
 
 
 def compare_page(request: Request) -> Iterator[Block]:

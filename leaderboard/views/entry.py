@@ -13,16 +13,19 @@ from affectbench.competition.breakdowns import breakdown, clip_results, confusio
 from affectbench.competition.entries import Entry, entry, entry_predictions
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.errors import unknown
-from affectbench.leaderboard.blocks import Block, Charts, Control, Controls, Download, Downloads, Request
-from affectbench.leaderboard.charts.details import (
+from affectbench.scoring.scores import CLEAN
+from affectbench.scoring.task import Task
+
+from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
+from ..charts.details import (
     MOST_POINTS,
     agreement_chart,
     breakdown_chart,
     confusion_charts,
     seeds_chart,
 )
-from affectbench.leaderboard.charts.noise import condition_label
-from affectbench.leaderboard.markup import (
+from ..charts.noise import condition_label
+from ..markup import (
     code,
     facts,
     figures,
@@ -33,10 +36,8 @@ from affectbench.leaderboard.markup import (
     sheet_downloads,
     tag,
 )
-from affectbench.leaderboard.views.subject import Subject, chosen, unless_hidden
-from affectbench.leaderboard.views.wording import badges, marks_explained, rank_span, span
-from affectbench.scoring.scores import CLEAN
-from affectbench.scoring.task import Task
+from .subject import Subject, chosen, unless_hidden
+from .wording import badges, marks_explained, rank_span, span
 
 _MOST_TARGETS = 3
 _COMPARED_IN_A_REPORT = 10
@@ -154,7 +155,7 @@ def _details(subject: Subject, task: Task, name: str) -> Iterator[Block]:
     yield Charts([breakdown_chart(result) for result in results])
     for result in results:
         stem = file_name(subject.name, name, result.by)
-        yield sheet_downloads(stem, [breakdown_sheet(result)], label=f"Download by {result.by}")
+        yield sheet_downloads(stem, [breakdown_sheet(result)], label=f"By {result.by}")
     if task.classes:
         yield section("Confusions", "Percent of each true class, as a mean over runs.")
         yield from confusion_charts([confusion(subject.name, name, **subject.where)])

@@ -7,11 +7,12 @@ from markupsafe import Markup
 from affectbench.competition.boards import Board
 from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.overview import overview
-from affectbench.leaderboard.blocks import Block, Charts, Request
-from affectbench.leaderboard.charts.ranking import boxes_chart, radar_chart
-from affectbench.leaderboard.markup import callout, code, join, note, section, tag
-from affectbench.leaderboard.views.wording import badges, extent, lead, marks_explained, phases_table
 from affectbench.scoring.task import Suite
+
+from ..blocks import Block, Charts, Request
+from ..charts.ranking import boxes_chart, radar_chart
+from ..markup import callout, code, join, note, section, tag
+from .wording import badges, extent, lead, marks_explained, phases_table
 
 _FIRST_STEPS = """affectbench data fetch emodb
 affectbench run emodb-loso --features logmel"""

@@ -7,15 +7,16 @@ from markupsafe import Markup
 from affectbench import __version__
 from affectbench.competition.hosting.challenges import is_hosted
 from affectbench.errors import Refused, unknown
-from affectbench.leaderboard.blocks import Block, Request
-from affectbench.leaderboard.markup import note, refusal_box, tag
-from affectbench.leaderboard.views.analysis import analysis_page
-from affectbench.leaderboard.views.board import board_page
-from affectbench.leaderboard.views.compare import compare_page
-from affectbench.leaderboard.views.entry import entry_page
-from affectbench.leaderboard.views.overview import overview_page
-from affectbench.leaderboard.views.robustness import robustness_page
-from affectbench.leaderboard.views.task import task_page
+
+from ..blocks import Block, Request
+from ..markup import note, refusal_box, tag
+from .analysis import analysis_page
+from .board import board_page
+from .compare import compare_page
+from .entry import entry_page
+from .overview import overview_page
+from .robustness import robustness_page
+from .task import task_page
 
 View = Callable[[Request], Iterator[Block]]
 VIEWS: dict[str, View] = {

@@ -8,10 +8,13 @@ from markupsafe import Markup
 
 from affectbench.competition.presenting import heading, metric_label
 from affectbench.competition.robustness import Robustness, robustness
-from affectbench.leaderboard.blocks import Block, Control, Controls, Request
-from affectbench.leaderboard.charts.noise import condition_label, noise_chart
-from affectbench.leaderboard.charts.style import MOST_SERIES
-from affectbench.leaderboard.markup import (
+from affectbench.scoring.scores import CLEAN
+from affectbench.sheets import Sheet
+
+from ..blocks import Block, Control, Controls, Request
+from ..charts.noise import condition_label, noise_chart
+from ..charts.style import MOST_SERIES
+from ..markup import (
     code,
     file_name,
     name_link,
@@ -21,10 +24,8 @@ from affectbench.leaderboard.markup import (
     table,
     tag,
 )
-from affectbench.leaderboard.views.subject import Subject, chosen
-from affectbench.leaderboard.views.wording import span
-from affectbench.scoring.scores import CLEAN
-from affectbench.sheets import Sheet
+from .subject import Subject, chosen
+from .wording import span
 
 _TITLES = ["Entry", "Condition", "Score", "Low", "High", "Loss", "Loss low", "Loss high"]
 

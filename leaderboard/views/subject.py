@@ -12,13 +12,14 @@ from affectbench.competition.describing import Description, describe_task
 from affectbench.competition.overview import boards_with_entries
 from affectbench.competition.presenting import metric_label
 from affectbench.errors import Refused
-from affectbench.leaderboard.blocks import Block, Request
-from affectbench.leaderboard.charts.noise import condition_label
-from affectbench.leaderboard.markup import code, join, note, pills, sentence, tag
-from affectbench.leaderboard.views.wording import badges
 from affectbench.scoring.scores import CLEAN, metrics_of
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
+
+from ..blocks import Block, Request
+from ..charts.noise import condition_label
+from ..markup import code, join, note, pills, sentence, tag
+from .wording import badges
 
 
 class Where(TypedDict):
@@ -114,7 +115,7 @@ class Subject:
                 f"affectbench data import {self.about.corpus} FOLDER"
             )
         upload = tag(
-            "a", "Upload predictions", href=self.request.link("submit", task=self.task and self.name)
+            "a", "Upload predictions", href=self.request.link("submit", task=self.name if self.task else None)
         )
         return note(join(["There are no entries yet. ", upload, ", or train a baseline:"])) + code(
             f"affectbench run {self.name} --features logmel --head linear"

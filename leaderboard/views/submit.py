@@ -5,16 +5,18 @@ from functools import partial
 
 from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES
-from affectbench.competition.hosting.status import TaskStatus, team_status
+from affectbench.competition.hosting.receipts import TaskStatus
+from affectbench.competition.hosting.status import team_status
 from affectbench.errors import count
-from affectbench.leaderboard.blocks import Block, Control, Controls, Form, Request
-from affectbench.leaderboard.forms import entry_form, final_form, sign_in_form, sign_out_form
-from affectbench.leaderboard.markup import callout, code, figures, name_link, note, section, table, tag
-from affectbench.leaderboard.uploads import discard_uploads
-from affectbench.leaderboard.views.subject import chosen
-from affectbench.leaderboard.views.wording import phases_table
 from affectbench.scoring.task import Task
 from affectbench.tables.limits import MIB
+
+from ..blocks import Block, Control, Controls, Form, Request
+from ..forms import entry_form, final_form, sign_in_form, sign_out_form
+from ..markup import callout, code, figures, name_link, note, section, table, tag
+from ..uploads import discard_uploads
+from .subject import chosen
+from .wording import phases_table
 
 
 def submit_page(request: Request) -> Iterator[Block]:

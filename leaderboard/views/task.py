@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+import pandas as pd
+
 from affectbench.competition.access import Forbidden
 from affectbench.competition.describing import template
-from affectbench.leaderboard.blocks import Block, Download, Downloads, Request
-from affectbench.leaderboard.markup import code, facts, file_name, join, note, section, sheet_table, tag
-from affectbench.leaderboard.views.subject import Subject
-from affectbench.leaderboard.views.wording import marks_explained
 from affectbench.scoring.task import Task
 from affectbench.sheets import Sheet
+
+from ..blocks import Block, Download, Downloads, Request
+from ..markup import code, facts, file_name, join, note, section, sheet_table, tag
+from .subject import Subject
+from .wording import marks_explained
 
 
 def task_page(request: Request) -> Iterator[Block]:
@@ -40,6 +43,10 @@ def task_page(request: Request) -> Iterator[Block]:
         yield from _format(subject, task)
 
 
+def _csv(table: pd.DataFrame) -> str:
+    return table.to_csv(index=False)
+
+
 def _format(subject: Subject, task: Task) -> Iterator[Block]:
     yield (
         section("Submission format")
@@ -55,9 +62,7 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
                 blank = template(task.name, split=split.name, workspace=subject.request.workspace)
                 name = f"{file_name(task.name, split.name, 'template')}.csv"
                 downloads.append(
-                    Download(
-                        f"Template for {file_name(split.name)}", name, partial(blank.to_csv, index=False)
-                    )
+                    Download(f"Template for {file_name(split.name)}", name, partial(_csv, blank))
                 )
     if downloads:
         yield Downloads(downloads)

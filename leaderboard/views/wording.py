@@ -8,8 +8,9 @@ from affectbench.competition.boards import MARKS, Board, Row
 from affectbench.competition.hosting.rules import Phase, Rules, in_words
 from affectbench.competition.presenting import metric_label
 from affectbench.errors import count
-from affectbench.leaderboard.blocks import Request
-from affectbench.leaderboard.markup import join, name_link, sentence, table, tag
+
+from ..blocks import Request
+from ..markup import join, name_link, sentence, table, tag
 
 _MOST_NAMED = 4
 

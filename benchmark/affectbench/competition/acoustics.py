@@ -43,7 +43,7 @@ def pitch_and_energy(
     return pd.DataFrame({"class": clips["label"], "pitch": np.where(pitch, pitch, np.nan), "energy": energy})
 
 
-def _classes(reference: Reference, target: str | None) -> pd.Categorical:
+def _classes(reference: Reference, target: str | None) -> "pd.Categorical[str]":
     task = reference.task
     if task.classes:
         return pd.Categorical.from_codes(reference.truth, pd.Index(task.classes))
