@@ -5,19 +5,18 @@ nothing else of it. Of a phase they see each team's final entry and their own en
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement
 
 from affectbench.arrays import Array
-from affectbench.clip_ids import id_keys
 from affectbench.competition.hosting.challenges import Challenge, installed
-from affectbench.competition.hosting.parts import part_of, published, published_ids
-from affectbench.competition.hosting.receipts import PLACES, RoundedScore
+from affectbench.competition.hosting.parts import known_clips, part_of, published, shares_clips
+from affectbench.competition.hosting.rounding import RoundedScore, rounded
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, unknown
@@ -81,7 +80,7 @@ class Scope:
 
     def shown(self, result: T) -> T:
         """A result as it may leave the library."""
-        shown: T = _rounded(result) if self.hidden else result
+        shown: T = rounded(result) if self.hidden else result
         return shown
 
     def metric(self, typed: str | None) -> Metric:
@@ -225,7 +224,7 @@ def checkable(workspace: Workspace, task: Task, split: str | None) -> tuple[Task
     if default in upcoming:
         raise not_yet_open(upcoming[default])
     known = tuple(name for name in phases if name not in upcoming)
-    clips = _known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
+    clips = known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
     return task.model_copy(update={"default_split": default}), clips
 
 
@@ -262,7 +261,7 @@ def _visible(
         return splits
     if task.corpus not in challenge.corpora:
         copied = (
-            _shares_clips(manifest, workspace.manifest(corpus), split) for corpus, split in challenge.held
+            shares_clips(manifest, workspace.manifest(corpus), split) for corpus, split in challenge.held
         )
         return () if any(copied) else splits
     free = [split for split in _TRAINING_SPLITS if (task.corpus, split) not in challenge.held]
@@ -284,21 +283,6 @@ def _part(workspace: Workspace, phase: Phase, part: str) -> str:
     return part
 
 
-def _rounded(value: Any) -> Any:
-    """Adding 0.0 turns -0.0 into 0.0, whose sign would tell of the digits that are gone."""
-    if isinstance(value, float):
-        return round(value, PLACES) + 0.0
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return value.round(PLACES) + 0.0
-    if isinstance(value, list | tuple):
-        return type(value)(map(_rounded, value))
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{f.name: _rounded(getattr(value, f.name)) for f in fields(value)})
-    return value
-
-
 # A server works each of the following out once. An unchanged manifest or challenge is the same object.
 
 
@@ -310,23 +294,3 @@ def _reference(task: str, manifest: Manifest, split: str) -> Reference:
 @lru_cache(maxsize=32)
 def _splits(manifest: Manifest, task: str) -> tuple[str, ...]:
     return splits_of(Task.model_validate_json(task), manifest)
-
-
-@lru_cache(maxsize=32)
-def _shares_clips(other: Manifest, hosted: Manifest, split: str) -> bool:
-    """Whether a corpus holds a hosted split's clips too, as when one corpus is imported under two names."""
-    held = hosted.clips[hosted.clips["split"] == split]
-    same_audio = other.clips["audio"].dropna().isin(held["audio"]).any()
-    return bool(same_audio or id_keys(other.clips["id"]).isin(id_keys(held["id"])).any())
-
-
-@lru_cache(maxsize=16)
-def _known_clips(
-    challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], targets: tuple[str, ...], whole: bool
-) -> Manifest:
-    clips = manifest.clips.loc[manifest.clips["split"].isin(splits) | whole, ["id", "split"]]
-    for split in (split for split in splits if (manifest.corpus, split) in challenge.held):
-        inside = clips["split"] == split
-        clips.loc[inside, "id"] = published_ids(challenge, manifest.corpus, pd.Index(clips["id"][inside]))
-    bare = clips.sort_values("id", ignore_index=True).reindex(columns=["id", "split", "speaker", *targets])
-    return Manifest(manifest.corpus, bare, synthetic=manifest.synthetic)

@@ -15,7 +15,8 @@ from affectbench.competition.hosting.challenges import Challenge, load_challenge
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, SCORED_AT_ONCE, TooLarge
 from affectbench.competition.hosting.parts import part_of, published
 from affectbench.competition.hosting.quotas import Allowance, allowance, require_open
-from affectbench.competition.hosting.receipts import Receipt, RoundedScore
+from affectbench.competition.hosting.receipts import Receipt
+from affectbench.competition.hosting.rounding import RoundedScore
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN

@@ -1,4 +1,4 @@
-"""The secret division of a split into a public and a private part, and its clips' opaque ids."""
+"""The secret division of a held split into a public and a private part, and how its clips are known outside."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array
+from affectbench.clip_ids import id_keys
 from affectbench.competition.hosting.challenges import Challenge, HeldSplit, keyed
 from affectbench.competition.hosting.rules import Phase
+from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count
 from affectbench.scoring.reference import Reference
 
@@ -90,3 +92,24 @@ def published(challenge: Challenge, whole: Reference) -> tuple[Reference, Array]
     order = ids.argsort()
     nobody = pd.Series(index=range(len(ids)), dtype="str")
     return replace(whole.part(order), ids=ids[order], labels=None, speakers=nobody), order
+
+
+@lru_cache(maxsize=32)
+def shares_clips(other: Manifest, hosted: Manifest, split: str) -> bool:
+    """Whether a corpus holds a hosted split's clips too, as when one corpus is imported under two names."""
+    held = hosted.clips[hosted.clips["split"] == split]
+    same_audio = other.clips["audio"].dropna().isin(held["audio"]).any()
+    return bool(same_audio or id_keys(other.clips["id"]).isin(id_keys(held["id"])).any())
+
+
+@lru_cache(maxsize=16)
+def known_clips(
+    challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], targets: tuple[str, ...], whole: bool
+) -> Manifest:
+    """These splits, or the `whole` corpus, under the ids that participants know and without labels or speakers."""
+    clips = manifest.clips.loc[manifest.clips["split"].isin(splits) | whole, ["id", "split"]]
+    for split in (split for split in splits if (manifest.corpus, split) in challenge.held):
+        inside = clips["split"] == split
+        clips.loc[inside, "id"] = published_ids(challenge, manifest.corpus, pd.Index(clips["id"][inside]))
+    bare = clips.sort_values("id", ignore_index=True).reindex(columns=["id", "split", "speaker", *targets])
+    return Manifest(manifest.corpus, bare, synthetic=manifest.synthetic)

@@ -4,21 +4,8 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
+from affectbench.competition.hosting.rounding import RoundedScore
 from affectbench.competition.hosting.rules import State
-from affectbench.scoring.scores import Score
-
-PLACES = 4
-"""More digits would let a team work single labels out of its scores."""
-
-
-@dataclass(frozen=True)
-class RoundedScore(Score):
-    """A score on hidden labels."""
-
-    @property
-    def sd(self) -> float | None:
-        exact = super().sd
-        return exact and round(exact, PLACES)
 
 
 @dataclass(frozen=True)
