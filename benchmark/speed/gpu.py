@@ -1,0 +1,38 @@
+"""A CUDA GPU: checks against the processor, then timings beside plain loops.
+
+    python benchmark/speed/gpu.py [checks] [stacks] [encoders] [recognisers] [sequences] [fine_tuning]
+
+The word `rehearse` runs the script on tiny models, and needs no GPU. Its results mean nothing.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+import torch
+from materials import DEVICE, FULL
+from on_gpu import checks, timings
+from timing import Ratio, report
+
+TIMINGS = ("stacks", "encoders", "recognisers", "sequences", "fine_tuning")
+
+
+def measure(names: Sequence[str] = TIMINGS) -> Iterator[Ratio]:
+    for name in names:
+        yield from getattr(timings, name)()
+
+
+def main(asked: Sequence[str]) -> bool:
+    """Whether every check passed."""
+    print(torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU", f"with torch {torch.__version__}")
+    if FULL and DEVICE == "cpu":
+        return True
+    failures = 0
+    for passed, what in checks.findings() if "checks" in asked else ():
+        failures += not passed
+        print("ok    " if passed else "FAILED", what, flush=True)
+    report(measure([name for name in asked if name != "checks"]))
+    return not failures
+
+
+if __name__ == "__main__":
+    sys.exit(not main([word for word in sys.argv[1:] if word != "rehearse"] or ("checks", *TIMINGS)))
