@@ -27,9 +27,8 @@ def test_a_kept_workspace_opens_whole(kept, tmp_path):
         ["red", "first", 1, 1, False],
     ]
     entry = affectbench.entry("heat", "two seeds", split="val")
-    again = affectbench.score(
-        "heat", affectbench.entry_predictions("heat", "two seeds", split="val").values()
-    )
+    tables = affectbench.entry_predictions("heat", "two seeds", split="val")
+    again = affectbench.score("heat", list(tables.values()))
     assert entry.score.runs == pytest.approx([0.8576720290141853, 0.8086830363292343], abs=1e-12)
     assert again.runs == pytest.approx(entry.score.runs, abs=1e-12)
     assert (entry.origin.description, entry.marks) == ("kept", ("synthetic",))
