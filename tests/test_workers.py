@@ -1,5 +1,9 @@
 import os
+import signal
+import subprocess
+import sys
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -50,3 +54,71 @@ def test_what_does_not_fit_in_memory_is_a_refusal_but_a_bug_is_not():
         list(Workers().map(fail, ["CUDA out of memory. Tried to allocate 2 GiB. GPU 0 has a total capacity"]))
     with pytest.raises(RuntimeError):
         list(Workers().map(fail, ["shapes differ"]))
+
+
+BUSY = """
+import os, sys, time
+import joblib
+from affectbench.workers import Workers
+
+def work(seconds):
+    os.write(1, b"begun\\n")
+    time.sleep(seconds)
+    os.write(1, b"ended\\n")
+
+joblib.cpu_count = lambda: 2
+threads = sys.argv[1] == "threads"
+try:
+    list(Workers().map(work, [3 if threads else 600] * 6, threads=threads))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.fixture
+def busy():
+    """Starts a command in a process group of its own, and waits for two lines of its output."""
+    started = []
+
+    def start(kind, **variables):
+        process = subprocess.Popen(
+            [sys.executable, "-c", BUSY, kind],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            env={**os.environ, **variables},
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
+        )
+        started.append(process)
+        assert [process.stdout.readline() for _ in range(2)] == [b"begun\n"] * 2
+        return process
+
+    yield start
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_workers_end_when_the_command_is_killed(busy):
+    process = busy("processes")
+    process.kill()
+    printed, errors = process.communicate(timeout=60)  # The pipes close with the last process that has them.
+    assert not printed and b"Traceback" not in errors
+
+
+def test_an_interrupt_is_quiet_even_while_workers_start(busy, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys, time\n"
+        "if '--process-name' in sys.orig_argv:\n"
+        "    time.sleep(1); os.write(1, b'begun\\n'); time.sleep(600)\n"
+    )
+    process = busy("processes", PYTHONPATH=str(tmp_path))
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate(timeout=60), process.returncode) == ((b"", b""), 130)
+
+
+def test_interrupted_threads_finish_their_units_and_take_no_more(busy):
+    process = busy("threads")
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate(timeout=60), process.returncode) == ((b"ended\n" * 2, b""), 130)

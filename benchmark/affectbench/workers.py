@@ -1,14 +1,19 @@
 """Where units of work run. Extraction and training hand every unit to `Workers.map`."""
 
+import os
+import signal
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import nullcontext
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from affectbench.devices import check_device, is_accelerator, is_out_of_memory
 from affectbench.errors import Refused, require_extra
+from affectbench.progress import log
 
 if TYPE_CHECKING:
     from affectbench.cluster import Cluster
@@ -53,29 +58,76 @@ class Workers:
         elif inline or len(calls) < 2 or (uses_torch and not threads and is_accelerator(self.device)):
             yield from (call() for call in calls)
         else:
-            yield from _on_the_cores(calls, threads)
+            yield from _in_threads(calls) if threads else _in_processes(calls)
 
 
-def _on_the_cores(calls: Sequence[Callable[[], Result]], threads: bool) -> Iterator[Result]:
+def _in_threads(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    """Python waits for these threads when it exits. It would crash one of joblib's that is inside openSMILE."""
     import joblib
     from threadpoolctl import threadpool_limits
+
+    cores = joblib.cpu_count()
+    jobs = min(cores, len(calls))
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        with threadpool_limits(cores // jobs, "blas"):
+            yield from (future.result() for future in as_completed(map(pool.submit, calls)))
+    except KeyboardInterrupt:
+        log.info("Finishing the units under way")
+        raise
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_processes(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    import joblib
 
     # joblib replaces a worker that has grown, as loading a model makes it do. No unit is lost by that.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     warnings.filterwarnings("ignore", r"\d+ tasks .*", module="joblib")  # Those that an error cancels.
-    cores = joblib.cpu_count()
-    jobs = min(cores, len(calls))
-    backend = "threading" if threads else "loky"
-    pool = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    # joblib shares the cores out among processes, but not among threads.
-    with threadpool_limits(cores // jobs, "blas") if threads else nullcontext():
-        try:
-            yield from pool(joblib.delayed(call)() for call in calls)
-        except BrokenExecutor as error:
-            raise Refused(
-                "a worker process died, perhaps for lack of memory. Finished work is kept.",
-                [line for line in str(error).splitlines() if line],
-            ) from error
+    pool = joblib.Parallel(
+        min(joblib.cpu_count(), len(calls)),
+        "loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_follow,
+        initargs=(os.getpid(),),
+    )
+    try:
+        with _interrupts_ignored():
+            results = pool(joblib.delayed(call)() for call in calls)
+        yield from results
+    except BrokenExecutor as error:
+        raise Refused(
+            "a worker process died, perhaps for lack of memory. Finished work is kept.",
+            [line for line in str(error).splitlines() if line],
+        ) from error
+
+
+@contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    """Processes that start meanwhile inherit this. Ctrl-C would have each print a traceback as it imports."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _follow(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it. An orphan would go on training, and hold locks."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _within_memory(work: Callable[[Unit], Result], unit: Unit) -> Result:

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -96,3 +97,5 @@ def main() -> None:
         cli(prog_name="affectbench")
     finally:
         gc.freeze()
+        # While Python waits for threads to finish their units, Ctrl-C ends it at once and without a traceback.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
