@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from tests.features.clips import a_little_emodb, write_clips
-from tests.manual import output_of, run_page
 
 import affectbench
 from affectbench.features.audio import read_audio
 from affectbench.features.mel import LogMel
+from tests.features.clips import a_little_emodb, write_clips
+from tests.manual import output_of, run_page
 
 
 @pytest.fixture
@@ -86,3 +86,7 @@ def test_every_command_of_the_page_works(tmp_path, recordings):
     results = run_page("docs/features.md", tmp_path, EMODB=a_little_emodb(recordings, tmp_path))
     assert "snr10" in output_of(results, "cache clear")
     assert ", 64) (" in output_of(results, "import affectbench")
+
+
+def test_a_corpus_and_a_split_take_every_spelling(clips):
+    assert affectbench.extract("Mine", "logmel", split="Development").ids.tolist() == ["clip2", "clip3"]

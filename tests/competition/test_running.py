@@ -12,7 +12,6 @@ from sklearn.metrics import recall_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tests.training.made_up import manifest
 
 from affectbench.competition.entries import entry_origin
 from affectbench.competition.importing import store_manifest
@@ -25,6 +24,7 @@ from affectbench.training import scheduling, units
 from affectbench.training.head import joined
 from affectbench.training.heads.linear import Linear
 from affectbench.training.heads.mlp import Mlp
+from tests.training.made_up import manifest
 
 KINDS = 'corpus = "made-up"\ntargets = ["kind"]\nclasses = ["a", "b", "c"]\nmetrics = ["uar", "wa"]\n'
 TASKS = {
@@ -257,3 +257,13 @@ def test_a_linear_run_and_a_repeated_mlp_run_import_no_torch(lab):
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_saved_predictions_with_a_flipped_bit_are_made_again(lab, fits):
+    (first,) = run("kinds", lab.features, name="first")
+    (file,) = lab.workspace.models.glob("*/*.npz")
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+    assert run("kinds", lab.features, name="second")[0].targets == first.targets
+    assert len(fits) == 1

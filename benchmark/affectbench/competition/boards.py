@@ -10,8 +10,9 @@ import pandas as pd
 from affectbench.arrays import Array, Floats
 from affectbench.competition.access import WHOLE
 from affectbench.competition.contest import Contest, Contestant, contest_of
+from affectbench.condition_keys import CLEAN
+from affectbench.entry_labels import entry_label
 from affectbench.scoring.reported import Figure, human_figure, reported_figures, suite_figures
-from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.significance import estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
 from affectbench.store.workspace import WorkspaceLike, open_workspace
@@ -44,7 +45,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return f"{self.owner}/{self.name}" if self.owner else self.name
+        return entry_label(self.owner, self.name)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import pandas as pd
 from affectbench.arrays import Array, Floats
 from affectbench.competition.access import Forbidden, Scope, scope_of
 from affectbench.competition.conditions import condition_key
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reported import listener_answers
-from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.task import Metric
 from affectbench.store.standings import Standing
 from affectbench.store.workspace import WorkspaceLike, open_workspace

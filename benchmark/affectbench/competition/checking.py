@@ -1,7 +1,6 @@
 """The one way in: prediction files are read, given a split and checked. Scoring them stores nothing."""
 
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,14 +15,13 @@ from affectbench.clip_ids import match_ids
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.registry import read_labels
 from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.scoring.predictions import Run, check_run, header_names, id_cells, resembles
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.scores import Score, measure, summarise
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import Table, TableSource, Upload, read_table, table_files
-
-log = logging.getLogger("affectbench")
 
 Source = TableSource | Callable[[], Upload]
 """An upload can be left on disk until its turn comes."""

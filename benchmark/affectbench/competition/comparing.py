@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectbench.competition.checking import Predictions, manifest_for, read_submission
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
-from affectbench.scoring.scores import CLEAN, measure, metric_named, signature
+from affectbench.scoring.scores import measure, metric_named, signature
 from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, judge
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import TableSource
@@ -86,7 +87,7 @@ def _entries(
     scope = contest.scopes[0]
     for entry in map(contest.contestant, (a, b)):
         seeds, runs = entry.runs()
-        by_seed = dict(zip(seeds, scope.shown(runs).tolist(), strict=True))
+        by_seed = dict(zip(seeds, runs.tolist(), strict=True))
         sides.append(Side(entry.standings[0].label, entry.tested, by_seed))
     name, reference = contest.subject.name, scope.reference
     found = judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method)

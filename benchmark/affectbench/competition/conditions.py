@@ -5,19 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from affectbench.competition.hosting.challenges import installed
+from affectbench.condition_keys import CLEAN
+from affectbench.condition_keys import condition_name as condition_name
 from affectbench.errors import Refused
 from affectbench.features.conditions import CONDITIONS, conditions
-from affectbench.scoring.scores import CLEAN
 from affectbench.store.models import EntryRow, RunRow
 from affectbench.store.workspace import Workspace
-
-
-def condition_name(key: str) -> str:
-    """
-    >>> condition_name("snr10/v1")
-    'snr10'
-    """
-    return key.partition("/")[0]
 
 
 def stored_conditions(workspace: Workspace, tasks: Sequence[str], split: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Importing, fetching and listing corpora."""
 
 import dataclasses
-import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,11 +14,10 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.registry import CORPORA, read_corpus, read_own_table
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.errors import Refused, count, unknown
+from affectbench.progress import log
 from affectbench.scoring.task import Name
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import TableSource, fold, source_name
-
-log = logging.getLogger("affectbench")
 
 _SPEAKERS_SHOWN = 10
 

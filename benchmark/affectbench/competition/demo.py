@@ -1,6 +1,5 @@
 """A workspace to look at: real EmoDB results, and synthetic miniatures of the three papers' corpora."""
 
-import logging
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -10,9 +9,8 @@ from affectbench.competition.folders import bundled_entries, sync_entries
 from affectbench.competition.running import run
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.store.workspace import Workspace, open_workspace
-
-log = logging.getLogger("affectbench")
 
 REAL_TASK = "emodb-loso"
 SYNTHETIC_TASKS = {

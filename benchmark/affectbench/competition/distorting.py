@@ -10,7 +10,7 @@ import soundfile
 
 from affectbench.clip_ids import AUDIO_ENDING
 from affectbench.competition.access import require_local
-from affectbench.corpora.columns import split_name
+from affectbench.corpora.splits import clips_of
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.features.audio import read_audio
 from affectbench.features.conditions import DISTORTIONS, Condition, conditions
@@ -18,6 +18,7 @@ from affectbench.features.digests import file_digest
 from affectbench.features.synthesis import RATE
 from affectbench.progress import progress
 from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 
 _CLIPS_PER_UNIT = 64
@@ -49,11 +50,7 @@ def distort_corpus(
     if condition.strip().lower() not in DISTORTIONS:
         raise unknown("distortion", condition, DISTORTIONS)
     manifest = workspace.manifest(corpus.strip().lower())
-    clips = manifest.clips
-    if split is not None:
-        clips = clips[clips["split"] == split_name(split)]
-        if clips.empty:
-            raise unknown(f"{manifest.corpus} split", split, manifest.clips["split"].unique())
+    clips = clips_of(manifest, split)
     if len(silent := clips["id"][clips["audio"].isna()]):
         raise Refused(
             f"{manifest.corpus} has no audio for {count(len(silent), 'clip')}: {some(silent.tolist())}"
@@ -104,8 +101,7 @@ def _compare(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
 
 def _write(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
     for source, target in jobs:
-        content, unfinished = _wav(condition, source), target.with_name(f".{target.name}.partial")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(content)
-        unfinished.replace(target)
+        content = _wav(condition, source)
+        with replacing(target) as file:
+            file.write(content)
     return len(jobs)

@@ -14,10 +14,12 @@ from affectbench.competition.contest import Contestant
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.origin import Origin
 from affectbench.competition.submitting import find_entry
+from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
+from affectbench.entry_labels import entry_label
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import CLEAN, Score, metrics_of, summarise
+from affectbench.scoring.scores import Score, metrics_of, summarise
 from affectbench.store.models import EntryRow, RunRow
 from affectbench.store.standings import standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
@@ -104,7 +106,7 @@ def stored_entry(workspace: Workspace, task: str, name: str, split: str | None) 
     with workspace.database.read() as session:
         rows = session.scalars(select(EntryRow).where(EntryRow.task == task, ~EntryRow.withdrawn)).all()
     rows = [row for row in rows if split is None or row.split == split_name(split)]
-    labels = [f"{row.owner}/{row.name}" if row.owner else row.name for row in rows]
+    labels = [entry_label(row.owner, row.name) for row in rows]
     found = [row for row, label in zip(rows, labels, strict=True) if label == name]
     found = found or [row for row in rows if row.name == name]
     if not found:

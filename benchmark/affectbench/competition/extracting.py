@@ -1,10 +1,8 @@
 """Extracting a corpus's features, and looking after the cache."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,8 @@ import pandas as pd
 from affectbench.arrays import Floats32
 from affectbench.competition.access import require_local
 from affectbench.competition.preflight import check_workers
+from affectbench.condition_keys import CLEAN
+from affectbench.corpora.splits import clips_of
 from affectbench.errors import Refused, unknown
 from affectbench.features.cache import DIGESTS, Shelf, shelves
 from affectbench.features.conditions import Condition, conditions
@@ -22,6 +22,7 @@ from affectbench.features.streams import Stream
 from affectbench.sheets import Sheet, render
 from affectbench.specs import parse_spec
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 
 
@@ -58,7 +59,7 @@ def extract(
     *,
     split: str | None = None,
     frames: bool = False,
-    condition: str = "clean",
+    condition: str = CLEAN,
     out: Path | str | None = None,
     device: str = "auto",
     scheduler: str | None = None,
@@ -85,7 +86,8 @@ def extract(
     extracted = Extracted(pd.Index(clips["id"]), streams)
     if target:
         ids = np.array(extracted.ids.tolist(), dtype=str)
-        _write(target, lambda path: np.savez(path, ids=ids, features=extracted.matrix()))
+        with replacing(target) as file:
+            np.savez(file, ids=ids, features=extracted.matrix())
     return extracted
 
 
@@ -94,7 +96,7 @@ def transcribe(
     features: str = "words",
     *,
     split: str | None = None,
-    condition: str = "clean",
+    condition: str = CLEAN,
     out: Path | str | None = None,
     device: str = "auto",
     scheduler: str | None = None,
@@ -111,7 +113,8 @@ def transcribe(
     texts = read_transcripts(parts[0], clips, home.cache, workers, distortion)
     if target:
         sheet = Sheet(("id", "transcript"), list(zip(clips["id"], texts, strict=True)))
-        _write(target, lambda path: path.write_text(render([sheet], "csv"), encoding="utf-8"))
+        with replacing(target) as file:
+            file.write(render([sheet], "csv").encode())
     return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
 
 
@@ -160,12 +163,7 @@ def _local(workspace: WorkspaceLike) -> Workspace:
 
 def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:
     home = _local(workspace)
-    clips = home.manifest(corpus).clips
-    if split is None:
-        return home, clips
-    if not (chosen := clips["split"] == split.lower()).any():
-        raise unknown(f"{corpus} split", split, clips["split"].dropna().unique())
-    return home, clips[chosen]
+    return home, clips_of(home.manifest(corpus.strip().lower()), split)
 
 
 def _condition(name: str) -> Condition:
@@ -185,15 +183,3 @@ def _target(out: Path | str | None, suffix: str) -> Path | None:
     if not path.parent.is_dir():
         raise Refused(f"there is no folder {path.parent}")
     return path
-
-
-def _write(target: Path, write: Callable[[Path], object]) -> None:
-    """An earlier file of this name survives a failure."""
-    partial = target.with_name(f".{uuid4().hex}{target.suffix}")
-    try:
-        write(partial)
-        partial.replace(target)
-    except OSError as error:
-        raise Refused(f"{target} could not be written: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -17,11 +17,11 @@ from affectbench.competition.conditions import condition_key
 from affectbench.competition.entries import stored_entry
 from affectbench.competition.origin import Origin
 from affectbench.competition.submitting import draft, find_entry, valid_name, write_entry
+from affectbench.condition_keys import CLEAN
 from affectbench.declarations import Declaration, read_declaration
 from affectbench.errors import Refused
 from affectbench.scoring.predictions import Run, check_run, header_names
 from affectbench.scoring.reference import reference_of
-from affectbench.scoring.scores import CLEAN
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import load_runs, run_digests
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace

@@ -1,19 +1,16 @@
 """Putting a manifest into the workspace without losing what the last one had."""
 
-import logging
-
 from sqlalchemy import delete, select
 
 from affectbench.competition.hosting.audit import record
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count, some
+from affectbench.progress import log
 from affectbench.scoring.reference import reference_of, splits_of
 from affectbench.store.manifests import load_manifest, save_manifest
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.standings import reference_key, standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
-
-log = logging.getLogger("affectbench")
 
 
 def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from affectbench.competition.access import require_local
 from affectbench.competition.entries import entry_origin, stored_result
 from affectbench.competition.submitting import valid_name
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
-from affectbench.features.conditions import CLEAN, conditions, training_conditions
+from affectbench.features.conditions import conditions, training_conditions
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from affectbench.condition_keys import CLEAN
+from affectbench.entry_labels import entry_label
 from affectbench.errors import count
-from affectbench.scoring.scores import CLEAN, Score
+from affectbench.scoring.scores import Score
 from affectbench.sheets import Cell, Sheet
 
 if TYPE_CHECKING:
@@ -141,7 +143,7 @@ def board_sheets(board: "Board", format: str) -> list[Sheet]:
         )
     ]
     if board.incomplete:
-        rows = [(f"{e.owner}/{e.name}" if e.owner else e.name, e.reason) for e in board.incomplete]
+        rows = [(entry_label(e.owner, e.name), e.reason) for e in board.incomplete]
         sheets.append(Sheet(["Entry", "Why"], rows, "Incomplete, so not ranked"))
     if board.reported:
         sources = list(dict.fromkeys(figure.source for figure in board.reported))

@@ -1,6 +1,5 @@
 """Running a recipe, and setting its results beside the published ones."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,12 @@ from affectbench.competition.comparing import compare
 from affectbench.competition.planning import Job, Options, Planner, Step
 from affectbench.competition.running import Result, run_jobs
 from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.scoring.reported import Figure, human_figure, reported_figures
 from affectbench.scoring.scores import metrics_of
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.training.recipe import Recipe, changed, check_changes, load_recipe
 from affectbench.training.system import System
-
-log = logging.getLogger("affectbench")
 
 
 @dataclass(frozen=True)

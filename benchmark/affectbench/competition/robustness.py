@@ -8,7 +8,7 @@ import pandas as pd
 from affectbench.arrays import Ints
 from affectbench.competition.conditions import stored_conditions
 from affectbench.competition.contest import Contestant, contest_of
-from affectbench.scoring.scores import CLEAN
+from affectbench.condition_keys import CLEAN
 from affectbench.scoring.significance import estimate
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 
-from affectbench.competition.conditions import condition_name
 from affectbench.competition.planning import Step
 from affectbench.competition.presenting import score_sheets
 from affectbench.competition.reproducing import Reproduction
 from affectbench.competition.running import Result, SubmissionFiles
+from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.scoring.reported import Figure
-from affectbench.scoring.scores import CLEAN, Score
+from affectbench.scoring.scores import Score
 from affectbench.sheets import Cell, Sheet
 
 _MOST_TARGETS_SHOWN = 4

@@ -1,6 +1,5 @@
 """Training a head on features, and storing or writing what it predicts."""
 
-import logging
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -10,21 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from affectbench.competition.conditions import condition_name
 from affectbench.competition.origin import Origin
 from affectbench.competition.planning import Job, Options, Planner
 from affectbench.competition.preflight import check_workers
 from affectbench.competition.submitting import store_runs
+from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.errors import Refused
-from affectbench.features.conditions import CLEAN
+from affectbench.progress import log
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.training.experiment import Experiment
 from affectbench.training.runner import Work, prepare, train
 from affectbench.training.system import System
-
-log = logging.getLogger("affectbench")
+from affectbench.whole_files import replacing
 
 Runs = dict[str, dict[int, pd.DataFrame]]
 
@@ -181,10 +179,9 @@ def _write(job: Job, runs: Runs, out: Path) -> list[SubmissionFiles]:
     for key, tables in runs.items():
         words = [task, split, job.name[-60:], *[key] * (key != CLEAN), job.identity[:8]]
         folder = out / "_".join(re.sub(r"\W+", "-", word).strip("-") for word in words)
-        folder.mkdir(parents=True, exist_ok=True)
         files = tuple(folder / f"seed-{seed}.csv" for seed in tables)
         for path, table in zip(files, tables.values(), strict=True):
-            table.to_csv(folder / ".partial", index=False)
-            (folder / ".partial").replace(path)
+            with replacing(path) as file:
+                table.to_csv(file, index=False)
         written.append(SubmissionFiles(task, split, job.name, condition_name(key), files))
     return written

@@ -13,10 +13,11 @@ from affectbench.competition.access import require_local
 from affectbench.competition.checking import Predictions, read_submission
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.origin import Origin
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
 from affectbench.scoring.predictions import Run, check_run, header_names
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import CLEAN, Measurement, Score, measure, summarise
+from affectbench.scoring.scores import Measurement, Score, measure, summarise
 from affectbench.scoring.task import Metric
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, save_runs

@@ -1,16 +1,13 @@
 """Corpora whose clips' names carry their labels, so that audio or a list of names is enough."""
 
-import logging
-
 import pandas as pd
 
 from affectbench.clip_ids import ID_COLUMNS, stems
 from affectbench.corpora import columns
 from affectbench.corpora.source import Source
 from affectbench.errors import Refused, count, some
+from affectbench.progress import log
 from affectbench.tables import Table, read_table
-
-log = logging.getLogger("affectbench")
 
 NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
 

@@ -1,6 +1,5 @@
 """Reading a label file's columns into a manifest's: ids, splits, speakers, numbers and classes."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
@@ -11,9 +10,8 @@ import pandas as pd
 from affectbench.arrays import Array
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.tables import Table, fold
-
-log = logging.getLogger("affectbench")
 
 SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "subject")
 SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")

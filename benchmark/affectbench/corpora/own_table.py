@@ -1,6 +1,5 @@
 """A user's own corpus: one table of clips, audio paths, speakers, splits and labels."""
 
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,9 +10,8 @@ from affectbench.clip_ids import AUDIO_ENDING, ID_COLUMNS, stems
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS
 from affectbench.errors import count, some
+from affectbench.progress import log
 from affectbench.tables import Table, TableSource, fold, read_table
-
-log = logging.getLogger("affectbench")
 
 AUDIO_COLUMNS = ("audio", "audio_path", "audio_file", "path", "file_path", "wav", "wav_path")
 _FILE_COLUMNS = ("filename", "fname", "file")

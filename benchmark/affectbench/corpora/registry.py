@@ -1,6 +1,5 @@
 """The corpora that have an importer, and the way from any corpus's files to its manifest."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,9 +12,8 @@ from affectbench.corpora import columns, own_table
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.errors import Refused, count, some, unknown
+from affectbench.progress import log
 from affectbench.tables import TableSource, read_table
-
-log = logging.getLogger("affectbench")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What an importer is given: a corpus's folder, or one of its label files."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,9 +12,8 @@ from affectbench.clip_ids import AUDIO_SUFFIXES, match_ids
 from affectbench.corpora.columns import missing
 from affectbench.corpora.recordings import walk
 from affectbench.errors import Refused, count, some
+from affectbench.progress import log
 from affectbench.tables import TableSource, is_table, source_name
-
-log = logging.getLogger("affectbench")
 
 SYNTHETIC_MARK = "affectbench-synthetic.txt"
 """A file of this name marks everything in and below its folder as synthetic."""

@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 
 from affectbench.errors import Refused
 
@@ -21,11 +21,19 @@ def describe(error: BaseException, files: Collection[str]) -> str:
     return f"{text} ({frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line})"
 
 
+def prints_diverted() -> AbstractContextManager[object]:
+    """Keeps what an extractor prints out of the results.
+
+    Only the outermost does so: a thread that outlives an interrupted extraction would divert them for good.
+    """
+    return nullcontext() if sys.stdout is sys.stderr else redirect_stdout(sys.stderr)
+
+
 @contextmanager
 def blamed(message: str, files: Collection[str]) -> Iterator[None]:
     """Run an extractor's code. Its failure is a refusal, and what it prints stays out of the results."""
     try:
-        with redirect_stdout(sys.stderr):
+        with prints_diverted():
             yield
     except Refused:
         raise

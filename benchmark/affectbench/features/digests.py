@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
+
+from affectbench.errors import Refused
+from affectbench.whole_files import replacing
 
 DIGEST_BYTES = 32
 _SETTLED_NS = 3 * 10**9
@@ -83,12 +85,6 @@ def _recall(memo: Path) -> dict[bytes, bytes]:
 
 def _remember(memo: Path, known: dict[bytes, bytes]) -> None:
     pairs = b"".join(stamp + digest for stamp, digest in known.items())
-    partial = memo.with_name(f"{uuid4().hex}.partial")
     # The memo only saves time, so a full or read-only disk may as well go without.
-    with suppress(OSError):
-        try:
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(zlib.crc32(pairs).to_bytes(4) + pairs)
-            partial.replace(memo)
-        finally:
-            partial.unlink(missing_ok=True)
+    with suppress(Refused), replacing(memo) as file:
+        file.write(zlib.crc32(pairs).to_bytes(4) + pairs)

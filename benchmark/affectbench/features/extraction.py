@@ -1,11 +1,9 @@
 """Opening a stream of features: find what the cache has, and have workers extract the rest."""
 
 import hashlib
-import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count, some
 from affectbench.features.audio import DECODER
 from affectbench.features.batches import Fault
+from affectbench.features.blame import prints_diverted
 from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
 from affectbench.features.digests import digest_of, file_digests
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
@@ -47,7 +47,7 @@ def open_stream(
 
     An extractor that gives one vector has one frame.
     """
-    condition = None if condition is None or condition.key == "clean" else condition
+    condition = None if condition is None or condition.key == CLEAN else condition
     if features.extractor is None:
         if condition:
             raise Refused(f"precomputed features have no audio to which {condition.name} could be applied")
@@ -139,7 +139,7 @@ class _Extraction:
 
     @property
     def condition_key(self) -> str:
-        return self.condition.key if self.condition else "clean"
+        return self.condition.key if self.condition else CLEAN
 
     def complete(self, kind: Kind) -> Stored:
         return self._whole(self._fill(kind, self._find(kind)))
@@ -218,7 +218,7 @@ class _Extraction:
         what += f" under {self.condition.name}" if self.condition else ""
         worked = False
         try:
-            with progress(what, len(clips)) as advance, redirect_stdout(sys.stderr):
+            with progress(what, len(clips)) as advance, prints_diverted():
                 for done, faults in results:
                     self.faults.update(faults)
                     worked = worked or sum(fault.in_code for fault in faults.values()) < done

@@ -11,6 +11,7 @@ import pandas as pd
 
 from affectbench.arrays import Array, Floats32, Ints
 from affectbench.clip_ids import ID_COLUMNS, match_ids
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count, some
 from affectbench.features.built_in import Precomputed
 from affectbench.features.cache import DIGESTS, shelf_of
@@ -160,7 +161,7 @@ def _from_folder(spec: str, files: list[str], cache: Path) -> Stored:
     """Parsing tens of thousands of wide tables is slow, so their rows are cached like any features."""
     digests = _digests(files, cache)
     header = _header_and_row(files[0])[0]
-    shelf = shelf_of(cache, spec, digest_of("clip tables 1", header), "pooled", "clean")
+    shelf = shelf_of(cache, spec, digest_of("clip tables 1", header), "pooled", CLEAN)
     if (stored := shelf.find(digests)).found.all():
         return stored
     missing = np.flatnonzero(~stored.found)

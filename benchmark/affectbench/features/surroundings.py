@@ -1,7 +1,6 @@
 """The noises and rooms that conditions draw from: generated, or the user's recordings."""
 
 import hashlib
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,8 +13,7 @@ from affectbench.errors import Refused, count
 from affectbench.features import synthesis
 from affectbench.features.digests import file_digest
 from affectbench.features.synthesis import RATE as RATE
-
-log = logging.getLogger("affectbench")
+from affectbench.progress import log
 
 Kind = Literal["noise", "room"]
 Use = Literal["evaluation", "training"]

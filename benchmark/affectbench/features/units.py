@@ -1,10 +1,9 @@
 """A unit of extraction: some clips in, one shard out. This is what a worker runs."""
 
 import math
-import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -16,7 +15,7 @@ from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.audio import UnreadableAudio, padded, read_audio, resample
 from affectbench.features.batches import Batcher, Fault, checked, run_in_windows
-from affectbench.features.blame import blamed
+from affectbench.features.blame import blamed, prints_diverted
 from affectbench.features.cache import Kind
 from affectbench.features.digests import file_digest
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
@@ -107,7 +106,7 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
                 extractor.load()
             _loaded[key] = extractor, nullcontext() if extractor.thread_safe else threading.Lock()
         extractor, turn = _loaded[key] = _loaded.pop(key)
-    with turn, redirect_stdout(sys.stderr):
+    with turn, prints_diverted():
         yield extractor
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from affectbench.arrays import Array, Floats
+from affectbench.condition_keys import CLEAN as CLEAN
 from affectbench.errors import unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Metric, Task
-
-CLEAN = "clean"
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count, unknown
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.significance import (
     LEVEL,
     ROUNDING,

@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, and_, exists, insert, select
 from sqlalchemy.orm import Session
 
 from affectbench.arrays import Array
+from affectbench.entry_labels import entry_label
 from affectbench.errors import Refused
 from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
@@ -41,8 +42,7 @@ class Standing:
 
     @property
     def label(self) -> str:
-        """The entry's name, after its team's if it has one."""
-        return f"{self.owner}/{self.name}" if self.owner else self.name
+        return entry_label(self.owner, self.name)
 
 
 def reference_key(reference: Reference) -> str:

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from affectbench.arrays import Floats32, Ints
+from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
-from affectbench.features.conditions import CLEAN, Condition
+from affectbench.features.conditions import Condition
 from affectbench.features.extraction import open_stream, stream_identity
 from affectbench.features.registry import Features, load_features
 from affectbench.features.streams import Form, Stream

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from affectbench.condition_keys import CLEAN
 from affectbench.declarations import Declaration, read_toml
 from affectbench.errors import suggestion, unknown
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
@@ -39,7 +40,7 @@ class Recipe(Declaration):
     description: str = ""
     tasks: tuple[str, ...] = Field(min_length=1)
     split: str | None = None
-    conditions: str = "clean"
+    conditions: str = CLEAN
     defaults: dict[str, Any] = Field(default_factory=dict)
     systems: tuple[System, ...] = Field(min_length=1)
     comparisons: tuple[Pair, ...] = ()

@@ -1,6 +1,5 @@
 """From experiments to predictions: extract, choose layers, cut into units, run them, put them together."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 
 from affectbench.arrays import Array
 from affectbench.features.registry import Features
+from affectbench.progress import log
 from affectbench.training.experiment import Experiment, Learner
 from affectbench.training.head import Examples
 from affectbench.training.identities import fit_identity, predictions_identity, unit_identity
@@ -16,8 +16,6 @@ from affectbench.training.inputs import Inputs, at_layer
 from affectbench.training.scheduling import duration, estimate_seconds, run_units
 from affectbench.training.units import Unit
 from affectbench.workers import Workers
-
-log = logging.getLogger("affectbench")
 
 
 @dataclass(frozen=True, eq=False)

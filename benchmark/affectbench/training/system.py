@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from affectbench.declarations import Declaration
+from affectbench.features.conditions import MAX_TRAINING_COPIES
 from affectbench.scoring.task import Task
 from affectbench.specs import parse_joined, parse_spec
 
@@ -20,7 +21,7 @@ class System(Declaration):
     teacher: str | None = None
     """The features of a model to distil from."""
     teacher_head: str = "fusion"
-    noisy_copies: int = Field(default=0, ge=0, le=20)
+    noisy_copies: int = Field(default=0, ge=0, le=MAX_TRAINING_COPIES)
     """How many distorted copies of each training clip are added."""
     validation: Validation = "speakers"
     validation_share: float = Field(default=0.1, gt=0, le=0.5)

@@ -3,7 +3,6 @@
 import pickle
 import shutil
 import time
-import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from affectbench.arrays import Array
 from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import Examples, Head, Model, Setting, Teacher
+from affectbench.whole_files import is_intact_archive, replacing
 
 LARGEST_KEPT_MODEL = 128 << 20
 """In bytes. A larger model, such as a fine-tuned encoder, leaves only its predictions."""
@@ -36,10 +36,10 @@ class Unit:
     device: str = "auto"
 
     def missing(self) -> list[str]:
-        """The predictions that are not on disk. A file that was cut short has no zip directory."""
+        """The predictions that are not on disk, or are damaged."""
         # Asked for by name, a file that another machine has just written can still seem to be absent.
-        whole = {path.stem for path in self.folder.glob("*.npz") if zipfile.is_zipfile(path)}
-        return [key for key in self.scored if key not in whole]
+        listed = {path.stem: path for path in self.folder.glob("*.npz")}
+        return [key for key in self.scored if not (key in listed and is_intact_archive(listed[key]))]
 
     def predictions(self, key: str) -> Array:
         """`(seeds, clips, outputs)`."""
@@ -63,9 +63,8 @@ def complete(unit: Unit) -> Path:
                 outputs = model.predict(unit.scored[key], unit.device)
                 if not np.isfinite(outputs).all():
                     raise Refused("training diverged: some predictions are not numbers. Try a lower lr.")
-                partial = unit.folder / "partial.npz"
-                np.savez(partial, outputs=outputs)
-                partial.replace(unit.folder / f"{key}.npz")
+                with replacing(unit.folder / f"{key}.npz") as file:
+                    np.savez(file, outputs=outputs)
         shutil.rmtree(unit.folder / "scratch", ignore_errors=True)
     return unit.folder
 
@@ -91,8 +90,8 @@ def _model(unit: Unit) -> Model:
     )
     content = pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
     if len(content) <= LARGEST_KEPT_MODEL or unit.head.distils:
-        (scratch / "model").write_bytes(content)
-        (scratch / "model").replace(path)
+        with replacing(path) as file:
+            file.write(content)
         shutil.rmtree(scratch)
     return model
 

@@ -132,3 +132,10 @@ def test_training_leaves_the_callers_random_numbers_alone():
     with seeded(5):
         Trial(dropout=0.5).train(1)
         assert (torch.rand(1).item(), np.random.rand()) == expected
+
+
+def test_a_damaged_checkpoint_starts_the_fit_over(tmp_path):
+    expected = Trial().train(3, scratch=tmp_path)
+    (checkpoint,) = tmp_path.iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+    assert torch.equal(Trial().train(3, scratch=tmp_path), expected)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from tests.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 from affectbench.errors import Refused
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
@@ -18,6 +17,7 @@ from affectbench.training.heads import finetune_training, load_head
 from affectbench.training.heads.epochs import batches_of
 from affectbench.training.heads.finetune import Finetune
 from affectbench.training.heads.finetune_training import Design, _Network
+from tests.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 CLASSES = Task(name="t", corpus="c", targets=("pitch",), classes=("low", "high"), metrics=("uar",))
 DIMENSION = Task(name="t", corpus="c", targets=("pitch",), range=(1, 7), metrics=("ccc",))
@@ -235,3 +235,12 @@ def test_settings_that_cannot_work_are_refused():
         Finetune().check(CLASSES, 2)
     with pytest.raises(Refused, match="at least 2"):
         Finetune(batch=1).check(DIMENSION, 1)
+
+
+def test_a_saved_model_follows_its_pretrained_one_to_another_folder(tmp_path):
+    folder, head = shutil.copytree(tiny_model("hubert"), tmp_path / "hubert"), Finetune(epochs=1)
+    examples = tones(2, head, folder)
+    model = head.fit(examples, None, [0])
+    expected = model.predict(examples.streams)
+    moved = tones(2, head, folder.rename(tmp_path / "moved"))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(moved.streams), expected)

@@ -16,6 +16,7 @@ from affectbench.errors import Refused
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
 from affectbench.training.head import Setting
+from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
 from affectbench.training.losses import to_task_scale
 
 Forward = Callable[[Ints], Tensor]
@@ -134,8 +135,8 @@ def train_epochs(
     learning = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
     checkpoint = setting.scratch / f"epochs-{seed}.pt" if setting.scratch else None
     done, scores, best = 0, list[float](), dict[str, Tensor]()
-    if checkpoint and checkpoint.exists():
-        done, scores, best, latest, moments = torch.load(checkpoint, map_location="cpu")
+    if saved := load_checkpoint(checkpoint):
+        done, scores, best, latest, moments = saved
         network.load_state_dict(latest, strict=False)
         optimizer.load_state_dict(moments)
     pieces = Pieces()
@@ -156,11 +157,7 @@ def train_epochs(
             if np.argmax(scores) == epoch:
                 best = {name: weights.detach().to("cpu", copy=True) for name, weights in learning.items()}
         if checkpoint and epoch + 1 < epochs:
-            checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            partial = checkpoint.with_suffix(".partial")
-            with partial.open("wb") as file:
-                torch.save((epoch + 1, scores, best, learning, optimizer.state_dict()), file)
-            partial.replace(checkpoint)
+            save_checkpoint(checkpoint, (epoch + 1, scores, best, learning, optimizer.state_dict()))
     network.load_state_dict(best, strict=False)
     network.zero_grad()
     network.eval()

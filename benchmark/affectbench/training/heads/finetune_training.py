@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,13 @@ class Design:
             )
         return cls(head, train.task, source)
 
+    def relocated(self, stream: Stream) -> "Design":
+        """With the stream's copy of the same encoder, whose folder may have moved since a model was saved."""
+        old, new = self.source, stream.extractor
+        if not (isinstance(old, SpeechEncoder) and isinstance(new, SpeechEncoder)):
+            return self
+        return replace(self, source=new) if old.checkpoint.digest == new.checkpoint.digest else self
+
 
 class _Network(nn.Module):
     def __init__(self, design: Design, seed: int, device: str) -> None:
@@ -95,7 +102,7 @@ class FineTuned(Model):
     """For each seed."""
 
     def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
-        network = _Network(self.design, 0, device)
+        network = _Network(self.design.relocated(streams[0]), 0, device)
         forward = network.reader(streams, repeated=len(self.weights) > 1)
         runs = []
         for weights in self.weights:
