@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from sklearn.preprocessing import StandardScaler
-from tests.training.made_up import CLASSES, VALUES, examples
 from torch import nn
 
 from affectbench.errors import Refused
@@ -17,6 +16,7 @@ from affectbench.training.heads.mlp import Mlp
 from affectbench.training.heads.mlp_stack import Stack
 from affectbench.training.heads.mlp_step import Trainer
 from affectbench.training.heads.mlp_training import epoch_order
+from tests.training.made_up import CLASSES, VALUES, examples
 
 EXACT = Mlp(dtype="float64")
 SMALL = replace(EXACT, units=(16, 8), lr=5e-3)
@@ -174,3 +174,19 @@ def test_defaults_are_the_published_ones_and_only_classes_stop_early():
 def test_bad_settings_are_refused(spec):
     with pytest.raises(Refused):
         load_head(spec)
+
+
+def test_a_stack_too_large_for_the_device_is_fitted_in_parts(monkeypatch):
+    head, train, step, room = replace(SMALL, epochs=2), examples(VALUES), Trainer.step, 2
+    expected = head.fit(train, None, range(5)).rows
+
+    def cramped(trainer, features, targets):
+        if len(features) > room:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        step(trainer, features, targets)
+
+    monkeypatch.setattr(Trainer, "step", cramped)
+    np.testing.assert_allclose(head.fit(train, None, range(5)).rows, expected, atol=1e-10)
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        head.fit(train, None, range(5))

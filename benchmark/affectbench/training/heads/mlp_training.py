@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from affectbench.arrays import Array, Ints
+from affectbench.devices import is_out_of_memory, torch_device
 from affectbench.features.streams import Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting, joined
@@ -18,7 +19,6 @@ from affectbench.training.heads.mlp_stack import Stack
 from affectbench.training.heads.mlp_step import Trainer
 from affectbench.training.losses import task_loss, to_task_scale
 from affectbench.training.scaling import Scaler
-from affectbench.workers import torch_device
 
 SECONDS_BETWEEN_CHECKPOINTS = 20
 _CLIPS_AT_ONCE = 512
@@ -59,8 +59,22 @@ def epoch_order(seed: int, epoch: int, clips: int) -> Ints:
     return np.random.default_rng([seed, 1 + epoch]).permutation(clips)
 
 
-@torch.inference_mode()
 def fit(
+    head: Mlp, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
+) -> MlpModel:
+    """A stack that is too large for the device is fitted in halves, since no seed depends on another."""
+    try:
+        return _fit_stack(head, train, validation, seeds, setting)
+    except RuntimeError as error:
+        if len(seeds) == 1 or not is_out_of_memory(error):
+            raise
+    halves = (seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :])
+    first, second = (fit(head, train, validation, half, setting) for half in halves)
+    return replace(first, rows=np.concatenate([first.rows, second.rows]))
+
+
+@torch.inference_mode()
+def _fit_stack(
     head: Mlp, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
 ) -> MlpModel:
     """Each seed keeps the weights of its last epoch, as in the paper's code."""
@@ -80,7 +94,7 @@ def fit(
     trainer = Trainer(head, bool(task.classes), Stack(widths, Stack.initial(widths, seeds).flat.to(features)))
     never = torch.full((number,), torch.inf, dtype=torch.float64)
     done = _Progress(0, torch.ones(number).bool(), never, torch.zeros(number), trainer.weights.rows().cpu())
-    checkpoint = setting.scratch / "mlp.pt" if setting.scratch else None
+    checkpoint = setting.scratch / f"mlp-{seeds[0]}-{number}.pt" if setting.scratch else None
     if checkpoint and checkpoint.exists():
         values, state, steps = torch.load(checkpoint, map_location="cpu")
         done, trainer = _Progress(**values), trainer.resumed(state, steps)
