@@ -33,7 +33,7 @@ _FEWEST_COLUMNS = 6
 
 def _names_above_rows(rows: Sequence[Row]) -> dict[str, Any]:
     """Part of a layout. Beside the rows, long names would leave a phone no room for the data."""
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 5, "showarrow": False}
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 6, "showarrow": False}
     names = [{"text": f"{row.rank}. {literal(row.label, 48)}", "y": y, **place} for y, row in enumerate(rows)]
     lines = named_axis([""] * len(rows), range=[len(rows) - 0.6, -0.8], showgrid=True, showticklabels=False)
     return {"annotations": names, "yaxis": lines}
@@ -122,7 +122,6 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
             ranks,
             range=[-0.5, max(len(rows), _FEWEST_COLUMNS) - 0.5],
             side="top",
-            tickangle=0,
             showticklabels=numbered,
             ticklabeloverflow="allow",
             tickfont={"size": 10},
@@ -183,7 +182,7 @@ def boxes_chart(board: Board) -> Chart:
             "orientation": "h",
             "x": (runs := row.run_scores or [row.score]),
             "y": [y] * len(runs),
-            "width": 0.25,
+            "width": 0.2,
             "boxpoints": "all",
             "pointpos": 0,
             "jitter": 0,

@@ -104,5 +104,5 @@ def phases_table(request: Request, rules: Rules) -> Markup:
 
 
 def _names(rows: Sequence[Row], address_of: Callable[[Row], str]) -> Markup:
-    names = join((name_link(row.label, address_of(row)) for row in rows[:_MOST_NAMED]), ", ")
+    names = join((name_link(row.label, address_of(row)) for row in rows[:_MOST_NAMED]), " · ")
     return names + f" and {len(rows) - _MOST_NAMED:,} more" * (len(rows) > _MOST_NAMED)

@@ -192,3 +192,19 @@ def test_a_condition_has_its_own_board_and_the_robustness_page_has_each(filled):
     assert [row[0] for row in page.rows] == ["best", "close", WORSE]
     assert [bool(cell) for cell in page.rows[2][1:]] == [True, False, False, True, False, False]
     assert page.chart("noise")[0]["text"] == ["Clean", "20 dB", "10 dB", "0 dB"]
+
+
+def test_hundreds_of_speakers_are_sorted_and_small_ones_are_kept_from_visitors(tmp_path):
+    workspace = open_workspace(tmp_path / "workspace")
+    labels = write_hume(tmp_path, hume_labels(0.03), ["type_info", "data_info"])
+    affectbench.import_corpus("hume-vb", labels, workspace=workspace)
+    add_entry(workspace, "avb-type", "first", 0.2, seeds=1)
+    add_entry(workspace, "avb-type", "second", 0.5, seeds=1)
+    scores = read(workspace, "entry", "avb-type", entry="first").chart("by speaker")[0]["y"]
+    assert len(scores) == reference(workspace, "avb-type").known_speakers and scores == sorted(scores)
+    for name in ("entry", "compare", "analysis"):
+        local, visitor = (
+            read(viewer, name, "avb-type", entry="first") for viewer in (workspace, workspace.as_visitor())
+        )
+        assert [Figure(chart.figure) for chart in local.charts if "by speaker" in chart.summary]
+        assert not [chart for chart in visitor.charts if "by speaker" in chart.summary]
