@@ -40,12 +40,14 @@ D = TypeVar("D", bound=Declaration)
 
 
 def problems_of(error: ValidationError) -> list[str]:
-    """One plain line for each fault that pydantic found."""
+    """One plain line for each fault that pydantic found. It also calls a list too short whose items are faulty."""
+    parents = {fault["loc"][:depth] for fault in error.errors() for depth in range(len(fault["loc"]))}
     return [
         ": ".join(
             filter(None, (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")))
         )
         for fault in error.errors()
+        if not (fault["type"] == "too_short" and fault["loc"] in parents)
     ]
 
 

@@ -28,6 +28,10 @@ class Unknown(Refused):
     """The request names something that does not exist."""
 
 
+class Unavailable(Refused):
+    """Only the workspace's owner can mend this, and only they may learn why."""
+
+
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """What to type instead of `name`.
 

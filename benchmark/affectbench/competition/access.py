@@ -19,7 +19,7 @@ from affectbench.competition.hosting.parts import known_clips, part_of, publishe
 from affectbench.competition.hosting.rounding import RoundedScore, rounded
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, unknown
+from affectbench.errors import Refused, Unavailable, unknown
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference, reference_of, resolve_split, splits_of
 from affectbench.scoring.scores import CLEAN, Measurement, Score, metric_named, summarise
@@ -37,10 +37,6 @@ _TRAINING_SPLITS = ("train", "val")
 
 class Forbidden(Refused):
     """The request is sound, but not for this viewer."""
-
-
-class Unavailable(Refused):
-    """Only the organiser can mend this, and only the organiser may learn why."""
 
 
 def require_local(workspace: Workspace, action: str) -> None:
@@ -133,7 +129,9 @@ class Scope:
         """Each seed's predictions as a submission."""
         if self.hidden and standing.owner != self.workspace.team:
             raise Forbidden("a team's predictions are shown to that team alone")
-        clips, order = self._published()
+        clips, order = self.whole, np.arange(len(self.whole))
+        if self.hidden and self.challenge:
+            clips, order = published(self.challenge, self.whole)
         try:
             runs = dict(self._values(self.whole, standing, condition))
         except Refused:
@@ -142,20 +140,9 @@ class Scope:
             raise
         return {seed: predictions_table(clips, values[order]) for seed, values in runs.items()}
 
-    def ids(self) -> pd.Index:
-        """The split's clips, under the names and in the order that this viewer knows."""
-        if self.hidden and self.phase and self.phase.state() == "upcoming":
-            raise not_yet_open(self.phase)
-        return self._published()[0].ids
-
     @property
     def _final(self) -> ColumnElement[bool]:
         return is_final(self.whole.task.name, self.whole.split)
-
-    def _published(self) -> tuple[Reference, Array]:
-        if self.hidden and self.challenge:
-            return published(self.challenge, self.whole)
-        return self.whole, np.arange(len(self.whole))
 
     def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
         with self.workspace.database.read() as session:
@@ -187,7 +174,7 @@ def scope_of(workspace: Workspace, task: Task, split: str | None, part: str | No
     try:
         whole = _reference(task.model_dump_json(), manifest, split)
     except Refused:
-        if workspace.visitor and phase:  # The reason quotes clips and labels.
+        if workspace.visitor:  # The reason quotes clips and labels.
             raise _unavailable(task, split) from None
         raise
     if not (challenge and phase):
@@ -214,18 +201,20 @@ def default_split(workspace: Workspace, task: Task) -> str | None:
 
 
 def checkable(workspace: Workspace, task: Task, split: str | None) -> tuple[Task, Manifest]:
-    """What a visitor's files are checked against: the clips that they may know of, by the ids they know."""
+    """What a viewer's files are checked against: the clips that they may know of, by the ids they know."""
     manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
     if challenge is None:
         return task, manifest
     default = _split(workspace, challenge, task, manifest, split)
+    chosen = task.model_copy(update={"default_split": default})
+    if not workspace.visitor:
+        return chosen, manifest
     phases = {name: challenge.phase(task, name) for name in _visible(workspace, challenge, task, manifest)}
     upcoming = {name: phase for name, phase in phases.items() if phase and phase.state() == "upcoming"}
     if default in upcoming:
         raise not_yet_open(upcoming[default])
     known = tuple(name for name in phases if name not in upcoming)
-    clips = known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
-    return task.model_copy(update={"default_split": default}), clips
+    return chosen, known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
 
 
 def not_yet_open(phase: Phase) -> Forbidden:

@@ -44,8 +44,8 @@ class Contestant:
         several = {standing.seeds for standing in self.standings if len(standing.seeds) > 1}
         if len(several) > 1:
             return (), np.empty(0)
-        total = sum((task.runs for task in self.evidence), np.zeros(1))
-        return several.pop() if several else self.standings[0].seeds, total / len(self.standings)
+        means = sum((task.runs for task in self.evidence), np.zeros(1)) / len(self.standings)
+        return several.pop() if several else self.standings[0].seeds, self.scope.shown(means)
 
 
 @dataclass(frozen=True, eq=False)

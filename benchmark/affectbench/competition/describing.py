@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.access import default_split, scope_of, visible_splits
-from affectbench.errors import count
+from affectbench.competition.access import checkable, default_split, scope_of, visible_splits
+from affectbench.errors import Refused, count
+from affectbench.progress import log
+from affectbench.scoring.reference import clips_of
 from affectbench.scoring.task import Suite, Task
-from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
 @dataclass(frozen=True)
@@ -81,16 +83,27 @@ def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
     manifest = workspace.manifest(first.corpus)
     members = [visible_splits(workspace, member) for member in workspace.catalogue.members(subject)]
     shown = [split for split in members[0] if all(split in others for others in members)]
-    references = [scope_of(workspace, first, split).whole for split in shown]
     default = default_split(workspace, first)
-    splits = tuple(Split(r.split, len(r), r.known_speakers, r.labels is not None) for r in references)
     default = default if default in shown else shown[-1] if shown else None
+    splits = tuple(_described(workspace, first, split, needed=split == default) for split in shown)
     return Description(subject, first.corpus, True, manifest.synthetic, splits, default)
+
+
+def _described(workspace: Workspace, task: Task, split: str, *, needed: bool) -> Split:
+    """Faulty labels in a split that is not `needed` must not close the boards of the others."""
+    try:
+        clips = scope_of(workspace, task, split).whole
+    except Refused as refusal:
+        if needed:
+            raise
+        log.warning("%s", refusal)
+        clips = clips_of(task, workspace.manifest(task.corpus), split)
+    return Split(split, len(clips), clips.known_speakers, clips.labels is not None)
 
 
 def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """A submission with every clip's id, and its values left to fill in."""
     workspace = open_workspace(workspace)
-    found = workspace.catalogue.task(task)
-    ids = scope_of(workspace, found, split).ids()
+    found, manifest = checkable(workspace, workspace.catalogue.task(task), split)
+    ids = clips_of(found, manifest, split).ids
     return pd.DataFrame({found.id_column: ids, **dict.fromkeys(found.targets, np.nan)})

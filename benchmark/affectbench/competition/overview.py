@@ -2,12 +2,10 @@
 
 from contextlib import suppress
 
-from affectbench.competition.access import scope_of
 from affectbench.competition.boards import Board, board
 from affectbench.competition.conditions import stored_conditions
 from affectbench.competition.describing import describe_task
 from affectbench.errors import Refused
-from affectbench.scoring.scores import CLEAN
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 
@@ -17,11 +15,7 @@ def boards_with_entries(task: str, *, workspace: WorkspaceLike = None) -> dict[s
     about = describe_task(task, workspace=workspace)
     tasks = workspace.catalogue.members(about.subject)
     splits = sorted((s.name for s in about.splits if s.labelled), key=lambda s: s != about.default_split)
-    boards = {}
-    for split in splits:
-        # Teams submit clean predictions, and what else the organiser has run on a phase is not on view.
-        hidden = scope_of(workspace, tasks[0], split).hidden
-        boards[split] = [CLEAN] if hidden else stored_conditions(workspace, [t.name for t in tasks], split)
+    boards = {split: stored_conditions(workspace, [task.name for task in tasks], split) for split in splits}
     return {split: conditions for split, conditions in boards.items() if conditions}
 
 

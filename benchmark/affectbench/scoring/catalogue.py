@@ -1,6 +1,5 @@
 """The tasks and suites on offer: the built-in files, and those in a workspace's `tasks` folder."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -8,10 +7,9 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from affectbench.declarations import read_toml
-from affectbench.errors import Refused, unknown
+from affectbench.errors import Refused, Unavailable, unknown
+from affectbench.progress import log
 from affectbench.scoring.task import Suite, Task
-
-log = logging.getLogger("affectbench")
 
 
 @dataclass(frozen=True)
@@ -19,6 +17,8 @@ class Catalogue:
     """A file's name is its task's name. A user's file stands in for a built-in one of the same name."""
 
     folder: Path
+    visitor: bool = False
+    """A visitor is not told where a broken file is or what it holds."""
 
     @cached_property
     def _files(self) -> dict[str, Traversable]:
@@ -36,13 +36,13 @@ class Catalogue:
         name = name.strip().lower()
         if name not in self._files:
             raise unknown("task", name, self._files)
-        file = self._files[name]
-        values = {"name": name, **read_toml(file)}
-        if values["name"] != name:
-            raise Refused(
-                f'{file} says name = "{values["name"]}". A task is named by its file: drop that line.'
-            )
-        return (Suite if "tasks" in values else Task).of(values, str(file))
+        try:
+            return _declared(name, self._files[name])
+        except Refused as refusal:
+            if not self.visitor:
+                raise
+            log.warning("%s", refusal)
+            raise Unavailable(f"{name} cannot be used until the organiser corrects its task file") from None
 
     def find(self, name: str) -> Task | Suite:
         """The task or suite of this name."""
@@ -70,6 +70,8 @@ class Catalogue:
         for name in self._files:
             try:
                 found[name] = self.find(name)
+            except Unavailable:
+                continue
             except Refused as refusal:
                 log.warning("%s", refusal)
         return found
@@ -77,3 +79,13 @@ class Catalogue:
     @property
     def tasks(self) -> dict[str, Task]:
         return {name: found for name, found in self.everything.items() if isinstance(found, Task)}
+
+
+def _declared(name: str, file: Traversable) -> Task | Suite:
+    try:
+        values = {"name": name, **read_toml(file)}
+    except OSError as error:
+        raise Refused(f"{file} cannot be read: {error.strerror}") from None
+    if values["name"] != name:
+        raise Refused(f'{file} says name = "{values["name"]}". A task is named by its file: drop that line.')
+    return (Suite if "tasks" in values else Task).of(values, str(file))

@@ -101,8 +101,8 @@ def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
     return split_name(split)
 
 
-def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
-    """The reference of `split`, or of the task's default split."""
+def clips_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
+    """The clips of `split`, or of the task's default split, without their labels, which may be faulty."""
     split, clips = resolve_split(task, manifest, split), manifest.clips
     inside = (
         np.ones(len(clips), bool) if task.leaves_speakers_out else (clips["split"] == split).to_numpy(bool)
@@ -110,8 +110,14 @@ def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Re
     rows = np.flatnonzero(inside)
     ids = pd.Index(clips["id"].array[rows])
     speakers = pd.Series(clips["speaker"].array[rows])
-    labels = _labels(task, clips, rows, ids, f"split {split} of {manifest.corpus}")
-    return Reference(task, split, rows, ids, labels, speakers, manifest.synthetic)
+    return Reference(task, split, rows, ids, None, speakers, manifest.synthetic)
+
+
+def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
+    """The reference of `split`, or of the task's default split."""
+    bare = clips_of(task, manifest, split)
+    where = f"split {bare.split} of {manifest.corpus}"
+    return replace(bare, labels=_labels(task, manifest.clips, bare.rows, bare.ids, where))
 
 
 def class_positions(task: Task, names: pd.Series) -> Ints:
@@ -153,7 +159,6 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
         raise Refused(f"{where} has labels that are not numbers, for the clips {some(ids[~valid].tolist())}")
     # A code for "not rated", such as -1, would be scored as a rating, while a slight overshoot is only rounding.
     if task.range and (outside := np.abs(numbers - np.mean(task.range)) > 0.6 * np.ptp(task.range)).any():
-        # No clip is named, because visitors may read this.
         spans = [
             (task.targets[i], numbers[:, i].min(), numbers[:, i].max())
             for i in np.flatnonzero(outside.any(0))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, some
+from affectbench.errors import Refused, Unknown, some
 from affectbench.scoring.catalogue import Catalogue
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Workspace:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.path / "tasks")
+        return Catalogue(self.path / "tasks", self.visitor)
 
     @property
     def has_database(self) -> bool:
@@ -70,7 +70,7 @@ class Workspace:
                 if manifest := load_manifest(session, corpus):
                     return manifest
         if self.visitor:
-            raise Refused(f"the corpus {corpus} has not been imported")
+            raise Unknown(f"the corpus {corpus} has not been imported")
         has = f", which has {some(names, 12)}" if (names := self.corpora()) else ""
         raise Refused(
             f'the corpus {corpus} is not in the workspace {self.path}{has}. See "affectbench data import -h".'

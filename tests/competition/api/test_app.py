@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
+from starlette.routing import Match
 
 import affectbench
 from affectbench.competition.api.app import api_mount
@@ -107,6 +108,7 @@ def test_each_failure_is_json_with_its_status(study, red):
         ((404, "unknown"), red.post("/api/tasks/hate/entries", **form(good, name="x"))),
         ((404, "unknown"), red.get("/api/tasks/heat/entry?name=%00")),
         ((404, "unknown"), red.get("/api/nothing")),
+        ((404, "unknown"), red.get("/api/tasks/emodb-loso/board")),
         ((405, "malformed"), red.delete(ENTRIES)),
         ((409, "name-taken"), red.post(ENTRIES, **form(other, name="one"))),
         ((413, "too-large"), red.post(ENTRIES, **form(good * (limits.MAX_FILES + 1), name="x"))),
@@ -219,3 +221,30 @@ def test_the_manual_has_every_address():
     page = (ROOT / "docs" / "api.md").read_text()
     lines = [f"`{'POST' if isinstance(each, Write) else 'GET'} /api{each.path}`" for each in ENDPOINTS]
     assert [line for line in lines if line not in page] == []
+
+
+def test_the_api_answers_its_own_address_and_leaves_the_rest_to_the_pages(study, red):
+    assert refusal(red.get("/api", follow_redirects=False)) == (404, "unknown")
+    assert api_mount(study).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
+
+
+@pytest.mark.parametrize("text", ["corpus = ", 'secret = "key"', 'name = "secret"', None])
+def test_a_broken_task_file_is_described_in_the_log_alone(study, red, text):
+    file = study.path / "tasks" / "heat.toml"
+    file.unlink()
+    file.write_text(text) if text else file.mkdir()
+    for address in ("tasks/heat", "tasks/both/board"):
+        response = red.get(f"/api/{address}")
+        assert refusal(response) == (503, "unavailable")
+        assert ".toml" not in response.text and "secret" not in response.text
+    assert "mood" in [task["name"] for task in red.get("/api/tasks").json()]
+    with pytest.raises(affectbench.Refused, match=r"heat\.toml"):
+        affectbench.board("heat", workspace=study.path)
+
+
+def test_an_entry_has_the_same_spread_in_its_receipt_and_on_the_board(study, red):
+    install(study)
+    for seed in range(8):
+        receipt = red.post(ENTRIES, **form(uploads(study, seed=seed, runs=2), name=str(seed))).json()
+        (row,) = red.get("/api/tasks/heat/board").json()["rows"]
+        assert (row["sd"], row["max"]) == (receipt["sd"], receipt["max"])

@@ -206,3 +206,19 @@ def test_corrected_labels_score_a_phase_again(study):
     corrected = CLIPS.assign(heat=CLIPS["glow"])
     open_study(study.path, corrected)
     assert status(study).entries[0].score == round(plain_ccc(corrected, table, part_ids(study, "public")), 4)
+
+
+def test_a_check_says_when_valid_files_cannot_be_submitted(study):
+    red, validation = study.as_visitor("red"), guesses(CLIPS[CLIPS["split"] == "val"], "heat")
+    assert "split val of heat is in no phase" in check_files("heat", validation, workspace=red).warnings[0]
+    assert not any("phase" in line for line in check_files("heat", uploads(study), workspace=red).warnings)
+
+
+def test_an_entry_is_picked_and_withdrawn_by_the_name_that_was_typed(study):
+    red = study.as_visitor("red")
+    for seed, name in enumerate((" one ", "two ", "three")):
+        send(study, name, seed=seed)
+    pick_final("heat", " one ", workspace=red)
+    withdraw_own("heat", "two ", workspace=red)
+    (status,) = (status for status in team_status(workspace=red) if status.task == "heat")
+    assert [(e.final, e.withdrawn) for e in status.entries] == [(True, False), (False, True), (False, False)]

@@ -152,3 +152,21 @@ def test_hosting_does_not_end_by_accident_during_a_phase(study, shell):
     assert "has not closed" in shell("host", "--end", status=1).stderr
     shell("host", "--end", "--replace")
     assert "no rules are installed" in shell("host", status=1).stderr
+
+
+def test_ending_the_hosting_is_no_way_to_open_a_phase_again(study):
+    install(study)
+    with_an_entry(study)
+    install(study, **CLOSED)
+    affectbench.end_hosting(workspace=study)
+    with pytest.raises(Refused, match="would open again"):
+        install(study)
+    assert install(study, **CLOSED).phases[0].state() == "closed"
+
+
+def test_one_fault_in_the_only_phase_is_one_problem(study):
+    with pytest.raises(Refused) as refusal:
+        install(study, opens=5)
+    assert [line.partition(":")[0] for line in refusal.value.problems] == ["phases.0.opens"]
+    with pytest.raises(Refused, match="at least 1 item"):
+        install(study, tasks=[])

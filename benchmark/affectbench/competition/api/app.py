@@ -7,7 +7,8 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
+from starlette.routing import Match, Mount, Route
+from starlette.types import Scope
 
 from affectbench.competition.api.endpoints import ENDPOINTS, Read, Write, parameters
 from affectbench.competition.api.errors import Malformed, Stalled, Unauthorised, failure
@@ -34,7 +35,13 @@ def api_mount(workspace: WorkspaceLike = None) -> Mount:
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: lambda _, error: failure(error)})
     app.router.redirect_slashes = False  # Behind a proxy, the redirect could lead from https to http.
-    return Mount("/api", app)
+    return _Mount("/api", app)
+
+
+class _Mount(Mount):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        """Without its slash, the address would fall to the pages, which answer anything with 200."""
+        return super().matches({**scope, "path": f"{self.path}/"} if scope["path"] == self.path else scope)
 
 
 class _Api:

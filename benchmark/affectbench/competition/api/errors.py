@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
-from affectbench.competition.access import Forbidden, Unavailable
+from affectbench.competition.access import Forbidden
 from affectbench.competition.hosting.entering import NameTaken
 from affectbench.competition.hosting.limits import TooLarge
 from affectbench.competition.hosting.quotas import OverQuota
-from affectbench.errors import Refused, Unknown
+from affectbench.errors import Refused, Unavailable, Unknown
 
 log = logging.getLogger("affectbench")
 

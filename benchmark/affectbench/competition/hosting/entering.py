@@ -49,9 +49,14 @@ def check_files(
     with refusals_recorded(workspace, f"check for {task}"):
         with workspace.database.read() as session:
             acting_team(session, workspace)
+            challenge = load_challenge(session)
         _require_size(files)
         with _scoring:
-            return check(task, files, split=split, workspace=workspace)
+            checked = check(task, files, split=split, workspace=workspace)
+    if challenge and challenge.phase(workspace.catalogue.task(task), checked.split):
+        return checked
+    warning = f"split {checked.split} of {checked.task} is in no phase, so these files cannot be submitted"
+    return replace(checked, warnings=(warning, *checked.warnings))
 
 
 def enter(

@@ -129,7 +129,12 @@ def _entered(session: Session) -> set[tuple[str, str]]:
 def _dangers(session: Session, events: list[Event], entered: set[tuple[str, str]]) -> Iterator[str]:
     before = load_challenge(session)
     after = {(reference.task.name, reference.split): phase for phase, reference in events}
-    for old in before.rules.phases if before else ():
+    if before is None:
+        for (task, split), phase in after.items():
+            if (task, split) in entered and phase.state() != "closed":
+                yield f"{task}, split {split} would open again, but its scores on all clips have been shown"
+        return
+    for old in before.rules.phases:
         for task in (task for task in old.tasks if (task, old.split) in entered):
             where, new = f"{task}, split {old.split}", after.get((task, old.split))
             if new is None:

@@ -14,6 +14,7 @@ from affectbench.competition.hosting.quotas import allowance, require_open
 from affectbench.competition.hosting.receipts import TaskStatus, TeamEntry
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
+from affectbench.competition.submitting import valid_name
 from affectbench.corpora.columns import split_name
 from affectbench.errors import unknown
 from affectbench.scoring.scores import CLEAN
@@ -74,7 +75,7 @@ def _changing(
 ) -> Iterator[tuple[Session, EntryRow]]:
     """After the close, a change would let a team choose by private scores."""
     with refusals_recorded(workspace, f'"{name}" to be {action} on {task}'):
-        found = workspace.catalogue.task(task)
+        found, name = workspace.catalogue.task(task), valid_name(name)
         split = split_name(split) if split else default_split(workspace, found) or ""
         with workspace.database.write() as session:
             team, challenge = acting_team(session, workspace), load_challenge(session)
