@@ -8,10 +8,10 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import affectbench
-from affectbench.competition.access import scope_of
 from affectbench.competition.api.app import api_mount
 from affectbench.competition.hosting.challenges import installed
 from affectbench.competition.hosting.parts import published
+from affectbench.competition.scope import scope_of
 from affectbench.store.challenges import ChallengeRow
 from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload

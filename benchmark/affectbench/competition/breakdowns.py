@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array, Floats
-from affectbench.competition.access import Forbidden, Scope, scope_of
+from affectbench.competition.access import Forbidden
 from affectbench.competition.conditions import condition_key
+from affectbench.competition.scope import Scope, scope_of
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.metrics import tally

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from affectbench.arrays import Floats, Ints
-from affectbench.competition.access import CURRENT, PUBLIC, WHOLE, Scope, scope_of
+from affectbench.competition.access import CURRENT, PUBLIC, WHOLE
 from affectbench.competition.conditions import condition_key
+from affectbench.competition.scope import Scope, scope_of
 from affectbench.errors import Refused
 from affectbench.scoring.scores import metrics_of, signature
 from affectbench.scoring.significance import Evidence, mean_score

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.access import checkable, default_split, scope_of, visible_splits
+from affectbench.competition.access import checkable, default_split, visible_splits
+from affectbench.competition.scope import scope_of
 from affectbench.errors import Refused, count
 from affectbench.progress import log
 from affectbench.scoring.reference import clips_of

@@ -7,12 +7,13 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import func, select
 
-from affectbench.competition.access import require_local, scope_of
+from affectbench.competition.access import require_local
 from affectbench.competition.boards import marks_of
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.origin import Origin
+from affectbench.competition.scope import scope_of
 from affectbench.competition.submitting import find_entry
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import PRIVATE, PUBLIC, Forbidden, Scope, checkable, scope_of
+from affectbench.competition.access import PRIVATE, PUBLIC, Forbidden, checkable
 from affectbench.competition.checking import Checked, Source, Submission, check, read_submission
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import Challenge, load_challenge
@@ -21,10 +21,12 @@ from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN
 from affectbench.competition.origin import Origin
+from affectbench.competition.scope import Scope, scope_of
 from affectbench.competition.submitting import Draft, find_entry, valid_name, write_entry
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import CLEAN, Measurement, measure
+from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric, Task
 from affectbench.store.challenges import TryRow
 from affectbench.store.models import EntryRow

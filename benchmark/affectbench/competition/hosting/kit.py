@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from affectbench.competition.access import require_local, scope_of, visible_splits
+from affectbench.competition.access import require_local, visible_splits
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.new_folders import new_folder
 from affectbench.competition.hosting.parts import OFFICIAL_IDS, published
+from affectbench.competition.scope import scope_of
 from affectbench.errors import Refused, count
 from affectbench.progress import progress
 from affectbench.scoring.reference import Reference
