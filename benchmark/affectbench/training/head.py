@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from affectbench.arrays import Array, Floats32, Ints
+from affectbench.errors import Refused
 from affectbench.features.streams import Form, Stream
 from affectbench.scoring.task import Task
 
@@ -49,6 +50,11 @@ def joined(streams: Sequence[Stream]) -> Floats32:
     """Pooled streams side by side, as one `(clips, dim)` matrix."""
     matrices = [stream.matrix() for stream in streams]
     return matrices[0] if len(matrices) == 1 else np.hstack(matrices)
+
+
+def check_batch(batch: int, task: Task) -> None:
+    if batch < 2 and not task.classes:
+        raise Refused("the CCC loss needs a batch of at least 2 clips, such as batch=8")
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -88,6 +89,25 @@ def test_splitting_a_batch_that_does_not_fit_changes_neither_loss_nor_weights(ro
     whole, split = Trial(), Trial(room)
     torch.testing.assert_close(split.train(3), whole.train(3), rtol=0, atol=1e-10)
     assert split.losses == pytest.approx(whole.losses, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "splits"),
+    [
+        ("MPS backend out of memory", True),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED", True),
+        ("DefaultCPUAllocator: can't allocate memory", False),
+        ("shapes differ", False),
+    ],
+)
+def test_each_accelerators_own_lack_of_memory_splits_a_batch(text, splits):
+    def forward(positions):
+        if len(positions) > 4:
+            raise RuntimeError(text)
+        return INPUTS[positions]
+
+    with nullcontext() if splits else pytest.raises(RuntimeError, match=text):
+        assert torch.equal(Pieces().infer(forward, [np.arange(21)]), INPUTS)
 
 
 def test_gradients_from_before_memory_ran_out_are_dropped():

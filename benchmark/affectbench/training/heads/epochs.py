@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from affectbench.arrays import Array, Ints
+from affectbench.devices import is_out_of_memory
 from affectbench.errors import Refused
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
@@ -101,7 +102,10 @@ class Pieces:
             pieces = np.array_split(batch, math.ceil(len(batch) / (self.size or len(batch))))
             try:
                 return work(pieces)
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                # On a processor `finetune` steps during the backward pass, which therefore cannot be repeated.
+                if not is_out_of_memory(error) or "CPUAllocator" in str(error):
+                    raise
                 if len(pieces[0]) == 1:
                     raise Refused("one clip alone does not fit in the device's memory") from None
                 self.size = math.ceil(len(pieces[0]) / 2)

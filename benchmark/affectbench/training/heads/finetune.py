@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from affectbench.errors import Refused
 from affectbench.features.streams import Form
 from affectbench.scoring.task import Task
-from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting
+from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, check_batch
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Finetune(Head):
     def check(self, task: Task, streams: int) -> None:
         if streams > 1 and self.part != "none":
             raise Refused("finetune trains one encoder, so its features cannot be joined")
-        if self.batch < 2 and not task.classes:
-            raise Refused("the CCC loss needs a batch of at least 2 clips: write batch=8, for example")
+        check_batch(self.batch, task)
 
     def validates(self, task: Task) -> bool:
         return True

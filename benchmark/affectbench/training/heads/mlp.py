@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from affectbench.errors import Refused
 from affectbench.scoring.task import Task
-from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting
+from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, check_batch
 
 SEEDS_IN_A_STACK = 10
 WIDEST_LAYER = 8192
@@ -38,8 +38,7 @@ class Mlp(Head):
             raise Refused(f"mlp: units takes one or more widths of at most {WIDEST_LAYER}, such as 128/64/32")
 
     def check(self, task: Task, streams: int) -> None:
-        if self.batch < 2 and not task.classes:
-            raise Refused("mlp: the CCC loss needs a batch of at least 2 clips")
+        check_batch(self.batch, task)
 
     def validates(self, task: Task) -> bool:
         return self.stopping == "always" or (self.stopping == "classes" and bool(task.classes))

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from affectbench.devices import is_out_of_memory, torch_device
 from affectbench.features.streams import Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting, joined
+from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
 from affectbench.training.heads.mlp import Mlp
 from affectbench.training.heads.mlp_stack import Stack
 from affectbench.training.heads.mlp_step import Trainer
@@ -95,8 +95,8 @@ def _fit_stack(
     never = torch.full((number,), torch.inf, dtype=torch.float64)
     done = _Progress(0, torch.ones(number).bool(), never, torch.zeros(number), trainer.weights.rows().cpu())
     checkpoint = setting.scratch / f"mlp-{seeds[0]}-{number}.pt" if setting.scratch else None
-    if checkpoint and checkpoint.exists():
-        values, state, steps = torch.load(checkpoint, map_location="cpu")
+    if stored := load_checkpoint(checkpoint):
+        values, state, steps = stored
         done, trainer = _Progress(**values), trainer.resumed(state, steps)
 
     saved = time.monotonic()
@@ -109,7 +109,7 @@ def _fit_stack(
             trainer = _without_stopped_seeds(trainer, done, losses.double())
         setting.report(1 - len(trainer.weights) / number * (1 - done.epochs / head.epochs))
         if checkpoint and time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
-            _save(checkpoint, done, trainer)
+            save_checkpoint(checkpoint, (vars(done), trainer.state(), trainer.steps))
             saved = time.monotonic()
     done.final_rows[done.running] = trainer.weights.rows().cpu()
     return MlpModel(head, task, scaler, widths, done.final_rows.numpy())
@@ -133,13 +133,6 @@ def _without_stopped_seeds(trainer: Trainer, done: _Progress, losses: Tensor) ->
     state = trainer.state().cpu()
     done.final_rows[running], done.running[running] = state[0], goes_on
     return trainer.resumed(state[:, goes_on], trainer.steps)
-
-
-def _save(checkpoint: Path, done: _Progress, trainer: Trainer) -> None:
-    partial = checkpoint.with_suffix(".partial")
-    with partial.open("wb") as file:
-        torch.save((vars(done), trainer.state(), trainer.steps), file)
-    partial.replace(checkpoint)
 
 
 def _features(head: Mlp, scaler: Scaler | None, matrix: Array, device: str) -> Tensor:

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from affectbench.errors import Refused
 from affectbench.features.streams import Form
 from affectbench.scoring.task import Task
-from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting
+from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, check_batch
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class SequenceHead(Head):
         """The streams that each TC-GRU reads, joined frame by frame."""
 
     def check(self, task: Task, streams: int) -> None:
-        if self.batch < 2 and not task.classes:
-            raise Refused("the CCC loss needs a batch of at least 2 clips")
+        check_batch(self.batch, task)
 
     def check_teacher(self, teacher: Head) -> None:
         if isinstance(teacher, SequenceHead) and teacher.embedding != self.embedding:
