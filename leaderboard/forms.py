@@ -12,8 +12,9 @@ from affectbench.competition.hosting.receipts import TaskStatus
 from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
 from affectbench.competition.hosting.teams import team_for_token
 from affectbench.competition.submitting import submit
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count
-from affectbench.features.conditions import CLEAN, CONDITIONS
+from affectbench.features.conditions import CONDITIONS
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
 from affectbench.tables import Upload

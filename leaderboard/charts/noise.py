@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from affectbench.competition.conditions import condition_name
 from affectbench.competition.presenting import metric_label
 from affectbench.competition.robustness import Robustness
+from affectbench.condition_keys import condition_name
 from affectbench.features.conditions import DISTORTIONS
 
 from ..blocks import Chart

@@ -12,8 +12,9 @@ from affectbench.competition.boards import Board, Row
 from affectbench.competition.breakdowns import breakdown, clip_results, confusion, groupings
 from affectbench.competition.entries import Entry, entry, entry_predictions
 from affectbench.competition.presenting import breakdown_sheet, metric_label
+from affectbench.condition_keys import CLEAN
+from affectbench.entry_labels import entry_label
 from affectbench.errors import unknown
-from affectbench.scoring.scores import CLEAN
 from affectbench.scoring.task import Task
 
 from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
@@ -61,7 +62,7 @@ def entry_page(request: Request) -> Iterator[Block]:
         yield section("Task by task", "Each score leads to the entry's page on that task.") + figures(scores)
         return
     found = entry(subject.name, name, **subject.where)
-    name = f"{found.owner}/{found.name}" if found.owner else found.name
+    name = entry_label(found.owner, found.name)
     row = next((row for row in board.rows if row.label == name), None)
     metrics = {metric_label(metric): score for metric, score in found.score.metrics.items()}
     yield _standing(subject, board, name, row, metrics, found.marks)

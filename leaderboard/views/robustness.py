@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from affectbench.competition.presenting import heading, metric_label
 from affectbench.competition.robustness import Robustness, robustness
-from affectbench.scoring.scores import CLEAN
+from affectbench.condition_keys import CLEAN
 from affectbench.sheets import Sheet
 
 from ..blocks import Block, Control, Controls, Request

@@ -11,8 +11,9 @@ from affectbench.competition.boards import Board, board
 from affectbench.competition.describing import Description, describe_task
 from affectbench.competition.overview import boards_with_entries
 from affectbench.competition.presenting import metric_label
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
-from affectbench.scoring.scores import CLEAN, metrics_of
+from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
 

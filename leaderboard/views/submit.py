@@ -7,6 +7,7 @@ from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES
 from affectbench.competition.hosting.receipts import TaskStatus
 from affectbench.competition.hosting.status import team_status
+from affectbench.entry_labels import entry_label
 from affectbench.errors import count
 from affectbench.scoring.task import Task
 from affectbench.tables.limits import MIB
@@ -83,7 +84,9 @@ def _standing(request: Request, team: str, status: TaskStatus) -> Iterator[Block
                 if entry.withdrawn
                 else name_link(
                     entry.name,
-                    request.link("entry", task=status.task, split=status.split, entry=f"{team}/{entry.name}"),
+                    request.link(
+                        "entry", task=status.task, split=status.split, entry=entry_label(team, entry.name)
+                    ),
                 ),
                 " " + tag("span.badge.fresh", "final") if entry.final else None,
             ),

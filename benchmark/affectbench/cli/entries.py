@@ -45,7 +45,7 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
 @condition_option
 @format_option
 @click.pass_obj
-def show_(workspace: Path, task: str, name: str, format: str, **options: Any) -> None:
+def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any) -> None:
     """Show an entry's scores and how it was made."""
     from affectbench.competition.entries import entry
     from affectbench.competition.presenting import score_sheets

@@ -2,8 +2,8 @@
 
 import click
 
-from affectbench.cli.features import device_option
 from affectbench.cli.output import format_option, show
+from affectbench.cli.places import device_option
 from affectbench.errors import Refused, count
 
 

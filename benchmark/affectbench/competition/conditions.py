@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from affectbench.competition.hosting.challenges import installed
-from affectbench.condition_keys import CLEAN
-from affectbench.condition_keys import condition_name as condition_name
+from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.errors import Refused
 from affectbench.features.conditions import CONDITIONS, conditions
 from affectbench.store.models import EntryRow, RunRow

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from affectbench.arrays import Floats32
-from affectbench.condition_keys import CLEAN as CLEAN
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, unknown
 from affectbench.features.mixing import add_noise, finish, reverberate
 from affectbench.features.surroundings import RATE, Bank, Use, bank

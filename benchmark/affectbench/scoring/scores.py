@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from affectbench.arrays import Array, Floats
-from affectbench.condition_keys import CLEAN as CLEAN
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reference import Reference
