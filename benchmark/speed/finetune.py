@@ -60,7 +60,7 @@ def measure() -> Iterator[Ratio]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     for head, number in (
-        (Finetune("context", epochs=2, batch=1), 20),
+        (Finetune("context", epochs=2, batch=1), 50),
         (Finetune("none", epochs=2, batch=1), 60),
     ):
         clips = excerpts(0.64, number)
