@@ -32,10 +32,7 @@ from .features.extractor import Extractor as Extractor
 from .features.extractor import LayeredExtractor as LayeredExtractor
 
 __version__: str
-from .competition.reproducing import plan_recipe as plan_recipe
-from .competition.reproducing import run_recipe as run_recipe
-from .corpora.report import ImportReport as ImportReport
-from .corpora.synthetic import write_miniature as write_miniature
+from .competition.acoustics import pitch_and_energy as pitch_and_energy
 from .competition.api.client import Client as Client
 from .competition.hosting.audit import audit_log as audit_log
 from .competition.hosting.backups import backup as backup
@@ -47,8 +44,11 @@ from .competition.hosting.teams import add_team as add_team
 from .competition.hosting.teams import list_teams as list_teams
 from .competition.hosting.teams import replace_token as replace_token
 from .competition.hosting.teams import revoke_token as revoke_token
-from .competition.acoustics import pitch_and_energy as pitch_and_energy
 from .competition.overview import overview as overview
+from .competition.reproducing import plan_recipe as plan_recipe
+from .competition.reproducing import run_recipe as run_recipe
 from .competition.robustness import robustness as robustness
+from .corpora.report import ImportReport as ImportReport
+from .corpora.synthetic import write_miniature as write_miniature
 from .leaderboard.server import serve as serve
 from .leaderboard.site import write_report as write_report

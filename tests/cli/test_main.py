@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 import pytest
-from tests.studies import open_study, study_clips
 
 import affectbench
+from tests.studies import open_study, study_clips
 
 
 def imported_by(*words):

@@ -1,4 +1,5 @@
 import pytest
+
 from tests.features.clips import a_little_emodb, write_plugin
 from tests.manual import output_of, run_page
 

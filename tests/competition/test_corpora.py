@@ -2,12 +2,12 @@ import json
 
 import pandas as pd
 import pytest
-from tests.manual import output_of, run_page
 
 from affectbench import Refused
 from affectbench.competition.corpora import import_corpus, import_table, list_corpora
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.store.workspace import open_workspace
+from tests.manual import output_of, run_page
 
 TABLE = pd.DataFrame({"id": list("abcd"), "speaker": list("xxyy"), "emotion": ["Calm", 'a "b"'] * 2})
 

@@ -1,11 +1,11 @@
 import pytest
-from tests.oracles import slow_score
-from tests.studies import TASKS, guesses, open_study, study_clips
 
 import affectbench
 from affectbench import Refused
 from affectbench.competition.importing import store_manifest
 from affectbench.corpora.manifest import Manifest
+from tests.oracles import slow_score
+from tests.studies import TASKS, guesses, open_study, study_clips
 
 CLIPS = study_clips().assign(audio=lambda clips: "/audio/" + clips["id"])
 (A,) = guesses(CLIPS, "heat")

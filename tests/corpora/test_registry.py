@@ -3,13 +3,13 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
-from tests.generated import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
 
 from affectbench import Refused
 from affectbench.corpora import emogator, hume_vb
 from affectbench.corpora.manifest import CORE_COLUMNS
 from affectbench.corpora.registry import read_corpus, read_labels
 from affectbench.scoring.catalogue import Catalogue
+from tests.generated import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
 
 
 def write(folder, **files):

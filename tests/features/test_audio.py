@@ -6,10 +6,10 @@ import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.features.clips import noise
 
 from affectbench.errors import Refused
 from affectbench.features.audio import read_audio, windows
+from tests.features.clips import noise
 
 
 def tone(rate, seconds=0.5):

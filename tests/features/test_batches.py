@@ -2,10 +2,10 @@ import re
 
 import numpy as np
 import pytest
-from tests.features.clips import noise, stream, write_clips, write_plugin
 
 from affectbench.errors import Refused
 from affectbench.features.batches import Batcher
+from tests.features.clips import noise, stream, write_clips, write_plugin
 
 
 @pytest.mark.parametrize(

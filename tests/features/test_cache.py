@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from tests.features.clips import InTurn, everything, stream, write_clips, write_plugin
-from tests.manual import ROOT
 
 from affectbench.errors import Refused
 from affectbench.features.cache import shelves
+from tests.features.clips import InTurn, everything, stream, write_clips, write_plugin
+from tests.manual import ROOT
 
 EXTRACT = """
 import sys

@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from tests.features.clips import write_plugin
 
 from affectbench.errors import Refused
 from affectbench.features.registry import load_features
+from tests.features.clips import write_plugin
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.features.clips import stream, write_clips
 
 from affectbench.errors import Refused
+from tests.features.clips import stream, write_clips
 
 torch = pytest.importorskip("torch")
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.features.clips import noise
 
 from affectbench.features.audio import read_audio
 from affectbench.features.mel import LogMel
 from affectbench.features.pitch import MelAndPitch
+from tests.features.clips import noise
 
 TIME = np.arange(8000) / 16_000
 

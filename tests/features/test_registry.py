@@ -1,8 +1,8 @@
 import pytest
-from tests.features.clips import stream, write_clips, write_plugin
 
 from affectbench.errors import Refused
 from affectbench.features.registry import load_features
+from tests.features.clips import stream, write_clips, write_plugin
 
 EXTRACT = "\ndef extract(self, w): return w[:1]"
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.features.clips import noise, stream, table_of, write_clips
 
 from affectbench.workers import Workers
+from tests.features.clips import noise, stream, table_of, write_clips
 
 opensmile = pytest.importorskip("opensmile")
 

@@ -1,7 +1,7 @@
 import pytest
-from tests.features.clips import write_plugin
 
 from affectbench.competition.plugins import check_plugin
+from tests.features.clips import write_plugin
 
 PADS = """
 def extract(self, w): return [np.abs(w).mean()]

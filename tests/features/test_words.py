@@ -2,12 +2,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from tests.features.clips import InTurn, everything, noise, stream, table_of, write_clips
-from tests.tiny_models import WIDTH, tiny_model
 
 from affectbench.errors import Refused
 from affectbench.features.extraction import read_transcripts
 from affectbench.features.registry import load_features
+from tests.features.clips import InTurn, everything, noise, stream, table_of, write_clips
+from tests.tiny_models import WIDTH, tiny_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import recall_score
-from tests.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
-from tests.oracles import slow_score
 
 import affectbench
 from affectbench.scoring.metrics import score_runs, tally
 from affectbench.store.workspace import open_workspace
+from tests.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
+from tests.oracles import slow_score
 
 
 @pytest.fixture(scope="module")

@@ -8,11 +8,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from tests.studies import guesses, open_study, study_clips, write_tasks
 
 import affectbench
 from affectbench.store.database import REVISION
 from affectbench.store.models import Base
+from tests.studies import guesses, open_study, study_clips, write_tasks
 
 CLIPS = study_clips()
 WRITER = """

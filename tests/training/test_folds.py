@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.training.made_up import CLASSES, LEFT_OUT, manifest
 
 from affectbench.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.training.folds import folds_of, train_and_validation
 from affectbench.training.system import System
+from tests.training.made_up import CLASSES, LEFT_OUT, manifest
 
 
 def speakers(clips):

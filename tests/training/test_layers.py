@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
-from tests.training.made_up import CLASSES, VALUES, examples, stream
 
 from affectbench.training.layers import Probe, best_layer, left_out_predictions
+from tests.training.made_up import CLASSES, VALUES, examples, stream
 
 
 @pytest.mark.parametrize("dim", [5, 200], ids=["more clips", "more features"])

@@ -2,9 +2,9 @@ import audmetric
 import numpy as np
 import pytest
 import torch
-from tests.training.made_up import CLASSES
 
 from affectbench.training.losses import concordance_loss, task_loss
+from tests.training.made_up import CLASSES
 
 
 def test_the_ccc_loss_agrees_with_audmetric_for_each_seed():

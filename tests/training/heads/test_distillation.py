@@ -6,7 +6,6 @@ import audmetric
 import numpy as np
 import pytest
 import torch
-from tests.training.heads.sequences import CLASSES, DIMENSIONS, SMALL, Counted, sound_and_words, stream_of
 
 from affectbench.errors import Refused
 from affectbench.training.experiment import load_learner
@@ -17,6 +16,7 @@ from affectbench.training.heads.sequence_network import Network
 from affectbench.training.heads.sequence_training import batch_loss
 from affectbench.training.heads.tc_gru import TcGru
 from affectbench.training.system import System
+from tests.training.heads.sequences import CLASSES, DIMENSIONS, SMALL, Counted, sound_and_words, stream_of
 
 TRAIN = sound_and_words(64, 0)
 LOGITS = torch.tensor([[-log(2), 0], [log(2), 0]])  # 3, 4 and 5, 4 on a scale from 1 to 7.

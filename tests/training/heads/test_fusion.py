@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import audmetric
 import pytest
-from tests.training.heads.sequences import DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 from affectbench.errors import Refused
 from affectbench.training.heads import load_head
 from affectbench.training.heads.fusion import Fusion
 from affectbench.training.heads.tc_gru import TcGru
+from tests.training.heads.sequences import DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 
 def test_fusion_learns_what_neither_stream_tells_alone():

@@ -3,12 +3,12 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tests.training.made_up import CLASSES, VALUES, examples, stream
 
 from affectbench.errors import Refused
 from affectbench.training.head import Examples
 from affectbench.training.heads import load_head
 from affectbench.training.heads.linear import Linear
+from tests.training.made_up import CLASSES, VALUES, examples, stream
 
 
 def pipeline(model, train):

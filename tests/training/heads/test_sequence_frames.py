@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.preprocessing import StandardScaler
-from tests.training.heads.sequences import noise, stream_of
 
 from affectbench.training.heads.sequence_frames import Scaler, read_joined
+from tests.training.heads.sequences import noise, stream_of
 
 
 def test_joined_streams_of_different_rates_line_up_in_time():

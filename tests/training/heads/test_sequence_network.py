@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from tests.training.heads.sequences import noise, stream_of
 
 from affectbench.training.heads.sequence_frames import Scaler
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.heads.tc_gru import TcGru
+from tests.training.heads.sequences import noise, stream_of
 
 
 def network_for(stream, **settings):

@@ -8,7 +8,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.training.heads.sequences import CLASSES, DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 from affectbench.errors import Refused
 from affectbench.features.streams import InMemory
@@ -16,6 +15,7 @@ from affectbench.training.head import Examples, Setting, take
 from affectbench.training.heads import load_head
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.heads.tc_gru import TcGru
+from tests.training.heads.sequences import CLASSES, DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 TRAIN, VALIDATION, TEST = sound_and_words(64, 0), sound_and_words(20, 10), sound_and_words(40, 20)
 
