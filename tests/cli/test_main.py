@@ -21,7 +21,7 @@ def test_help_imports_none_of_the_libraries():
 
 
 def test_scoring_against_a_label_file_imports_no_store_and_no_model(tmp_path):
-    clips = study_clips().rename(columns={"heat": "Valence", "glow": "Arousal"})
+    clips = study_clips().eval("Valence = heat / 7\nArousal = glow / 7")
     clips.assign(File_ID=range(len(clips)))[["File_ID", "split", "Valence", "Arousal"]].to_csv(
         tmp_path / "a.csv"
     )

@@ -157,3 +157,4 @@ def test_a_swap_reaches_teachers_and_settings_that_name_the_extractor():
     swapped = changed(system, None, {"C": "2"}, {"a": "hf,model=tiny"})
     assert (swapped.features, swapped.teacher) == ("hf,layer=2,model=tiny", "b+words,asr=tiny")
     assert (swapped.name, swapped.head, swapped.teacher_head) == ("s,C=2,a=hf", "linear,C=2", "linear,C=2")
+    assert changed(system, None, {}, {"a": "a,precision=bf16"}).name == "s,a=a,precision=bf16"

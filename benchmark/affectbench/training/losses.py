@@ -11,6 +11,7 @@ SMALLEST_SPREAD = 1e-12
 def concordance(x: Tensor, y: Tensor, dim: int) -> Tensor:
     """Lin's concordance correlation coefficient along `dim`, every moment divided by n.
 
+    >>> import torch
     >>> concordance(torch.tensor([1.0, 3.0]), torch.tensor([2.0, 4.0]), dim=0)
     tensor(0.6667)
     """

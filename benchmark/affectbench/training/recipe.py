@@ -125,7 +125,8 @@ def changed(
         if name not in swaps:
             return Spec(name, {})
         new = parse_spec(swaps[name])
-        applied[name] = new.name
+        shown = {key: value for key, value in new.settings.items() if key not in ("model", "asr", "bert")}
+        applied[name] = str(Spec(new.name, shown))  # A model's path would make the name too long to read.
         return new
 
     def with_swaps(features: str) -> str:

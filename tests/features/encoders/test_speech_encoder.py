@@ -11,12 +11,12 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from tests.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 
 from affectbench.errors import Refused
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.specs import configure, parse_spec
+from tests.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 
 
 def noise(*lengths):

@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from tests.tiny_models import tiny_model
 
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.audio import read_audio
 from affectbench.training.heads.finetune import Finetune
+from tests.tiny_models import tiny_model
 
 
 @pytest.fixture

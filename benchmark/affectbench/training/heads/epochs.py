@@ -153,7 +153,7 @@ def train_epochs(
             pieces.backward(optimizer, forward, loss, batch, (seed, epoch, step))
             optimizer.step()
             setting.report((epoch + (step + 1) / len(drawn)) / epochs)
-        if not all(weights.isfinite().all() for weights in learning.values()):
+        if not all(weights.detach().sum().isfinite() for weights in learning.values()):
             raise Refused(f"training diverged in epoch {epoch + 1}. Try a lower lr.")
         network.eval()
         if validate:
