@@ -21,7 +21,8 @@ _SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
 
 
 def count_line_ends(content: bytes) -> int:
-    ends = content.count(b"\n")
+    octets = np.frombuffer(content, np.uint8)  # Several times as quick as bytes.count.
+    ends = sum(int(np.count_nonzero(octets[at : at + MIB] == ord("\n"))) for at in range(0, len(octets), MIB))
     return ends + content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else ends
 
 
@@ -46,8 +47,9 @@ def read_delimited(
 
 def _head(name: str, content: bytes) -> str:
     """The start of a file, all of which must be UTF-8."""
+    unproven = content[:_HEAD_CHARACTERS] if content.isascii() else content
     try:
-        head = content.decode("utf-8-sig")[:_HEAD_CHARACTERS]
+        head = unproven.decode("utf-8-sig")[:_HEAD_CHARACTERS]
     except UnicodeDecodeError as error:
         line = count_line_ends(error.object[: error.start]) + 1
         raise Refused(f"{name} is not UTF-8 text (line {line}). {_SAVE_AS_UTF8}") from None
