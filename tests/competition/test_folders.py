@@ -65,3 +65,7 @@ def test_entries_outlive_a_new_name_for_the_id_column(tmp_path):
     task.write_text(TASKS["heat"] + "version = 2")
     assert [row.score for row in affectbench.board("heat").rows] == [result.score]
     assert outcomes(affectbench.export_entry("heat", "a", to=tmp_path / "out")) == {"unchanged"}
+
+
+def test_an_exported_folder_scores_as_its_clean_seeds(exported):
+    assert affectbench.score("heat", exported[0]).runs == affectbench.entry("heat", NAMES[0]).score.runs

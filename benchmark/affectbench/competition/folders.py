@@ -33,7 +33,7 @@ ENTRY_FILE = "entry.toml"
 class _RunFile(Declaration):
     seed: int = Field(ge=0, lt=2**31)
     condition: str = CLEAN
-    file: str = Field(pattern=r"^[^/\\]+$")
+    file: str = Field(pattern=r"^([\w-]+/)?[^/\\]+$")
 
 
 class _EntryFile(Declaration):
@@ -75,7 +75,9 @@ def export_entry(
     ):
         for condition in run_digests(session, row.id):
             for seed, table in load_runs(session, workspace.catalogue.task(task), row.id, condition):
-                file = f"{'' if condition == CLEAN else _slug(condition) + '-'}seed-{seed}.csv"
+                # A folder stands for the seeds in it, so each other condition has a folder of its own.
+                file = f"{'' if condition == CLEAN else _slug(condition) + '/'}seed-{seed}.csv"
+                Path(draft_folder, file).parent.mkdir(exist_ok=True)
                 table.to_csv(Path(draft_folder, file), index=False, lineterminator="\n")
                 runs.append(_RunFile(seed=seed, condition=condition, file=file))
         key = {"task": row.task, "split": row.split, "name": row.name, "owner": row.owner}
