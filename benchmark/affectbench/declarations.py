@@ -15,7 +15,7 @@ MAX_TOML_BYTES = 1 << 20
 class Declaration(BaseModel):
     """A frozen model that refuses unknown keys and names the nearest valid one."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,7 +3,6 @@
 import gc
 import logging
 import signal
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -65,7 +64,7 @@ class _Commands(click.Group):
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + self.format(record), file=sys.stderr)
+        click.echo(prefix + self.format(record), err=True)
 
 
 @click.group(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 import anyio
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import FormParser, MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -85,6 +86,8 @@ async def receive(request: Request, fields: Collection[str]) -> AsyncIterator[Fo
         except MultiPartException as error:
             too_many = error.message.startswith("Too many files")
             raise TooLarge.upload() if too_many else Malformed(error.message) from None
+        except FormParserError as error:
+            raise Malformed(str(error)) from None
     try:
         # A file that is cut short within its last number would otherwise pass for a whole one.
         if parser and not parser.complete:
