@@ -120,7 +120,7 @@ def board_sheets(board: "Board", format: str) -> list[Sheet]:
         ]
 
     notes = board_notes(board)
-    notes += [f"{metric} is the mean ± sd over runs. † Tied for first: its rank range includes 1."] * bool(
+    notes += ["Scores are the mean ± sd over runs. † Tied for first: its rank range includes 1."] * bool(
         board.rows
     )
     notes += [f"({letter}) {mark.capitalize()}: {MARKS[mark]}." for mark, letter in letters.items()]
