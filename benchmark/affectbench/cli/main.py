@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 from importlib import import_module
 from pathlib import Path
@@ -84,6 +85,8 @@ class _Messages(logging.Handler):
 def cli(ctx: click.Context, workspace: Path) -> None:
     """A benchmark and leaderboard for emotion in the voice."""
     ctx.obj = workspace.expanduser()
+    # Pydantic would read every installed package's entry points, and stop at one that is garbled.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     log = logging.getLogger("affectbench")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
