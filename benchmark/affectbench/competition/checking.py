@@ -184,10 +184,12 @@ def _check(workspace: Workspace, manifest: Manifest, reference: Reference, table
 
 
 def _distinct(runs: list[Run]) -> tuple[list[Run], list[str]]:
+    if len(runs) < 2:
+        return runs, []
     kept: dict[bytes, Run] = {}
     repeats = []
     for run in runs:
-        first = kept.setdefault(hashlib.sha256(run.values.tobytes()).digest() if runs[1:] else b"", run)
+        first = kept.setdefault(hashlib.sha256(run.values.tobytes()).digest(), run)
         if first is not run:
             repeats.append(f"{run.source} holds the same predictions as {first.source}, so they are one run")
     return list(kept.values()), repeats

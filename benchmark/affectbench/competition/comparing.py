@@ -51,11 +51,8 @@ def compare(
     if condition != CLEAN:
         raise Refused("--condition is for stored entries. Files are compared as they are.")
     found = workspace.catalogue.task(task)
-    manifest, ranking, sides = (
-        manifest_for(workspace, found, labels, speakers),
-        metric_named(found, metric),
-        [],
-    )
+    manifest = manifest_for(workspace, found, labels, speakers)
+    ranking, sides = metric_named(found, metric), []
     for letter, predictions in (("A", a), ("B", b)):
         given = read_submission(workspace, found, manifest, predictions, split)
         reference, split = given.reference, given.reference.split

@@ -39,8 +39,10 @@ def condition_key(
         raise Refused(f'"{typed}" is not one condition. Choose from: {", ".join(CONDITIONS)}.')
     if typed != name:
         return typed if typed.startswith(default) else default
+    if not read:
+        return default
     stored = [key for key in stored_conditions(workspace, tasks, split) if condition_name(key) == name]
-    if not read or not stored or default in stored:
+    if not stored or default in stored:
         return default
     if len(stored) > 1:
         raise Refused(f"{name} was run with several sets of noises. Name one: {', '.join(stored)}")

@@ -11,7 +11,7 @@ from affectbench.competition.entries import entry_origin, stored_result
 from affectbench.competition.submitting import valid_name
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
-from affectbench.features.conditions import conditions, training_conditions
+from affectbench.features.conditions import Condition, conditions, training_conditions
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
@@ -89,6 +89,8 @@ class Planner:
     workspace: Workspace
     options: Options
     _inputs: dict[str, Inputs] = field(default_factory=dict)
+    _copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
+    """By their number. Finding them reads every file of the user's noises and rooms."""
 
     def __post_init__(self) -> None:
         require_local(self.workspace, "run an experiment")
@@ -163,9 +165,10 @@ class Planner:
         valid_name(system.entry_name(task))
         learner = load_learner(system, task)
         manifest, options = self.inputs(task).manifest, self.options
-        copies = training_conditions(system.noisy_copies, options.noises, options.rooms)
+        if (number := system.noisy_copies) not in self._copies:
+            self._copies[number] = training_conditions(number, options.noises, options.rooms)
         reference = reference_of(task, manifest, options.split)
-        return plan_experiment(system, learner, reference, manifest, self._conditions, copies)
+        return plan_experiment(system, learner, reference, manifest, self._conditions, self._copies[number])
 
     def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
         """What makes a system's name free on all its tasks: a suite needs one name on every board."""

@@ -56,8 +56,7 @@ class Inputs:
         key = (str(features.spec), clips.split.rows.tobytes(), form, condition.key)
         if key not in self._streams:
             rows = self.manifest.clips.iloc[clips.split.rows]
-            distortion = None if condition.key == CLEAN else condition
-            self._streams[key] = open_stream(features, rows, form, self.cache, self.workers, distortion)
+            self._streams[key] = open_stream(features, rows, form, self.cache, self.workers, condition)
         return self._streams[key].take(clips.positions)
 
     def with_copies(
