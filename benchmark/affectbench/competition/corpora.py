@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.importing import store_manifest
 from affectbench.competition.starter_task import likely_labels, offer_task
 from affectbench.corpora.manifest import Manifest
@@ -131,9 +131,7 @@ def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
 
 
 def _local(where: WorkspaceLike) -> Workspace:
-    workspace = open_workspace(where)
-    require_local(workspace, "import a corpus")
-    return workspace
+    return open_local(where, "import a corpus")
 
 
 def _stored(manifest: Manifest, replace: bool, workspace: Workspace) -> ImportReport:

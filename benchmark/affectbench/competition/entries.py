@@ -7,7 +7,7 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import func, select
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.boards import marks_of
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
@@ -66,8 +66,7 @@ def entry_predictions(
 
 def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """Every stored entry, withdrawn ones too, oldest first."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "list every entry")
+    workspace = open_local(workspace, "list every entry")
     columns = [
         EntryRow.task,
         EntryRow.split,
@@ -93,8 +92,7 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
 
 def withdraw(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
     """Take an entry off its boards. Its predictions are kept, and submitting them again brings it back."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "withdraw an entry")
+    workspace = open_local(workspace, "withdraw an entry")
     with workspace.database.write() as session:
         row = session.get_one(EntryRow, stored_entry(workspace, task, name, split).id)
         row.withdrawn = True

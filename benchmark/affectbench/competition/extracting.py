@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Floats32
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.preflight import check_workers
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.splits import clips_of
@@ -21,7 +21,7 @@ from affectbench.features.registry import load_features
 from affectbench.features.streams import Stream
 from affectbench.sheets import Sheet, render
 from affectbench.specs import parse_spec
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 
@@ -156,9 +156,7 @@ def _contents(chosen: list[Shelf], models: Path | None) -> pd.DataFrame:
 
 
 def _local(workspace: WorkspaceLike) -> Workspace:
-    home = open_workspace(workspace)
-    require_local(home, "use the feature cache")
-    return home
+    return open_local(workspace, "use the feature cache")
 
 
 def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:

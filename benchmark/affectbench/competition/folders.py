@@ -12,7 +12,7 @@ from typing import Literal
 import tomli_w
 from pydantic import Field
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.entries import stored_entry
 from affectbench.competition.origin import Origin
@@ -24,7 +24,7 @@ from affectbench.scoring.predictions import Run, check_run, header_names
 from affectbench.scoring.reference import reference_of
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import load_runs, run_digests
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import read_table
 
 ENTRY_FILE = "entry.toml"
@@ -63,8 +63,7 @@ def export_entry(
     workspace: WorkspaceLike = None,
 ) -> Path:
     """Write an entry's folder under `to`, in place of an earlier export of it, and return the folder."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "export an entry")
+    workspace = open_local(workspace, "export an entry")
     row = stored_entry(workspace, task, name, split)
     folder = _folder_for(row, Path(to).expanduser())
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -120,8 +119,7 @@ def sync_entries(
 
     Syncing again changes nothing, and a withdrawn entry stays withdrawn.
     """
-    workspace = open_workspace(workspace)
-    require_local(workspace, "sync entries")
+    workspace = open_local(workspace, "sync entries")
     default = Path("submissions") if Path("submissions").is_dir() else bundled_entries()
     root = default if folder is None else Path(folder).expanduser()
     if not (found := sorted(root.rglob(ENTRY_FILE))):

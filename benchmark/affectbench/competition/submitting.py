@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.checking import Predictions, read_submission
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.origin import Origin
@@ -22,7 +22,7 @@ from affectbench.scoring.task import Metric
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, save_runs
 from affectbench.store.standings import save_scores
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import read_table
 
 MAX_NAME = 500
@@ -57,8 +57,7 @@ def submit(
 
     Another `condition` is added to the entry of that name. Other predictions under a used name need `replace`.
     """
-    workspace = open_workspace(workspace)
-    require_local(workspace, "submit without a team's token")
+    workspace = open_local(workspace, "submit without a team's token")
     found, name = workspace.catalogue.task(task), valid_name(name)
     origin = Origin.of({"description": description, "trained_on": trained_on}, "the entry")
     given = read_submission(workspace, found, workspace.manifest(found.corpus), predictions, split)

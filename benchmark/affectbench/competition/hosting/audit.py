@@ -8,12 +8,12 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.hosting.tokens import without_tokens
 from affectbench.errors import Refused
 from affectbench.sheets import printable
 from affectbench.store.challenges import AuditRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 
 _LONGEST_DETAIL = 1000
 
@@ -44,8 +44,7 @@ def refusals_recorded(workspace: Workspace, request: str) -> Iterator[None]:
 
 def audit_log(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """The columns `time`, `role`, `team`, `action` and `detail`, oldest first."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "read the audit log")
+    workspace = open_local(workspace, "read the audit log")
     columns = (AuditRow.time, AuditRow.role, AuditRow.team, AuditRow.action, AuditRow.detail)
     with workspace.database.read() as session:
         rows = session.execute(select(*columns).order_by(AuditRow.id)).all()

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from sqlalchemy import URL, insert, select
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.new_folders import new_folder
 from affectbench.errors import Refused
 from affectbench.store.database import Database
 from affectbench.store.models import Base
-from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike, open_workspace
+from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike
 
 _OWN_FILES = ("tasks", "recipes")
 
@@ -21,8 +21,7 @@ def backup(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
 
     The copy is on SQLite, whatever the original is on. Features and models can be made again, and are left out.
     """
-    workspace = open_workspace(workspace)
-    require_local(workspace, "make a backup")
+    workspace = open_local(workspace, "make a backup")
     if not workspace.has_database:
         raise Refused(f"the workspace {workspace.path} holds nothing to back up")
     own = [workspace.path / name for name in _OWN_FILES if (workspace.path / name).is_dir()]

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import HeldSplit, held_splits, load_challenge
 from affectbench.competition.hosting.parts import draw
@@ -19,7 +19,7 @@ from affectbench.errors import Refused, some
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.store.challenges import ChallengeRow, TryRow
 from affectbench.store.models import EntryRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
 
 log = logging.getLogger("affectbench")
@@ -33,8 +33,7 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
 
     A change that undermines entries already made needs `replace`.
     """
-    workspace = open_workspace(workspace)
-    require_local(workspace, "install rules")
+    workspace = open_local(workspace, "install rules")
     rules, events = _resolved(workspace, read_declaration(Rules, Path(file).expanduser()), str(file))
     with refusals_recorded(workspace, "host"), workspace.database.write() as session:
         entered = _entered(session)
@@ -55,8 +54,7 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
 
 def end_hosting(*, replace: bool = False, workspace: WorkspaceLike = None) -> None:
     """Remove the rules, which makes every split an ordinary board again. Teams and entries stay."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "remove rules")
+    workspace = open_local(workspace, "remove rules")
     with workspace.database.write() as session:
         if (current := load_challenge(session)) is None:
             raise Refused("no rules are installed")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from affectbench.competition.access import require_local, visible_splits
+from affectbench.competition.access import open_local, visible_splits
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.new_folders import new_folder
@@ -19,7 +19,7 @@ from affectbench.errors import Refused, count
 from affectbench.progress import progress
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
 
 log = logging.getLogger("affectbench")
@@ -30,8 +30,7 @@ Recording = tuple[str | None, Path, bool]
 
 def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
     """Write the participants' kit as a new folder, with a folder in it for each split, and return it."""
-    workspace = open_workspace(workspace)
-    require_local(workspace, "write the kit")
+    workspace = open_local(workspace, "write the kit")
     if (challenge := installed(workspace)) is None:
         raise Refused('no rules are installed. See "affectbench host -h".')
     names = dict.fromkeys(task for phase in challenge.rules.phases for task in phase.tasks)

@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import Forbidden, require_local
+from affectbench.competition.access import Forbidden, open_local
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.hosting.tokens import TOKEN, new_token, token_hash
 from affectbench.competition.submitting import valid_name
@@ -79,9 +79,7 @@ def acting_team(session: Session, workspace: Workspace) -> str:
 
 
 def _organiser(where: WorkspaceLike) -> Workspace:
-    workspace = open_workspace(where)
-    require_local(workspace, "manage teams")
-    return workspace
+    return open_local(where, "manage teams")
 
 
 def _team(session: Session, name: str) -> TeamRow:
