@@ -20,7 +20,6 @@ LAYERS = 3
 
 _SPEECH = {
     "hidden_size": WIDTH,
-    "num_hidden_layers": LAYERS,
     "num_attention_heads": 2,
     "intermediate_size": 48,
     "conv_dim": (16,) * 7,
@@ -45,13 +44,15 @@ ENCODERS = (*WAV2VEC_FAMILY, "audeering", "whisper")
 
 
 @cache
-def tiny_model(name):
+def tiny_model(name, layers=LAYERS):
     """The folder of one of `ENCODERS`, or of `bert`."""
     folder = Path(tempfile.mkdtemp(prefix=f"tiny-{name}-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        {"audeering": _audeering, "whisper": _whisper, "bert": _bert}.get(name, _wav2vec)(folder, name)
+        {"audeering": _audeering, "whisper": _whisper, "bert": _bert}.get(name, _wav2vec)(
+            folder, name, layers
+        )
     return folder
 
 
@@ -75,10 +76,10 @@ def _save(model, folder):
     model.save_pretrained(folder)
 
 
-def _wav2vec(folder, name):
+def _wav2vec(folder, name, layers):
     architecture, settings = _WAV2VEC[name]
     cls = getattr(transformers, architecture)
-    _save(cls(cls.config_class(**{**_SPEECH, **settings})), folder)
+    _save(cls(cls.config_class(num_hidden_layers=layers, **{**_SPEECH, **settings})), folder)
     transformers.Wav2Vec2FeatureExtractor(do_normalize=name != "wavlm").save_pretrained(folder)
     if architecture.endswith("CTC"):
         letters = ["<pad>", "<s>", "</s>", "<unk>", "|", "'", *string.ascii_uppercase]
@@ -88,7 +89,7 @@ def _wav2vec(folder, name):
         edit_weights(folder, lambda weights: weights.pop("wav2vec2.masked_spec_embed"))
 
 
-def _audeering(folder, name):
+def _audeering(folder, name, layers):
     def swap_head(weights):
         del weights["lm_head.weight"], weights["lm_head.bias"]
         for layer, outputs in (("dense", WIDTH), ("out_proj", 3)):
@@ -96,15 +97,14 @@ def _audeering(folder, name):
             weights[f"classifier.{layer}.bias"] = torch.randn(outputs)
 
     labels = dict(enumerate(("arousal", "dominance", "valence")))
-    _save(
-        transformers.Wav2Vec2ForCTC(transformers.Wav2Vec2Config(**_SPEECH, **_LARGE, id2label=labels)), folder
-    )
+    config = transformers.Wav2Vec2Config(num_hidden_layers=layers, **_SPEECH, **_LARGE, id2label=labels)
+    _save(transformers.Wav2Vec2ForCTC(config), folder)
     transformers.Wav2Vec2FeatureExtractor(return_attention_mask=True).save_pretrained(folder)
     edit_weights(folder, swap_head)
     edit_json(folder / "config.json", architectures=["Wav2Vec2ForSpeechClassification"])
 
 
-def _whisper(folder, name):
+def _whisper(folder, name, layers):
     specials = ["endoftext", "startoftranscript", "en", "de", "translate", "transcribe", "notimestamps"]
     specials = [f"<|{special}|>" for special in specials]
     vocabulary = {token: i for i, token in enumerate([*string.ascii_lowercase, "Ġ", *specials])}
@@ -113,7 +113,7 @@ def _whisper(folder, name):
     config = transformers.WhisperConfig(
         vocab_size=len(vocabulary),
         d_model=WIDTH,
-        encoder_layers=LAYERS,
+        encoder_layers=layers,
         decoder_layers=1,
         encoder_attention_heads=2,
         decoder_attention_heads=2,
@@ -137,13 +137,13 @@ def _whisper(folder, name):
     tokenizer.save_pretrained(folder)
 
 
-def _bert(folder, name):
+def _bert(folder, name, layers):
     letters = string.ascii_lowercase
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "'", *letters, *(f"##{c}" for c in letters)]
     config = transformers.BertConfig(
         vocab_size=len(tokens),
         hidden_size=WIDTH,
-        num_hidden_layers=LAYERS,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         intermediate_size=48,
     )
