@@ -1,5 +1,6 @@
 """Shows a page's blocks with Streamlit. Text reaches it only as escaped HTML, or where it is literal."""
 
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,14 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
+from affectbench.competition.hosting.door import Door
+from affectbench.competition.hosting.rates import TooFast
+
 from .address import Address
 from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
 from .charts.style import CONFIG
-from .forms import show_markup, shown_token
-from .markup import tag
+from .forms import client_address, show_markup, shown_token
+from .markup import refusal_box, tag
 from .uploads import discard_uploads
 from .viewer import viewer
 from .views.pages import VIEWS, page, page_name, page_title
@@ -23,15 +27,21 @@ _STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "
 _SCRIPT = (_ASSETS / "app.js").read_text("utf-8")
 
 
-def show_page(folder: Path, address: Address) -> None:
+def show_page(folder: Path, address: Address, door: Door) -> None:
     query = {key: st.query_params.get_all(key) for key in st.query_params}
     request = Request(viewer(folder, address, shown_token()), query, _address_of)
     st.set_page_config(page_title=page_title(request), layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     st.html(f'<script class="ab-script">{_SCRIPT}</script>', unsafe_allow_javascript=True)
+    try:
+        if request.workspace.visitor:
+            door.count_read(client_address())
+    except TooFast as refusal:
+        show_markup(refusal_box(refusal))
+        return
     if page_name(request) != "submit":
         discard_uploads()
-    for position, block in enumerate(page(request, {**VIEWS, "submit": submit_page})):
+    for position, block in enumerate(page(request, {**VIEWS, "submit": partial(submit_page, door)})):
         _show(block, str(position))
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
 
 from affectbench.competition.checking import check
+from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.entering import check_files, enter
-from affectbench.competition.hosting.receipts import TaskStatus
+from affectbench.competition.hosting.receipts import Receipt, TaskStatus
 from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
-from affectbench.competition.hosting.teams import team_for_token
 from affectbench.competition.submitting import submit
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count
@@ -32,6 +33,11 @@ def shown_token() -> str:
     return str(st.session_state.get("token", ""))
 
 
+def client_address() -> str:
+    """Streamlit gives none for loopback."""
+    return st.context.ip_address or "127.0.0.1"
+
+
 @contextmanager
 def _refusals_shown() -> Iterator[None]:
     try:
@@ -40,12 +46,11 @@ def _refusals_shown() -> Iterator[None]:
         show_markup(refusal_box(refusal))
 
 
-def sign_in_form(workspace: Workspace) -> None:
+def sign_in_form(door: Door) -> None:
     with st.form("sign-in", border=False), _refusals_shown():
         token = st.text_input("Token", type="password", autocomplete="off")
         if st.form_submit_button("Sign in", type="primary"):
-            if not team_for_token(workspace, token):
-                raise Refused("That token is wrong or has been revoked.")
+            door.sign_in(token, client_address(), "sign-in on the Submit page")
             st.session_state["token"] = token
             st.rerun()
 
@@ -58,20 +63,20 @@ def sign_out_form(team: str) -> None:
             st.rerun()
 
 
-def final_form(workspace: Workspace, status: TaskStatus) -> None:
+def final_form(door: Door, workspace: Workspace, status: TaskStatus) -> None:
     names = [entry.name for entry in reversed(status.entries) if not entry.withdrawn]
     with st.form(f"final-{status.task}-{status.split}", border=False), _refusals_shown():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.selectbox("Your entry", names)
             picked, withdrawn = st.form_submit_button("Make final"), st.form_submit_button("Withdraw")
         if picked or withdrawn:
-            (pick_final if picked else withdraw_own)(
-                status.task, name, split=status.split, workspace=workspace
-            )
+            change = pick_final if picked else withdraw_own
+            with door.writing(workspace):
+                change(status.task, name, split=status.split, workspace=workspace)
             st.rerun()
 
 
-def entry_form(workspace: Workspace, task: Task) -> None:
+def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
     allow_uploads(workspace.team)
     # A new key is the only way to empty an uploader.
     attempt = st.session_state.get("entries stored", 0)
@@ -79,9 +84,11 @@ def entry_form(workspace: Workspace, task: Task) -> None:
     files = [Upload(file.name, file.getvalue()) for file in dropped]
     if files:
         identity = (task.name, *(file.file_id for file in dropped))
-        if st.session_state.get("checked", (None,))[0] != identity:
-            st.session_state["checked"] = identity, _verdict(workspace, task, files)
-        show_markup(st.session_state["checked"][1])
+        with _refusals_shown():
+            if st.session_state.get("checked", (None,))[0] != identity:
+                with door.writing(workspace):
+                    st.session_state["checked"] = identity, _verdict(workspace, task, files)
+            show_markup(st.session_state["checked"][1])
     with st.form(f"entry-{attempt}", border=False), _refusals_shown():
         name, description = (
             st.text_input("Name"),
@@ -94,21 +101,12 @@ def entry_form(workspace: Workspace, task: Task) -> None:
             condition = st.selectbox("Audio condition", CONDITIONS, width=200)
         if not st.form_submit_button("Submit entry", type="primary"):
             return
-        if workspace.visitor:
-            split = enter(
+        store = enter if workspace.visitor else partial(submit, condition=condition, replace=replace)
+        with door.writing(workspace):
+            stored = store(
                 task.name, files, name, description=description, trained_on=seen, workspace=workspace
-            ).score.split
-        else:
-            split = submit(
-                task.name,
-                files,
-                name,
-                condition=condition,
-                description=description,
-                trained_on=seen,
-                replace=replace,
-                workspace=workspace,
-            ).split
+            )
+        split = (stored.score if isinstance(stored, Receipt) else stored).split
         discard_uploads()
         st.session_state["entries stored"] = attempt + 1
         if label := _row_of(workspace, task, split, name.strip()):

@@ -1,6 +1,5 @@
 """The pages and the HTTP API, on one port."""
 
-import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,8 +8,11 @@ import streamlit as st
 import uvicorn
 from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
+from threadpoolctl import threadpool_limits
 
 from affectbench.competition.api.app import api_mount
+from affectbench.competition.hosting.door import Door
+from affectbench.progress import log
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables.limits import UPLOAD_LIMITS
 
@@ -18,8 +20,6 @@ from .address import Address
 from .app import show_page
 from .guard import Guard
 from .uploads import UploadGate
-
-log = logging.getLogger("affectbench")
 
 _OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -51,14 +51,16 @@ def serve(
 ) -> None:
     """Serve a workspace until interrupted. Port 0 stands for any free one."""
     address, folder = Address(host, port, public_url), open_workspace(workspace).path
-    with address.listen() as listener:
+    door = Door(open_workspace(folder))
+    # Requests already run side by side, and idle BLAS threads would spin on their cores after each board.
+    with address.listen() as listener, threadpool_limits(1, "blas"):
         address = replace(address, port=listener.getsockname()[1])
         # Streamlit looks up the machine's public address when it meets an origin that is not listed.
         origins = [public_url or address.url]
         load_config_options({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
         app = st.App(
-            partial(show_page, folder, address),
-            routes=[api_mount(folder)],
+            partial(show_page, folder, address, door),
+            routes=[api_mount(door)],
             middleware=[Middleware(Guard, address), Middleware(UploadGate)],
         )
         config = uvicorn.Config(

@@ -37,8 +37,11 @@ def main(workspace, lives):
     from starlette.applications import Starlette
 
     from affectbench.competition.api.app import api_mount
+    from affectbench.competition.hosting.door import Door
+    from affectbench.store.workspace import open_workspace
 
-    config = uvicorn.Config(Starlette(routes=[api_mount(workspace)]), log_level="warning", ws="none")
+    api = api_mount(Door(open_workspace(workspace)))
+    config = uvicorn.Config(Starlette(routes=[api]), log_level="warning", ws="none")
     config.load()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         print(listener.getsockname()[1], flush=True)

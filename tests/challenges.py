@@ -10,6 +10,7 @@ from starlette.testclient import TestClient
 import affectbench
 from affectbench.competition.api.app import api_mount
 from affectbench.competition.hosting.challenges import installed
+from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.parts import published
 from affectbench.competition.scope import scope_of
 from affectbench.store.challenges import ChallengeRow
@@ -83,7 +84,9 @@ def bearer(token):
 
 def api(workspace):
     """Use it in a `with` block, which keeps one event loop for all its requests."""
-    return TestClient(Starlette(routes=[api_mount(workspace)]), base_url="http://127.0.0.1")
+    return TestClient(
+        Starlette(routes=[api_mount(Door(open_workspace(workspace)))]), base_url="http://127.0.0.1"
+    )
 
 
 def plain_ccc(clips, table, ids):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from affectbench.competition.hosting.challenges import challenge
+from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES
 from affectbench.competition.hosting.receipts import TaskStatus
 from affectbench.competition.hosting.status import team_status
@@ -20,24 +21,24 @@ from .subject import chosen
 from .wording import phases_table
 
 
-def submit_page(request: Request) -> Iterator[Block]:
+def submit_page(door: Door, request: Request) -> Iterator[Block]:
     workspace = request.workspace
     yield tag("h1", "Submit")
     if not workspace.visitor:
-        yield from _local(request)
+        yield from _local(door, request)
     elif workspace.team:
-        yield from _team(request, workspace.team)
+        yield from _team(door, request, workspace.team)
     else:
         yield Form(discard_uploads)
         if rules := challenge(workspace):
             yield note("Teams submit with the token that the organiser gave them.")
-            yield Form(partial(sign_in_form, workspace))
+            yield Form(partial(sign_in_form, door))
             yield phases_table(request, rules)
         else:
             yield callout("plain", "This leaderboard is read-only.", tag("p", "Its owner adds the entries."))
 
 
-def _local(request: Request) -> Iterator[Block]:
+def _local(door: Door, request: Request) -> Iterator[Block]:
     corpora = request.workspace.corpora()
     tasks = {name: task for name, task in request.workspace.catalogue.tasks.items() if task.corpus in corpora}
     if not tasks:
@@ -47,10 +48,10 @@ def _local(request: Request) -> Iterator[Block]:
         return
     (name,) = chosen(request, "task", list(tasks), list(tasks)[:1], 1)
     yield Controls([Control("Task", "task", [name], list(tasks))])
-    yield from _upload(request, tasks[name])
+    yield from _upload(door, request, tasks[name])
 
 
-def _team(request: Request, team: str) -> Iterator[Block]:
+def _team(door: Door, request: Request, team: str) -> Iterator[Block]:
     standings = team_status(workspace=request.workspace)
     names = list(dict.fromkeys(status.task for status in sorted(standings, key=lambda s: s.state != "open")))
     (name,) = chosen(request, "task", names, names[:1], 1)
@@ -58,18 +59,18 @@ def _team(request: Request, team: str) -> Iterator[Block]:
     yield Form(partial(sign_out_form, team))
     yield Controls([Control("Task", "task", [name], names)])
     for status in standings:
-        yield from _standing(request, team, status)
+        yield from _standing(door, request, team, status)
     if any(status.state == "open" for status in standings):
         yield section(
             "New entry",
             f"Checking is free, and a refused file uses no try. An entry may have {MAX_FILES} files and {MAX_UPLOAD_BYTES // MIB} MiB.",
         )
-        yield from _upload(request, request.workspace.catalogue.task(name))
+        yield from _upload(door, request, request.workspace.catalogue.task(name))
     else:
         yield Form(discard_uploads)
 
 
-def _standing(request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
+def _standing(door: Door, request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
     left = {"Tries left": status.tries_left, "Tries left today": status.tries_left_today}
     shown = {key: str(tries) for key, tries in left.items() if tries is not None and status.state != "closed"}
     yield section(f"Phase {status.phase} is {status.state}") + figures(shown)
@@ -112,10 +113,10 @@ def _standing(request: Request, team: str, status: TaskStatus) -> Iterator[Block
         yield note(
             "The final entry ranks your team. It is the latest until you pick one. Withdrawing returns no try."
         )
-        yield Form(partial(final_form, request.workspace, status))
+        yield Form(partial(final_form, door, request.workspace, status))
 
 
-def _upload(request: Request, task: Task) -> Iterator[Block]:
+def _upload(door: Door, request: Request, task: Task) -> Iterator[Block]:
     form = tag("a", "format and template", href=request.link("task", task=task.name))
     yield note("Each file is one seed, and its clips tell which split it is for. See the ", form, ".")
-    yield Form(partial(entry_form, request.workspace, task))
+    yield Form(partial(entry_form, door, request.workspace, task))

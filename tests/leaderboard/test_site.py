@@ -38,7 +38,7 @@ def test_a_new_report_drops_a_withdrawn_entry_and_keeps_other_files(workspace, t
     (site / "CNAME").write_text("mine")
     assert "regretted" in everything(site)
     affectbench.withdraw("avb-two", "regretted")
-    shell("report", "--out", site)
+    shell("report", site)
     assert "regretted" not in everything(site) and (site / "CNAME").read_text() == "mine"
 
 

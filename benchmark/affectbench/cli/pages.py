@@ -25,13 +25,13 @@ def serve(workspace: Path, host: str, port: int, public_url: str | None) -> None
 
 
 @click.command()
-@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), help="The same as FOLDER. Default: report."
-)
+@click.argument("folder", default="report", type=click.Path(file_okay=False, path_type=Path))
 @click.pass_obj
-def report(workspace: Path, folder: Path | None, out: Path | None) -> None:
-    """Write what a visitor sees as a static site, which needs no server and no network."""
+def report(workspace: Path, folder: Path) -> None:
+    """Write what a visitor sees as a static site, which needs no server and no network.
+
+    FOLDER is ./report unless given.
+    """
     from affectbench.leaderboard.site import write_report
 
-    click.echo(write_report(out or folder or "report", workspace=workspace))
+    click.echo(write_report(folder, workspace=workspace))

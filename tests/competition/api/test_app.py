@@ -9,9 +9,9 @@ from starlette.routing import Match
 import affectbench
 from affectbench.competition.api.app import api_mount
 from affectbench.competition.api.endpoints import ENDPOINTS, Write
-from affectbench.competition.api.errors import TooFast
-from affectbench.competition.api.rates import Rate
 from affectbench.competition.hosting import entering, limits
+from affectbench.competition.hosting.door import Door
+from affectbench.competition.hosting.rates import Rate, TooFast
 from affectbench.tables import Upload
 from tests.challenges import CLIPS, CLOSED, TEST, api, bearer, form, install, uploads
 from tests.manual import ROOT
@@ -47,7 +47,7 @@ def refusal(response):
 
 def post_slowly(study, headers, chunks):
     """Posts chunk by chunk as a server would. Returns the status, and how many chunks were asked for."""
-    mount, taken, sent = api_mount(study), [], []
+    mount, taken, sent = api_mount(Door(study)), [], []
 
     async def receive():
         chunk = await chunks(len(taken))
@@ -225,7 +225,7 @@ def test_the_manual_has_every_address():
 
 def test_the_api_answers_its_own_address_and_leaves_the_rest_to_the_pages(study, red):
     assert refusal(red.get("/api", follow_redirects=False)) == (404, "unknown")
-    assert api_mount(study).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
+    assert api_mount(Door(study)).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
 
 
 @pytest.mark.parametrize("text", ["corpus = ", 'secret = "key"', 'name = "secret"', None])

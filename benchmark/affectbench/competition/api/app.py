@@ -11,24 +11,20 @@ from starlette.routing import Match, Mount, Route
 from starlette.types import Scope
 
 from affectbench.competition.api.endpoints import ENDPOINTS, Read, Write, parameters
-from affectbench.competition.api.errors import Malformed, Stalled, Unauthorised, failure
+from affectbench.competition.api.errors import Malformed, Stalled, failure
 from affectbench.competition.api.forms import receive
-from affectbench.competition.api.rates import Crowd, Rate
 from affectbench.competition.hosting import limits
-from affectbench.competition.hosting.audit import record_alone
-from affectbench.competition.hosting.challenges import is_hosted
+from affectbench.competition.hosting.door import Door, record_refusal
 from affectbench.competition.hosting.limits import TooLarge
-from affectbench.competition.hosting.teams import team_for_token
-from affectbench.errors import Refused
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _READERS = 4
 
 
-def api_mount(workspace: WorkspaceLike = None) -> Mount:
+def api_mount(door: Door) -> Mount:
     """The API under `/api`."""
-    api = _Api(open_workspace(workspace))
+    api = _Api(door)
     routes = [
         Route(each.path, partial(api.answer, each), methods=["GET" if isinstance(each, Read) else "POST"])
         for each in ENDPOINTS
@@ -45,12 +41,8 @@ class _Mount(Mount):
 
 
 class _Api:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._reads = Rate(limits.READS_PER_MINUTE, "requests")
-        self._writes = Rate(limits.TEAM_WRITES_PER_MINUTE, "writes")
-        self._bad_tokens = Rate(limits.BAD_TOKENS_PER_MINUTE, "requests without a valid token")
-        self._uploads = Crowd(limits.UPLOADS_AT_ONCE, "uploads")
+    def __init__(self, door: Door) -> None:
+        self._door = door
         # Each kind of work has threads of its own, so that a queue of uploads never holds up a board.
         # Some uploads are being written while others are scored.
         self._readers, self._scorers = CapacityLimiter(_READERS), CapacityLimiter(2 * limits.SCORED_AT_ONCE)
@@ -67,7 +59,7 @@ class _Api:
         return response
 
     async def _read(self, endpoint: Read, request: Request) -> Response:
-        self._reads.spend(_address(request))
+        self._door.count_read(_address(request))
         viewer = await self._viewer(request, endpoint.needs_token)
         work = partial(
             endpoint.answer, viewer, **request.path_params, **parameters(endpoint, request.query_params)
@@ -76,9 +68,8 @@ class _Api:
 
     async def _write(self, endpoint: Write, request: Request) -> Response:
         viewer = await self._viewer(request, True)
-        team, task = viewer.team or "", request.path_params["task"]
-        self._writes.spend(team)
-        with self._uploads.joined(team):
+        task = request.path_params["task"]
+        with self._door.writing(viewer):
             try:
                 if request.query_params:
                     raise Malformed("this address takes form fields, and no parameters")
@@ -86,31 +77,20 @@ class _Api:
                     threads = self._scorers if "files" in endpoint.fields else None
                     return await to_thread.run_sync(endpoint.answer, viewer, task, form, limiter=threads)
             except (Malformed, Stalled, TooLarge) as refusal:
-                await to_thread.run_sync(self._record, viewer, request, refusal)
+                await to_thread.run_sync(record_refusal, viewer, _address(request), _line(request), refusal)
                 raise
 
     async def _viewer(self, request: Request, needs_token: bool) -> Workspace:
         """Other schemes than Bearer may be meant for a proxy, so a read passes over them."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        token, team = token if scheme.lower() == "bearer" else "", None
-        if token:
-            team = await to_thread.run_sync(team_for_token, self._workspace, token)
-        if team or not (token or needs_token):
-            return self._workspace.as_visitor(team)
-        self._bad_tokens.spend(_address(request))
-        refusal = Unauthorised(
-            "the token is wrong or has been revoked"
-            if token
-            else 'this needs a team\'s token, in the header "Authorization: Bearer TOKEN"'
-        )
-        await to_thread.run_sync(self._record, self._workspace.as_visitor(), request, refusal)
-        raise refusal
+        token = token if scheme.lower() == "bearer" else ""
+        if not (token or needs_token):
+            return self._door.visitor
+        return await to_thread.run_sync(self._door.sign_in, token, _address(request), _line(request))
 
-    def _record(self, viewer: Workspace, request: Request, refusal: Refused) -> None:
-        """A refusal that came before the library was asked, which records its own."""
-        if is_hosted(viewer):
-            sent = f"{request.method} {request.scope['path']} from {_address(request)}"
-            record_alone(viewer, "refused", f"{sent}: {refusal.message}")
+
+def _line(request: Request) -> str:
+    return f"{request.method} {request.scope['path']}"
 
 
 def _address(request: Request) -> str:

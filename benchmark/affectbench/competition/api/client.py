@@ -1,6 +1,5 @@
 """A team's side of the API."""
 
-import logging
 import os
 import time
 from collections.abc import Sequence
@@ -17,10 +16,10 @@ from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, 
 from affectbench.competition.hosting.receipts import Receipt, TaskStatus
 from affectbench.competition.hosting.tokens import TOKEN
 from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.sheets import printable
 from affectbench.tables import Upload
 
-log = logging.getLogger("affectbench")
 T = TypeVar("T")
 
 PAUSES = (0.5, 1, 2, 4, 8)

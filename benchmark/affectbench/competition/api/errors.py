@@ -1,6 +1,5 @@
 """Every failure as JSON, with its status."""
 
-import logging
 import math
 from datetime import UTC, datetime
 
@@ -9,30 +8,21 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from affectbench.competition.access import Forbidden
+from affectbench.competition.hosting.door import Unauthorised
 from affectbench.competition.hosting.entering import NameTaken
 from affectbench.competition.hosting.limits import TooLarge
 from affectbench.competition.hosting.quotas import OverQuota
+from affectbench.competition.hosting.rates import TooFast
 from affectbench.errors import Refused, Unavailable, Unknown
-
-log = logging.getLogger("affectbench")
+from affectbench.progress import log
 
 
 class Malformed(Refused):
     """The request is not shaped as the API asks."""
 
 
-class Unauthorised(Refused):
-    """The token is missing, wrong or revoked."""
-
-
 class Stalled(Refused):
     """An upload stopped arriving."""
-
-
-class TooFast(Refused):
-    """The client should wait a moment."""
-
-    seconds: float = 1
 
 
 _KINDS: dict[type[Exception], tuple[int, str]] = {
@@ -61,7 +51,10 @@ def failure(error: Exception) -> JSONResponse:
         log.error("a request failed", exc_info=error)
         refusal = Refused("the server failed. Send the request again: an entry never counts twice.")
         return _response(503 if isinstance(error, OSError) else 500, "fault", refusal, {})
-    headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorised) else {}
+    headers = {}
+    if isinstance(error, Unauthorised):
+        headers["WWW-Authenticate"] = "Bearer"
+        error = Unauthorised(error.message, ['it goes in the header "Authorization: Bearer TOKEN"'])
     if isinstance(error, TooFast):
         headers["Retry-After"] = str(math.ceil(error.seconds))
     if isinstance(error, OverQuota) and error.renews:

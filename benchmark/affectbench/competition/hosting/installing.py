@@ -1,6 +1,5 @@
 """Checking an organiser's rules against the workspace, and installing them."""
 
-import logging
 import secrets
 from collections.abc import Iterator
 from itertools import combinations
@@ -16,13 +15,12 @@ from affectbench.competition.hosting.parts import draw
 from affectbench.competition.hosting.rules import Phase, Rules
 from affectbench.declarations import read_declaration
 from affectbench.errors import Refused, some
+from affectbench.progress import log
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.store.challenges import ChallengeRow, TryRow
 from affectbench.store.models import EntryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
-
-log = logging.getLogger("affectbench")
 
 Event = tuple[Phase, Reference]
 """One task of one phase."""

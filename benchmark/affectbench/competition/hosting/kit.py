@@ -1,6 +1,5 @@
 """What participants are given: training labels and audio, submission templates and evaluation audio."""
 
-import logging
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,13 +15,11 @@ from affectbench.competition.hosting.new_folders import new_folder
 from affectbench.competition.hosting.parts import OFFICIAL_IDS, published
 from affectbench.competition.scope import scope_of
 from affectbench.errors import Refused, count
-from affectbench.progress import progress
+from affectbench.progress import log, progress
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
-
-log = logging.getLogger("affectbench")
 
 Recording = tuple[str | None, Path, bool]
 """A clip's audio if it has any, where that goes, and whether it must lose its tags on the way."""

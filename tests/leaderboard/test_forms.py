@@ -1,0 +1,73 @@
+"""The Submit page passes the same door as the API."""
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import affectbench
+from affectbench.competition.hosting import limits
+from affectbench.competition.hosting.door import Door
+from affectbench.competition.hosting.entering import enter
+from affectbench.competition.hosting.rates import TooFast
+from tests.challenges import CLIPS, install, uploads
+from tests.serving import PATIENCE
+from tests.studies import open_study
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.setattr(type(st.context), "ip_address", None)  # As on loopback.
+    study = open_study(tmp_path / "workspace", CLIPS)
+    install(study)
+    return study
+
+
+def submit_page(study, door):
+    def script(folder, door):
+        from affectbench.leaderboard.address import Address
+        from affectbench.leaderboard.app import show_page
+
+        show_page(folder, Address(), door)
+
+    app = AppTest.from_function(script, args=(study.path, door), default_timeout=PATIENCE)
+    app.query_params.update(page="submit", task="heat")
+    return app.run()
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+    return "".join(element.proto.body for element in app.get("html"))
+
+
+def sign_in(app, token):
+    app.text_input[0].set_value(token)
+    return press(app, "Sign in")
+
+
+def test_wrong_tokens_are_audited_and_limited(study, monkeypatch):
+    monkeypatch.setattr(limits, "BAD_TOKENS_PER_MINUTE", 1)
+    app, wrong = submit_page(study, Door(study)), "afb_" + "0" * 48
+    assert "wrong or has been revoked" in sign_in(app, wrong)
+    assert "the limit is 1 requests without a valid token" in sign_in(app, wrong)
+    (line,) = affectbench.audit_log(workspace=study).query("action == 'refused'")["detail"]
+    assert line == "sign-in on the Submit page from 127.0.0.1: the token is wrong or has been revoked"
+
+
+def test_a_team_has_one_allowance_of_writes_for_the_page_and_the_api(study, monkeypatch):
+    monkeypatch.setattr(limits, "TEAM_WRITES_PER_MINUTE", 1)
+    token, door, red = affectbench.add_team("red", workspace=study), Door(study), study.as_visitor("red")
+    enter("heat", uploads(study), "one", workspace=red)
+    app = submit_page(study, door)
+    sign_in(app, token)
+    assert "the limit is" not in press(app, "Make final")
+    for button in ("Withdraw", "Submit entry"):
+        assert "the limit is 1 writes a minute" in press(app, button)
+    with pytest.raises(TooFast), door.writing(red):
+        pass
+    assert not affectbench.list_entries(workspace=study)["withdrawn"].any()
+
+
+def test_a_visitors_pages_count_as_reads(study, monkeypatch):
+    monkeypatch.setattr(limits, "READS_PER_MINUTE", 1)
+    assert "the limit is 1 requests a minute" in sign_in(submit_page(study, Door(study)), "")
