@@ -1,21 +1,12 @@
 import re
-import shlex
 
-import click
 import pytest
 
-from affectbench.cli.main import cli
-from tests.manual import ROOT, run_page
+from tests.manual import ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize(
-    ("page", "printed"),
-    [("scoring", "ours is ahead by"), ("tasks", "FileName,EmoVal"), ("python", "logmel/linear is ahead by")],
-)
-def test_a_pages_examples_run(page, printed, tmp_path):
-    assert printed in "".join(output for _, output in run_page(f"docs/{page}.md", tmp_path))
+OUT_OF_REACH = re.compile(r"make (demo|test|speed)|export |.*benchmark/speed/")
+"""The commands that no test can run: those that install or run the tests, and timings."""
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -32,17 +23,17 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
-def test_every_command_in_the_manual_has_real_options():
-    """Also those that are too slow to run here, or that need a licensed corpus."""
-    blocks = "\n".join(re.findall(r"(?ms)^```sh\n(.*?)^```", "\n".join(page.read_text() for page in PAGES)))
-    lines = re.findall(r"(?m)^affectbench (.*)", blocks.replace("\\\n", " "))
-    assert len(lines) > 50
-    for line in lines:
-        command, valid = cli, set()
-        for word in shlex.split(re.split(r" [|>] ", line)[0], comments=True):
-            valid |= {option for parameter in command.params for option in parameter.opts}
-            if word.startswith("--"):
-                assert word.partition("=")[0] in valid, line
-            elif isinstance(command, click.Group) and word in command.list_commands(click.Context(command)):
-                command = command.get_command(click.Context(command), word)
-        assert command is not cli, line
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_some_test_runs_every_command(page):
+    name = page.relative_to(ROOT).as_posix()
+    found = blocks(name)
+    assert {block.language for block in found} <= {"sh", "python", "toml", "json", "nginx", ""}
+    for block in found:
+        if block.language in ("sh", "python") and not block.runs:
+            assert [line for line in block.code.splitlines() if not OUT_OF_REACH.match(line)] == []
+        assert block.language or not re.search(r"(?m)^(\$ )?affectbench ", block.code), (
+            "Mark the block as sh."
+        )
+    if any(block.runs for block in found):
+        call = re.compile(rf'(run_page|followed)\(\s*"{re.escape(name)}"')
+        assert any(call.search(file.read_text()) for file in (ROOT / "tests").rglob("test_*.py"))

@@ -7,7 +7,6 @@ from affectbench import Refused
 from affectbench.competition.corpora import import_corpus, import_table, list_corpora
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.store.workspace import open_workspace
-from tests.manual import output_of, run_page
 
 TABLE = pd.DataFrame({"id": list("abcd"), "speaker": list("xxyy"), "emotion": ["Calm", 'a "b"'] * 2})
 
@@ -137,7 +136,3 @@ def test_a_users_table_can_be_run_at_once(shell, tmp_path):
     [result] = json.loads(shell(*advice.splitlines()[-1].split()[1:], "--format", "json").stdout)
     assert result["score"] > 0.6
     assert result["synthetic"]
-
-
-def test_the_manuals_page_runs(tmp_path):
-    assert "0.5000" in output_of(run_page("docs/corpora.md", tmp_path), "score calls")

@@ -15,7 +15,6 @@ from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.store.workspace import open_workspace
 from affectbench.workers import Workers
-from tests.manual import output_of, run_page
 
 SAMPLES = """
 from affectbench import Extractor
@@ -84,10 +83,3 @@ def test_a_corpus_without_audio_is_refused(tmp_path):
     import_table(pd.DataFrame({"id": ["a"]}), "mine")
     with pytest.raises(Refused, match="no audio for 1 clip"):
         distort_corpus("mine", "reverb", tmp_path / "out")
-
-
-def test_the_manuals_page_runs_and_noise_aware_training_leads_under_noise(tmp_path):
-    results = run_page("docs/robustness.md", tmp_path)
-    board = output_of(results, "board hikia-loso").partition("Rank range")[2]
-    assert board.index("logmel/linear/noisy-copies=1") < board.index("logmel/linear ")
-    assert "0.2500" in output_of(results, "submit")

@@ -6,9 +6,7 @@ import subprocess
 import requests
 from playwright.sync_api import expect
 
-from affectbench.leaderboard.address import Address
 from tests.challenges import CLIPS, CLOSED, TEST, as_uploads, install, part_ids, plain_ccc
-from tests.manual import output_of, run_page
 from tests.serving import PATIENCE, chromium, new_page, serving, visit
 from tests.studies import guesses, open_study
 
@@ -89,17 +87,3 @@ def test_a_whole_challenge(shell, program, tmp_path, monkeypatch):
         written = server.log.read_text() + (log := shell("host", "--log", "--format", "csv").stdout)
     assert [token for token in tokens.values() if token in written] == []
     assert (log.count(",submitted,"), log.count(",refused,"), log.count(",picked,")) == (4, 3, 1)
-
-
-def test_the_organisers_guide_runs_from_label_file_to_final_ranking(program, tmp_path):
-    program("curl")
-    with Address("127.0.0.1", 0, None).listen() as free:
-        port = free.getsockname()[1]
-    results = run_page("docs/hosting.md", tmp_path, PORT=port, no_proxy="127.0.0.1")
-    assert '"tries_left":4' in output_of(results, "curl -s -H")
-    ranking = output_of(results, "affectbench report")
-    assert "The final ranking of phase test" in ranking
-    assert ranking.index("Owls/careful") < ranking.index("Larks/hasty")
-    assert (tmp_path / "kit" / "test" / "avb-two.csv").is_file() and (
-        tmp_path / "site" / "index.html"
-    ).is_file()

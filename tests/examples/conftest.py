@@ -1,0 +1,10 @@
+import pytest
+
+from tests.examples.desk import Desk
+
+
+@pytest.fixture
+def desk(tmp_path, recordings):
+    for library in ("opensmile", "transformers"):
+        pytest.importorskip(library)
+    return Desk(tmp_path, recordings)

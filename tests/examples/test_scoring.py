@@ -1,0 +1,26 @@
+import tomllib
+
+import affectbench
+from tests.manual import blocks, output_of, run_page
+
+
+def toml_in(page):
+    (text,) = (block.code for block in blocks(page) if block.language == "toml")
+    return text
+
+
+def test_scoring(tmp_path):
+    assert "ours is ahead by" in output_of(run_page("docs/scoring.md", tmp_path), "affectbench submit")
+    shown = tomllib.loads(toml_in("docs/scoring.md"))
+    written = tomllib.loads((tmp_path / "shared-entries/avb-two/ours/entry.toml").read_text())
+    assert shown == written | {"runs": written["runs"][: len(shown["runs"])]}
+
+
+def test_tasks(tmp_path):
+    assert "FileName,EmoVal" in output_of(run_page("docs/tasks.md", tmp_path), "msp-valence")
+    (tmp_path / "workspace/tasks/regression.toml").write_text(toml_in("docs/tasks.md"))
+    assert "regression" in list(affectbench.list_tasks()["name"])
+
+
+def test_python(tmp_path):
+    assert "logmel/linear is ahead by" in output_of(run_page("docs/python.md", tmp_path), "import_corpus")

@@ -1,0 +1,154 @@
+import json
+import re
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import requests
+
+import affectbench
+from affectbench.corpora.hume_vb import LABEL_FILES
+from affectbench.features.conditions import CONDITIONS
+from tests.examples.desk import free_port
+from tests.generated import hume_labels, predictions_for, write_hume
+from tests.manual import blocks, cells, followed, output_of, run_page
+from tests.serving import PATIENCE, serving
+
+ANY_PORT = {"affectbench serve": "affectbench serve --port 0"}
+RULES = """
+name = "Vocal bursts"
+
+[[phases]]
+tasks = ["avb-high"]
+split = "test"
+opens = 2025-03-01T00:00:00Z
+closes = 2099-03-15T00:00:00Z
+max_entries = 5
+"""
+LABELS = hume_labels(scale=0.01)
+
+
+def get(output, path):
+    """Ask the server whose address is in `output`."""
+    answer = requests.get(re.search(r"http://127\.0\.0\.1:\d+", output)[0] + path, timeout=PATIENCE)
+    answer.raise_for_status()
+    return answer
+
+
+def predict(path, split, seed=0):
+    predictions_for(LABELS, split, LABEL_FILES["high_info"], seed=seed).to_csv(path, index=False)
+
+
+def test_the_readmes_journeys(desk):
+    desk.download_models()
+    desk.emodb(at="corpora/emodb")
+    affectbench.import_corpus("hume-vb", write_hume(desk.folder / "hume", LABELS, test_labels=True))
+    (desk.folder / "hume/labels/high_info.csv").rename(desk.folder / "high_info.csv")
+    predict(desk.folder / "predictions.csv", "Val")
+    plugin = next(block.code for block in blocks("docs/plugins.md") if "class Loudness" in block.code)
+    (desk.folder / "mine.py").write_text(plugin.replace("Loudness", "MyFeatures"))
+    (desk.folder / "rules.toml").write_text(RULES)
+
+    with desk.followed("README.md", ANY_PORT) as results:
+        research, hosting = output_of(results, "affectbench score"), output_of(results, "affectbench host")
+        # Noise of half a standard deviation gives a CCC of 2 / (2 + 1 / 4).
+        assert float(cells(research, "avb-high", "val")[0][2]) == pytest.approx(8 / 9, abs=0.02)
+        (compared,) = cells(research, "mine", "w2v2-base,layer=best/linear")
+        assert compared[3:1:-1] == [row[3] for row in cells(research, "emodb-loso", "all")]
+        assert re.search(r"(?s)\\begin\{tabular\}.*mine.*\\end\{tabular\}", research)
+
+        assert get(hosting, "/api/challenge").json()["name"] == "Vocal bursts"
+        address, token = re.search(r"http://[\d.:]+\d", hosting)[0], hosting.splitlines()[-2]
+        assert affectbench.Client(address, token).status().team == "Team One"
+
+
+def test_leaderboard(tmp_path):
+    affectbench.import_corpus("hume-vb", write_hume(tmp_path / "hume", LABELS))
+    predict(tmp_path / "ours.csv", "Val")
+    affectbench.submit("avb-high", tmp_path / "ours.csv", "our system")
+    with followed("docs/leaderboard.md", tmp_path, ANY_PORT) as results:
+        printed = output_of(results, "affectbench serve")
+        assert "<html" in get(printed, "/").text
+        assert [row["name"] for row in get(printed, "/api/tasks/avb-high/board").json()["rows"]] == [
+            "our system"
+        ]
+    assert "site/index.html" in printed and "our system" in (tmp_path / "site/index.html").read_text()
+
+
+def test_hosting(program, tmp_path):
+    program("curl")
+    with followed("docs/hosting.md", tmp_path, {"--port 8501": "--port 0"}, PORT=free_port()) as results:
+        assert get(output_of(results, "--public-url"), "/api/challenge").json()["name"] == "Vocal bursts"
+    assert '"tries_left":4' in output_of(results, "curl -s -H")
+    ranking = output_of(results, "affectbench report")
+    assert "The final ranking of phase test" in ranking
+    assert ranking.index("Owls/careful") < ranking.index("Larks/hasty")
+    assert (tmp_path / "kit/test/avb-two.csv").is_file() and (tmp_path / "site/index.html").is_file()
+
+
+def test_api(program, tmp_path):
+    program("curl")
+    affectbench.import_corpus("hume-vb", write_hume(tmp_path / "hume", LABELS, test_labels=True))
+    (tmp_path / "rules.toml").write_text(RULES)
+    affectbench.host(tmp_path / "rules.toml")
+    (tmp_path / "seeds").mkdir()
+    for seed in range(2):
+        for folder in (tmp_path, tmp_path / "seeds"):
+            predict(folder / f"seed-{seed}.csv", "Test", seed)
+    with serving(tmp_path / "workspace") as server:
+        address = {"https://challenge.example.org": server.url}
+        results = run_page("docs/api.md", tmp_path, address, AFFECTBENCH_TOKEN=affectbench.add_team("Owls"))
+
+    printed = output_of(results, "curl")
+    receipt, end = json.JSONDecoder().raw_decode(printed)
+    assert receipt["score"] == pytest.approx(8 / 9, abs=0.02) and len(receipt["runs"]) == 2
+    assert [(row["owner"], row["score"]) for row in json.loads(printed[end:])["rows"]] == [
+        ("Owls", receipt["score"])
+    ]
+    assert output_of(results, "affectbench.Client") == f"{receipt['score']} 4\n"  # A repeat uses no try.
+
+
+def test_corpora(tmp_path):
+    write_hume(tmp_path / "corpora/A-VB", LABELS)
+    with tarfile.open(tmp_path / "hi_kia.tar.gz", "w:gz", compresslevel=1) as archive:
+        archive.add(affectbench.write_miniature("hi-kia", tmp_path / "hi_kia"), "hi_kia")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as mirror:
+        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+        fill = {"fetch hi-kia": f"fetch hi-kia --url http://127.0.0.1:{mirror.server_port}/hi_kia.tar.gz"}
+        results = run_page("docs/corpora.md", tmp_path, fill, HOME=tmp_path)
+        mirror.shutdown()
+    listed = output_of(results, "data list")
+    assert cells(listed, "hume-vb", str(len(LABELS))) and re.search(r"(?m)^hi-kia\D+128\s+128", listed)
+    assert "0.5000" in output_of(results, "score calls")
+
+
+def test_postgresql(desk, postgres, postgres_database):
+    desk.clone()
+    clips = len(list(desk.emodb().iterdir()))
+    fill = {"postgresql://USER:PASSWORD@HOST/DATABASE": postgres.url(postgres_database)}
+    results = desk.run_page("docs/postgresql.md", fill, AFFECTBENCH_DATABASE_URL="")
+    assert f"emodb: {clips} clips" in output_of(results, "data import")
+    assert affectbench.describe_task("emodb-loso").splits and not list(desk.folder.glob("workspace/*.db"))
+
+
+def test_cluster(desk):
+    pytest.importorskip("distributed")
+    desk.download_models()
+    desk.clone()
+    desk.import_msp()
+    port, quiet = free_port(), "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+    fill = {
+        "--host head": f"{quiet} --port {port}",
+        "head:8786": f"127.0.0.1:{port}",
+        "--nworkers 16": f"{quiet} --nworkers 1",
+        "/shared/lab": desk.folder / "workspace",
+    }
+    printed = output_of(desk.run_page("docs/cluster.md", fill), "dask scheduler")
+    for column, condition in enumerate(CONDITIONS, 1):
+        board = affectbench.board("msp-dimensional", condition=condition).table.set_index("name")
+        assert len(board) == 12
+        assert cells(printed, "msp/fusion")[0][column].startswith(f"{board['score']['msp/fusion']:.3f} ± ")
