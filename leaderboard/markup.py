@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from affectbench.errors import Refused
 from affectbench.sheets import Cell, Sheet, render
@@ -15,17 +15,15 @@ FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("lat
 
 
 def tag(name: str, /, *children: object, **attributes: str | None) -> Markup:
-    """An element. `name` may carry classes, as in `td.number`."""
+    """An element. `name` is a constant, and may carry classes, as in `td.number`."""
     name, *classes = name.split(".")
     attributes = {"class": " ".join(classes).strip() or None, **attributes}
-    pairs = [
-        Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
-    ]
-    return Markup("<{0}{1}>{2}</{0}>").format(name, join(pairs), join(children))
+    pairs = "".join(f' {k.replace("_", "-")}="{escape(v)}"' for k, v in attributes.items() if v is not None)
+    return Markup(f"<{name}{pairs}>{join(children)}</{name}>")
 
 
 def join(parts: Iterable[object], separator: str = "") -> Markup:
-    return Markup.escape(separator).join(Markup.escape(part) for part in parts if part is not None)
+    return Markup(str.join(escape(separator), [escape(part) for part in parts if part is not None]))
 
 
 def name_link(name: str, address: str) -> Markup:

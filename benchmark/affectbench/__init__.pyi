@@ -15,6 +15,7 @@ from .competition.distorting import distort_corpus as distort_corpus
 from .competition.entries import entry as entry
 from .competition.entries import entry_predictions as entry_predictions
 from .competition.entries import list_entries as list_entries
+from .competition.entries import restore as restore
 from .competition.entries import withdraw as withdraw
 from .competition.extracting import cache_contents as cache_contents
 from .competition.extracting import clear_cache as clear_cache

@@ -8,7 +8,7 @@ import numpy as np
 from affectbench.competition.boards import Board, Row
 from affectbench.competition.presenting import metric_label
 
-from ..blocks import Chart
+from ..blocks import Chart, Charts
 from .style import (
     BLUE,
     CLEAR,
@@ -131,7 +131,13 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
     return Chart(plot, "For each pair of entries, whether one is significantly ahead")
 
 
-def radar_chart(board: Board) -> Chart:
+def suite_charts(board: Board) -> Charts:
+    """Boxes need seeds, which a challenge's public part does not show."""
+    seeds = any(len(row.run_scores) > 1 for row in board.rows)
+    return Charts([_radar_chart(board), _boxes_chart(board)] if seeds else [_radar_chart(board)])
+
+
+def _radar_chart(board: Board) -> Chart:
     rows = board.rows[:MOST_SERIES]
     tasks = [*rows[0].targets, next(iter(rows[0].targets))]
     traces = [
@@ -174,7 +180,7 @@ def radar_chart(board: Board) -> Chart:
     return Chart(plot, "A radar plot of the leading entries' scores on each task", "Score on each task")
 
 
-def boxes_chart(board: Board) -> Chart:
+def _boxes_chart(board: Board) -> Chart:
     rows = board.rows[:_MOST_BOXES]
     traces = [
         {

@@ -11,8 +11,8 @@ from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.hosting.rules import in_words
 from affectbench.competition.presenting import board_notes, board_sheets, metric_label, phase_notes
 
-from ..blocks import Block, Charts, Control, Controls, Request
-from ..charts.ranking import boxes_chart, radar_chart, scores_chart, verdicts_chart
+from ..blocks import Block, Control, Controls, Request
+from ..charts.ranking import scores_chart, suite_charts, verdicts_chart
 from ..markup import (
     callout,
     file_name,
@@ -121,7 +121,7 @@ def _ranking(subject: Subject, board: Board) -> Iterator[Block]:
         yield verdicts_chart(board, positions)
     if subject.task is None:
         yield section("Task by task")
-        yield Charts([radar_chart(replace(board, rows=rows)), boxes_chart(replace(board, rows=rows))])
+        yield suite_charts(replace(board, rows=rows))
 
 
 def _page_of(request: Request, board: Board, matches: list[int]) -> tuple[list[int], Markup]:

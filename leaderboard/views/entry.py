@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from affectbench.competition.boards import Board, Row
 from affectbench.competition.breakdowns import breakdown, clip_results, confusion, groupings
+from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import Entry, entry, entry_predictions
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.condition_keys import CLEAN
@@ -72,7 +73,7 @@ def entry_page(request: Request) -> Iterator[Block]:
         yield Downloads(
             [Download("Predictions, one CSV for each seed", archive, partial(_zipped, subject, name))]
         )
-    if len(found.seeds) > 1:
+    if len(found.score.runs) > 1:
         yield section("Seeds", "The score is their mean.")
         yield seeds_chart(
             dict(zip(found.seeds, found.score.runs, strict=True)), metric_label(found.score.metric)
@@ -142,7 +143,7 @@ def _zipped(subject: Subject, name: str) -> bytes:
     content = io.BytesIO()
     with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for seed, predictions in entry_predictions(subject.name, name, **subject.where).items():
-            archive.writestr(f"seed-{seed}.csv", predictions.to_csv(index=False))
+            archive.writestr(f"seed-{seed}.csv", csv_bytes(predictions))
     return content.getvalue()
 
 

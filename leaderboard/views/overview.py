@@ -9,8 +9,8 @@ from affectbench.competition.hosting.challenges import challenge
 from affectbench.competition.overview import overview
 from affectbench.scoring.task import Suite
 
-from ..blocks import Block, Charts, Request
-from ..charts.ranking import boxes_chart, radar_chart
+from ..blocks import Block, Request
+from ..charts.ranking import suite_charts
 from ..markup import callout, code, join, note, section, tag
 from .wording import badges, extent, lead, marks_explained, phases_table
 
@@ -37,7 +37,7 @@ def overview_page(request: Request) -> Iterator[Block]:
     for board in boards:
         if isinstance(subjects[board.task], Suite):
             yield tag("h2", board.title, badges(["synthetic"] * board.synthetic)) + note(extent(board))
-            yield Charts([radar_chart(board), boxes_chart(board)])
+            yield suite_charts(board)
     if waiting := [subjects[name] for name, boards in found.items() if not boards]:
         links = (
             tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting

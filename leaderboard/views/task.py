@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-import pandas as pd
-
 from affectbench.competition.access import Forbidden
+from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.describing import template
 from affectbench.scoring.task import Task
 from affectbench.sheets import Sheet
@@ -43,10 +42,6 @@ def task_page(request: Request) -> Iterator[Block]:
         yield from _format(subject, task)
 
 
-def _csv(table: pd.DataFrame) -> str:
-    return table.to_csv(index=False)
-
-
 def _format(subject: Subject, task: Task) -> Iterator[Block]:
     yield (
         section("Submission format")
@@ -62,7 +57,7 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
                 blank = template(task.name, split=split.name, workspace=subject.request.workspace)
                 name = f"{file_name(task.name, split.name, 'template')}.csv"
                 downloads.append(
-                    Download(f"Template for {file_name(split.name)}", name, partial(_csv, blank))
+                    Download(f"Template for {file_name(split.name)}", name, partial(csv_bytes, blank))
                 )
     if downloads:
         yield Downloads(downloads)

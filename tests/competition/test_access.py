@@ -235,6 +235,21 @@ def test_changing_only_the_private_labels_changes_no_response(crowded, study, tm
     assert finals[0] != finals[1]
 
 
+def test_no_response_has_one_seeds_public_score(crowded, study):
+    files = uploads(study, seed=7, runs=9)
+    enter("heat", files, "probes", workspace=study.as_visitor("red"))
+    (row,) = (row for row in affectbench.board("heat", workspace=study).rows if row.owner == "red")
+    answers = {
+        **dict(in_pages(study, study.path / "report")),
+        **dict(over_http(study, crowded[1], {"x": files})),
+    }
+    text = "".join(text for key, text in answers.items() if not re.search("predictions|val", key))
+    text += str(affectbench.entry("heat", "probes", workspace=study.as_visitor("red")))
+    assert [score for score in row.run_scores if re.search(rf"{round(score, 4)}(?!\d)", text)] == [row.max]
+    with pytest.raises(Forbidden, match="seed by seed"):
+        affectbench.compare("heat", "red", "blue", method="seeds", workspace=study.as_visitor("red"))
+
+
 def test_a_visitor_sees_the_phases_and_the_training_splits_alone(study):
     visitor = study.as_visitor()
     splits = {
@@ -260,6 +275,17 @@ def test_a_visitor_sees_the_phases_and_the_training_splits_alone(study):
         != stored_conditions(study, ["heat"], "test")
     )
     assert len(affectbench.board("heat", part="all", workspace=study).rows) == 4
+
+
+@pytest.mark.parametrize("hosted", ["heat", "mood"])
+def test_a_partly_hosted_suite_defaults_to_a_split_that_all_its_tasks_show(study, hosted):
+    install(study, phase(tasks=[hosted]), replace=True)
+    visitor = study.as_visitor()
+    assert affectbench.describe_task("both", workspace=visitor).default_split == "val"
+    assert affectbench.board("both", workspace=visitor).split == "val"
+    assert affectbench.robustness("both", workspace=visitor).split == "val"
+    with pytest.raises(Forbidden):
+        affectbench.board("both", split="test", workspace=visitor)
 
 
 def test_predictions_and_earlier_entries_are_their_teams_alone(study):

@@ -153,7 +153,7 @@ def test_downloaded_predictions_score_as_the_entry_does(filled):
 
 
 def test_a_template_has_the_split_s_clips(filled):
-    blank = pd.read_csv(io.StringIO(read(filled, "task", "avb-two").download("Template for test")))
+    blank = pd.read_csv(io.BytesIO(read(filled, "task", "avb-two").download("Template for test")))
     assert affectbench.check("avb-two", blank.fillna(0.5), workspace=filled).split == "test"
 
 

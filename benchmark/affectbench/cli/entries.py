@@ -1,4 +1,4 @@
-"""entries: list, show, withdraw, export and sync."""
+"""entries: list, show, withdraw, restore, export and sync."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ from affectbench.errors import Refused, count
 
 @click.group()
 def entries() -> None:
-    """List, show, withdraw, export and sync stored entries."""
+    """List, show, withdraw, restore, export and sync stored entries."""
 
 
 @entries.command("list")
@@ -70,6 +70,19 @@ def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
 
     withdraw(task, name, split=split, workspace=workspace)
     click.echo(f'Withdrew "{name}".', err=True)
+
+
+@entries.command()
+@click.argument("task")
+@click.argument("name")
+@split_option
+@click.pass_obj
+def restore(workspace: Path, task: str, name: str, split: str | None) -> None:
+    """Put a withdrawn entry back. A team's is named TEAM/NAME."""
+    from affectbench.competition.entries import restore
+
+    restore(task, name, split=split, workspace=workspace)
+    click.echo(f'Restored "{name}".', err=True)
 
 
 @entries.command()

@@ -4,6 +4,7 @@ While a corpus is hosted, a visitor sees its phases, its `train` and `val` split
 nothing else of it.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from affectbench.competition.hosting.challenges import Challenge, installed
@@ -45,6 +46,14 @@ def default_split(workspace: Workspace, task: Task) -> str | None:
         return allowed_split(workspace, installed(workspace), task, workspace.manifest(task.corpus), None)
     except Forbidden:
         return None
+
+
+def shared_splits(workspace: Workspace, tasks: Sequence[Task]) -> tuple[list[str], str | None]:
+    """The splits that the viewer may see of all a suite's tasks, and the default among them."""
+    first, *others = (visible_splits(workspace, task) for task in tasks)
+    shown = [split for split in first if all(split in each for each in others)]
+    default = default_split(workspace, tasks[0])
+    return shown, default if default in shown else shown[-1] if shown else None
 
 
 def checkable(workspace: Workspace, task: Task, split: str | None) -> tuple[Task, Manifest]:

@@ -189,7 +189,7 @@ def _row(
         max=best,
         runs=min(len(task.runs) for task in evidence),
         interval=interval,
-        run_scores=runs.tolist(),
+        run_scores=entry.scope.shown_runs(runs.tolist()),
         targets=targets,
         marks=marks_of(entry, contest.scopes[0].manifest.corpus, contest.scopes[0].manifest.synthetic),
     )

@@ -9,14 +9,12 @@ import pandas as pd
 
 from affectbench.arrays import Array, Floats
 from affectbench.competition.access import Forbidden
-from affectbench.competition.conditions import condition_key
+from affectbench.competition.entries import entry_scope
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reported import listener_answers
-from affectbench.scoring.task import Metric
-from affectbench.store.standings import Standing
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
@@ -82,7 +80,7 @@ def breakdown(
     workspace: WorkspaceLike = None,
 ) -> Breakdown:
     """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest."""
-    scope = _scope(workspace, task, split)
+    scope, key = _scope(workspace, task, split, condition)
     reference, ranking = scope.reference, scope.metric(metric)
     declared, truth = reference.task, reference.truth
     groups = None
@@ -103,14 +101,12 @@ def breakdown(
         )
 
     def of_entry(name: str) -> Floats:
-        standing, key = _standing(scope, name, condition, ranking)
+        standing = scope.standing(name, key, ranking)
         return standing.measurement.outputs if groups is None else scores(scope.predictions(standing, key))
 
     columns = {name: of_entry(name) for name in entries}
     listeners, kept = listener_answers(reference, scope.manifest), (clips >= smallest).to_numpy()
-    human = (
-        None if listeners is None or condition != CLEAN else pd.Series(scores(listeners), clips.index)[kept]
-    )
+    human = None if listeners is None or key != CLEAN else pd.Series(scores(listeners), clips.index)[kept]
     table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
     return Breakdown(
         declared.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human
@@ -142,12 +138,12 @@ def confusion(
     workspace: WorkspaceLike = None,
 ) -> Confusion:
     """An entry's confusion matrix. For a corpus with listeners, `entry` may be "human listeners"."""
-    scope = _scope(workspace, task, split)
+    scope, key = _scope(workspace, task, split, condition)
     reference, classes = scope.reference, list(scope.reference.task.classes)
     if not classes:
         raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
     listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
-    runs = np.array(list(_runs(scope, entry, condition)) if listeners is None else listeners)
+    runs = np.array(list(_runs(scope, entry, key)) if listeners is None else listeners)
     counts = np.zeros(
         (len(classes), len(classes) + 1)
     )  # A listener's "unknown", -1, lands in the last column.
@@ -166,34 +162,26 @@ def clip_results(
     workspace: WorkspaceLike = None,
 ) -> pd.DataFrame:
     """The columns `id`, `target`, `truth` and `prediction`, for the entry's first run."""
-    scope = _scope(workspace, task, split)
+    scope, key = _scope(workspace, task, split, condition)
     if not scope.shows_labels:
         raise Forbidden(f"the labels of {scope.manifest.corpus} may not be shown to visitors")
     reference, declared = scope.reference, scope.reference.task
-    values = {"truth": reference.truth, "prediction": next(_runs(scope, entry, condition))}
-    cells = {
-        key: np.array(declared.classes)[v] if declared.classes else v.ravel() for key, v in values.items()
-    }
-    ids, targets = reference.ids.repeat(len(declared.targets)), np.tile(declared.targets, len(reference))
+    values = {"truth": reference.truth, "prediction": next(_runs(scope, entry, key))}
+    names = pd.Index(declared.classes)
+    cells = {column: names.take(v) if declared.classes else v.ravel() for column, v in values.items()}
+    ids = reference.ids.repeat(len(declared.targets))
+    targets = pd.Index(declared.targets).take(np.tile(np.arange(len(declared.targets)), len(reference)))
     return pd.DataFrame({"id": ids, "target": targets, **cells})
 
 
-def _scope(where: WorkspaceLike, task: str, split: str | None) -> Scope:
-    workspace = open_workspace(where)
-    scope = scope_of(workspace, workspace.catalogue.task(task), split)
+def _scope(where: WorkspaceLike, task: str, split: str | None, condition: str) -> tuple[Scope, str]:
+    scope, key = entry_scope(where, task, split, condition)
     scope.require_details()
-    return scope
+    return scope, key
 
 
 def _runs(scope: Scope, name: str, condition: str) -> Iterator[Array]:
-    return scope.predictions(*_standing(scope, name, condition, scope.metric(None)))
-
-
-def _standing(scope: Scope, name: str, condition: str, metric: Metric) -> tuple[Standing, str]:
-    """An entry, and the key of its condition."""
-    workspace, reference = scope.workspace, scope.reference
-    key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    return scope.standing(name, key, metric), key
+    return scope.predictions(scope.standing(name, condition, scope.metric(None)), condition)
 
 
 def _columns(scope: Scope) -> list[str]:

@@ -82,9 +82,11 @@ def _entries(
 
     contest, sides = contest_of(workspace, task, split, metric, condition, part), []
     scope = contest.scopes[0]
+    if method == "seeds":
+        scope.require_seeds()
     for entry in map(contest.contestant, (a, b)):
         seeds, runs = entry.runs()
-        by_seed = dict(zip(seeds, runs.tolist(), strict=True))
+        by_seed = dict(zip(seeds, scope.shown(runs).tolist(), strict=True))
         sides.append(Side(entry.standings[0].label, entry.tested, by_seed))
     name, reference = contest.subject.name, scope.reference
     found = judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method)

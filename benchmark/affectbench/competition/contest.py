@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from affectbench.arrays import Floats, Ints
-from affectbench.competition.access import CURRENT, PUBLIC, WHOLE
+from affectbench.competition.access import CURRENT, PUBLIC, WHOLE, shared_splits
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.errors import Refused
@@ -41,12 +41,12 @@ class Contestant:
         return [replace(task, runs=task.runs + shift) for task in self.evidence] if shift else self.evidence
 
     def runs(self) -> tuple[tuple[int, ...], Floats]:
-        """The seeds and each one's mean over the tasks, or nothing where the tasks have different seeds."""
+        """The seeds and each one's exact mean over the tasks, or nothing where the tasks have different seeds."""
         several = {standing.seeds for standing in self.standings if len(standing.seeds) > 1}
         if len(several) > 1:
             return (), np.empty(0)
         means = sum((task.runs for task in self.evidence), np.zeros(1)) / len(self.standings)
-        return several.pop() if several else self.standings[0].seeds, self.scope.shown(means)
+        return several.pop() if several else self.standings[0].seeds, means
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +118,8 @@ def contest_of(
 ) -> Contest:
     subject = workspace.catalogue.find(name)
     first, *others = workspace.catalogue.members(subject)
+    if others and split is None:
+        _, split = shared_splits(workspace, (first, *others))
     scopes = [scope_of(workspace, first, split, part or CURRENT)]
     split = scopes[0].reference.split
     scopes += [scope_of(workspace, task, split, part or CURRENT) for task in others]

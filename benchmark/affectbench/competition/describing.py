@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.access import checkable, default_split, visible_splits
+from affectbench.competition.access import checkable, shared_splits
 from affectbench.competition.scope import scope_of
 from affectbench.errors import Refused, count
 from affectbench.progress import log
-from affectbench.scoring.reference import clips_of
+from affectbench.scoring.reference import Reference, clips_of
 from affectbench.scoring.task import Suite, Task
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
@@ -82,10 +82,7 @@ def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
     if first.corpus not in workspace.corpora():
         return Description(subject, first.corpus, False, False, (), first.default_split)
     manifest = workspace.manifest(first.corpus)
-    members = [visible_splits(workspace, member) for member in workspace.catalogue.members(subject)]
-    shown = [split for split in members[0] if all(split in others for others in members)]
-    default = default_split(workspace, first)
-    default = default if default in shown else shown[-1] if shown else None
+    shown, default = shared_splits(workspace, workspace.catalogue.members(subject))
     splits = tuple(_described(workspace, first, split, needed=split == default) for split in shown)
     return Description(subject, first.corpus, True, manifest.synthetic, splits, default)
 
@@ -106,5 +103,8 @@ def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = 
     """A submission with every clip's id, and its values left to fill in."""
     workspace = open_workspace(workspace)
     found, manifest = checkable(workspace, workspace.catalogue.task(task), split)
-    ids = clips_of(found, manifest, split).ids
-    return pd.DataFrame({found.id_column: ids, **dict.fromkeys(found.targets, np.nan)})
+    return blank_submission(clips_of(found, manifest, split))
+
+
+def blank_submission(clips: Reference) -> pd.DataFrame:
+    return pd.DataFrame({clips.task.id_column: clips.ids, **dict.fromkeys(clips.task.targets, np.nan)})

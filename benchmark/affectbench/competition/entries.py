@@ -1,7 +1,7 @@
 """Listing, inspecting and withdrawing stored entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import pandas as pd
@@ -13,7 +13,7 @@ from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.origin import Origin
-from affectbench.competition.scope import scope_of
+from affectbench.competition.scope import Scope, scope_of
 from affectbench.competition.submitting import find_entry
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
@@ -42,14 +42,11 @@ class Entry:
 def entry(
     task: str, name: str, *, split: str | None = None, condition: str = CLEAN, workspace: WorkspaceLike = None
 ) -> Entry:
-    workspace = open_workspace(workspace)
-    scope = scope_of(workspace, workspace.catalogue.task(task), split)
-    reference = scope.reference
-    key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    found = {metric: scope.standing(name, key, metric) for metric in metrics_of(reference.task)}
+    scope, key = entry_scope(workspace, task, split, condition)
+    found = {metric: scope.standing(name, key, metric) for metric in metrics_of(scope.reference.task)}
     first = found[scope.metric(None)]
     score = scope.score({metric: s.measurement for metric, s in found.items()}, first.name, key)
-    marks = marks_of(Contestant([first], scope), scope.manifest.corpus, reference.synthetic)
+    marks = marks_of(Contestant([first], scope), scope.manifest.corpus, scope.reference.synthetic)
     return Entry(first.name, first.owner, first.created, Origin(**first.origin), first.seeds, score, marks)
 
 
@@ -57,11 +54,35 @@ def entry_predictions(
     task: str, name: str, *, split: str | None = None, condition: str = CLEAN, workspace: WorkspaceLike = None
 ) -> dict[int, pd.DataFrame]:
     """Each seed's predictions, in the task's submission format."""
-    workspace = open_workspace(workspace)
+    scope, key = entry_scope(workspace, task, split, condition)
+    return scope.prediction_tables(scope.standing(name, key, scope.metric(None)), key)
+
+
+def seed_predictions(
+    task: str,
+    name: str,
+    seed: str | None = None,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> pd.DataFrame:
+    """One seed's predictions, by default the first's. The others are not read."""
+    scope, key = entry_scope(workspace, task, split, condition)
+    standing = scope.standing(name, key, scope.metric(None))
+    seeds = {str(each): each for each in standing.seeds}
+    if seed is not None and seed not in seeds:
+        raise unknown("seed", seed, seeds)
+    wanted = standing.seeds[0] if seed is None else seeds[seed]
+    return scope.prediction_tables(replace(standing, seeds=(wanted,)), key)[wanted]
+
+
+def entry_scope(where: WorkspaceLike, task: str, split: str | None, condition: str) -> tuple[Scope, str]:
+    """Where to look for an entry, and the key of its condition."""
+    workspace = open_workspace(where)
     scope = scope_of(workspace, workspace.catalogue.task(task), split)
     reference = scope.reference
-    key = condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
-    return scope.prediction_tables(scope.standing(name, key, scope.metric(None)), key)
+    return scope, condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
 
 
 def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
@@ -91,25 +112,36 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
 
 
 def withdraw(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
-    """Take an entry off its boards. Its predictions are kept, and submitting them again brings it back."""
-    workspace = open_local(workspace, "withdraw an entry")
+    """Take an entry off its boards. Its predictions are kept, and `restore` brings it back."""
+    _set_withdrawn(open_local(workspace, "withdraw an entry"), task, name, split, True)
+
+
+def restore(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
+    """Undo a withdrawal, the local user's or a team's."""
+    _set_withdrawn(open_local(workspace, "restore an entry"), task, name, split, False)
+
+
+def _set_withdrawn(workspace: Workspace, task: str, name: str, split: str | None, withdrawn: bool) -> None:
     with workspace.database.write() as session:
-        row = session.get_one(EntryRow, stored_entry(workspace, task, name, split).id)
-        row.withdrawn = True
-        record(session, workspace, "withdrawn", f"{row.task}, split {row.split}: {name}")
+        row = session.get_one(EntryRow, stored_entry(workspace, task, name, split, not withdrawn).id)
+        row.withdrawn = withdrawn
+        what = f"{row.task}, split {row.split}: {entry_label(row.owner, row.name)}"
+        record(session, workspace, "withdrawn" if withdrawn else "restored", what)
 
 
-def stored_entry(workspace: Workspace, task: str, name: str, split: str | None) -> EntryRow:
+def stored_entry(
+    workspace: Workspace, task: str, name: str, split: str | None, withdrawn: bool = False
+) -> EntryRow:
     """One entry by its name or as `team/name`, whether or not it can still be scored."""
     task = workspace.catalogue.task(task).name
     with workspace.database.read() as session:
-        rows = session.scalars(select(EntryRow).where(EntryRow.task == task, ~EntryRow.withdrawn)).all()
+        rows = session.scalars(select(EntryRow).filter_by(task=task, withdrawn=withdrawn)).all()
     rows = [row for row in rows if split is None or row.split == split_name(split)]
     labels = [entry_label(row.owner, row.name) for row in rows]
     found = [row for row, label in zip(rows, labels, strict=True) if label == name]
     found = found or [row for row in rows if row.name == name]
     if not found:
-        raise unknown(f"{task} entry", name, labels)
+        raise unknown("withdrawn " * withdrawn + f"{task} entry", name, labels)
     if len(found) > 1:
         places = [
             f"{label} (--split {row.split})" for row, label in zip(rows, labels, strict=True) if row in found

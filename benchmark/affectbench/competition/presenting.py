@@ -36,7 +36,7 @@ def mean_and_sd(mean: float, sd: float | None) -> str:
 def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
     """A row for each score and, where there is only one, its targets."""
     metrics = list(dict.fromkeys(metric for score in scores for metric in score.metrics))
-    several = any(len(score.runs) > 1 for score in scores)
+    several = any(score.run_count > 1 for score in scores)
     rows: list[dict[str, Cell]] = [
         {"Task": s.task, "Split": s.split}
         | ({"Entry": s.name} if any(other.name for other in scores) else {})
@@ -47,8 +47,8 @@ def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
             else {}
         )
         | {metric_label(metric): s.metrics.get(metric) for metric in metrics}
-        | ({"SD": s.sd, "Max": max(s.runs)} if several else {})
-        | {"Runs": len(s.runs)}
+        | ({"SD": s.sd, "Max": s.max} if several else {})
+        | {"Runs": s.run_count}
         for s in scores
     ]
     signatures = {"Signature": [score.signature for score in scores]}

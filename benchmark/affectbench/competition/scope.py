@@ -24,7 +24,7 @@ from affectbench.competition.access import (
 )
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.parts import part_of, published
-from affectbench.competition.hosting.rounding import RoundedScore, rounded
+from affectbench.competition.hosting.rounding import rounded
 from affectbench.competition.hosting.rules import Phase
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
@@ -65,6 +65,11 @@ class Scope:
         return not self.workspace.visitor or (self.manifest.open and not self.hidden)
 
     @property
+    def shows_seeds(self) -> bool:
+        """A public score for each seed would make one try as many probes of the labels as it has files."""
+        return not (self.hidden and self.part == PUBLIC)
+
+    @property
     def decisive(self) -> bool:
         """Whether these scores decide a phase that has closed."""
         if self.phase is None or self.phase.state() != "closed":
@@ -76,13 +81,17 @@ class Scope:
         shown: T = rounded(result) if self.hidden else result
         return shown
 
+    def shown_runs(self, scores: list[float]) -> list[float]:
+        """An entry's scores seed by seed, or none of them."""
+        return scores if self.shows_seeds or len(scores) == 1 else []
+
     def metric(self, typed: str | None) -> Metric:
         return metric_named(self.reference.task, typed)
 
     def score(self, measured: Mapping[Metric, Measurement], name: str, condition: str = CLEAN) -> Score:
         censored = {metric: self._without_classes(each) for metric, each in measured.items()}
         score = summarise(self.reference, censored, name, condition)
-        return self.shown(RoundedScore(**vars(score))) if self.hidden else score
+        return self.shown(replace(score, runs=self.shown_runs(score.runs)))
 
     def standings(self, condition: str, metric: Metric) -> list[Standing]:
         """The entries on view: in a phase, one for each team."""
@@ -117,6 +126,10 @@ class Scope:
                 "so there is no view by clip, speaker or class"
             )
 
+    def require_seeds(self) -> None:
+        if not self.shows_seeds:
+            raise Forbidden("public scores are not shown seed by seed, so seeds cannot be paired")
+
     def predictions(self, standing: Standing, condition: str) -> Iterator[Array]:
         """Each seed's predictions, in the order of the reference and its labels, read one at a time."""
         self.require_details()
@@ -143,7 +156,7 @@ class Scope:
 
     def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
         with self.workspace.database.read() as session:
-            yield from stored_values(session, clips, standing.id, condition)
+            yield from stored_values(session, clips, standing.id, condition, standing.seeds)
 
     def _standings(self, condition: str, metric: Metric, *filters: ColumnElement[bool]) -> list[Standing]:
         if not self.hidden:

@@ -20,7 +20,7 @@ from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, Score, measure, summarise
 from affectbench.scoring.task import Metric
 from affectbench.store.models import EntryRow
-from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, save_runs
+from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, same_predictions, save_runs
 from affectbench.store.standings import save_scores
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import read_table
@@ -127,9 +127,7 @@ def write_entry(session: Session, entry: Draft, replace: bool = False) -> bool:
         session.flush()
     stored = run_digests(session, row.id)
     outdated = [
-        key
-        for key, runs in entry.runs.items()
-        if key in stored and sorted(stored[key].values()) != sorted(run.digest for run in runs.values())
+        key for key, runs in entry.runs.items() if key in stored and not same_predictions(stored[key], runs)
     ]
     # Conditions can be compared only while one system made them all.
     other_system = stored and row.origin.get("identity", "") != entry.origin.identity

@@ -38,18 +38,18 @@ class Score:
     targets: dict[str, float]
     """Each target's CCC, or the recall of each class that occurs."""
     runs: list[float]
+    """Each run's score. Empty for several runs on a challenge's public part."""
+    run_count: int
+    sd: float | None
+    max: float
     signature: str
     name: str | None = None
     condition: str = CLEAN
     synthetic: bool = False
     warnings: tuple[str, ...] = ()
 
-    @property
-    def sd(self) -> float | None:
-        return float(np.std(self.runs, ddof=1)) if len(self.runs) > 1 else None
-
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "sd": self.sd, "max": max(self.runs)}
+        return asdict(self)
 
 
 def metrics_of(task: Task) -> tuple[Metric, ...]:
@@ -114,6 +114,9 @@ def summarise(
         metrics={metric: float(measured[metric].runs.mean()) for metric in metrics_of(task)},
         targets={output: value for output, value in outputs if not np.isnan(value)},
         runs=ranking.runs.tolist(),
+        run_count=len(ranking.runs),
+        sd=float(ranking.runs.std(ddof=1)) if len(ranking.runs) > 1 else None,
+        max=float(ranking.runs.max()),
         signature=signature(reference, task.metrics[0], condition),
         name=name,
         condition=condition,

@@ -1,19 +1,22 @@
 """An entry's predictions in the database."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from affectbench.arrays import Array
-from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.models import RunRow, ScoreRow
-from affectbench.store.parquet import from_bytes, to_bytes
+from affectbench.store.parquet import from_bytes
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,42 @@ class PackedRun:
     """A run ready to be written, so that the slow part happens outside the transaction."""
 
     digest: str
-    content: bytes
+    content: memoryview
 
 
 def pack(reference: Reference, values: Array) -> PackedRun:
-    digest = hashlib.sha256("\0".join([*reference.task.outputs, *reference.ids.tolist()]).encode())
-    digest.update(values.astype("<f8").tobytes())
-    return PackedRun(digest.hexdigest(), to_bytes(predictions_table(reference, values)))
+    """A table in the task's submission format. Ids are unique, so a dictionary would only slow them down."""
+    task, (ids, start) = reference.task, _clips(reference)
+    digest = start.copy()
+    digest.update(np.ascontiguousarray(values, "<f8"))
+    if task.classes:
+        columns = [ids, pa.array(task.classes).take(values)]
+    else:
+        columns = [ids, *map(pa.array, np.ascontiguousarray(values.T, np.float64))]
+    names = [task.id_column, *task.targets]
+    schema = pa.schema(pa.field(n, c.type, nullable=False) for n, c in zip(names, columns, strict=True))
+    sink, labels = pa.BufferOutputStream(), names[1:] if task.classes else []
+    pq.write_table(
+        pa.table(columns, schema=schema),
+        sink,
+        use_dictionary=labels,
+        compression=dict.fromkeys([task.id_column, *labels], "zstd"),
+        write_statistics=False,
+        write_batch_size=2**16,
+    )
+    return PackedRun(digest.hexdigest(), memoryview(sink.getvalue()))
+
+
+@lru_cache(maxsize=16)
+def _clips(reference: Reference) -> tuple[pa.Array, "hashlib._Hash"]:
+    """What all runs on a reference share: their ids, and the start of their digest."""
+    ids = reference.ids.tolist()
+    return pa.array(ids, pa.string()), hashlib.sha256("\0".join([*reference.task.outputs, *ids]).encode())
+
+
+def same_predictions(digests: Mapping[int, str], runs: Mapping[int, PackedRun]) -> bool:
+    """Whether `runs` are those stored, under whichever seeds."""
+    return sorted(digests.values()) == sorted(run.digest for run in runs.values())
 
 
 def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
@@ -40,11 +72,12 @@ def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
 
 
 def load_runs(
-    session: Session, task: Task, entry_id: int, condition: str
+    session: Session, task: Task, entry_id: int, condition: str, seeds: Collection[int] | None = None
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """Each seed and its predictions, read one at a time, with the ids under the name that the task now has."""
     these = (RunRow.entry_id == entry_id, RunRow.condition == condition)
-    for seed in session.scalars(select(RunRow.seed).where(*these).order_by(RunRow.seed)).all():
+    stored = session.scalars(select(RunRow.seed).where(*these).order_by(RunRow.seed)).all()
+    for seed in (seed for seed in stored if seeds is None or seed in seeds):
         content = session.execute(select(RunRow.predictions).where(*these, RunRow.seed == seed)).scalar_one()
         table = from_bytes(content)
         yield seed, table.rename(columns={table.columns[0]: task.id_column})

@@ -92,10 +92,10 @@ def standings(
 
 
 def stored_values(
-    session: Session, reference: Reference, entry_id: int, condition: str
+    session: Session, reference: Reference, entry_id: int, condition: str, seeds: Sequence[int] | None = None
 ) -> Iterator[tuple[int, Array]]:
     """Each seed and its predictions for the reference's clips, through the check that a new file gets."""
-    for seed, frame in load_runs(session, reference.task, entry_id, condition):
+    for seed, frame in load_runs(session, reference.task, entry_id, condition, seeds):
         table = read_table(frame, header_names(reference.task))
         yield seed, check_run(reference, table, spare_clips=True).values
 

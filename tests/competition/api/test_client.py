@@ -68,7 +68,7 @@ def test_an_upload_whose_answer_is_lost_is_sent_again_and_counts_once(proxy, sub
     proxy.faults += ["lose the answer", 502]
     result = submit("--format", "json")
     receipt = json.loads(result.stdout)
-    assert (receipt["repeated"], receipt["tries_left"], len(receipt["runs"]), len(proxy.seen)) == (
+    assert (receipt["repeated"], receipt["tries_left"], receipt["run_count"], len(proxy.seen)) == (
         True,
         1,
         2,

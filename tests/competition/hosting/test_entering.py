@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from statistics import stdev
 
 import pytest
 from sklearn.metrics import recall_score
@@ -56,7 +57,8 @@ def test_scores_are_public_until_the_close_and_then_private(database, study):
     public, private = (
         [plain_ccc(CLIPS, t, part_ids(study, p)) for t in tables] for p in ("public", "private")
     )
-    assert receipt.score.runs == [round(score, 4) for score in public]
+    assert (receipt.score.run_count, receipt.score.max) == (3, round(max(public), 4))
+    assert receipt.score.sd == round(stdev(public), 4)
     assert receipt.score.score == status(study).entries[0].score == round(sum(public) / 3, 4)
     during = affectbench.board("heat", workspace=study.as_visitor())
     assert (during.rows[0].score, during.part, during.final) == (receipt.score.score, "public", False)
@@ -64,6 +66,7 @@ def test_scores_are_public_until_the_close_and_then_private(database, study):
     after = affectbench.board("heat", workspace=study.as_visitor())
     assert (after.rows[0].score, after.part, after.final) == (round(sum(private) / 3, 4), "private", True)
     assert after.signature != during.signature
+    assert after.rows[0].run_scores == [round(score, 4) for score in private]
     assert affectbench.board("heat", workspace=study).rows[0].score == pytest.approx(
         sum(private) / 3, abs=1e-12
     )
@@ -158,6 +161,24 @@ def test_the_final_entry_is_the_latest_until_one_is_picked(database, study):
             change("heat", "third", workspace=red)
     affectbench.withdraw("heat", "red/first", workspace=study)
     assert rows(study) == ["blue/only", "red/third"]
+
+
+def test_the_organiser_alone_undoes_a_withdrawal(study, shell):
+    red = study.as_visitor("red")
+    send(study, "first"), send(study, "second", seed=1)
+    withdraw_own("heat", "second", workspace=red)
+    with pytest.raises(Forbidden):
+        affectbench.restore("heat", "second", workspace=red)
+    with pytest.raises(Refused, match=r"unknown withdrawn heat entry.*red/second"):
+        affectbench.restore("heat", "red/first", workspace=study)
+    shell("--workspace", study.path, "entries", "restore", "heat", "red/second")
+    assert (rows(study), status(study).tries_left) == (["red/second"], 1)
+    last = affectbench.audit_log(workspace=study).iloc[-1]
+    assert last[["role", "action", "detail"]].tolist() == [
+        "organiser",
+        "restored",
+        "heat, split test: red/second",
+    ]
 
 
 def test_a_suite_joins_a_teams_final_entries_and_is_private_only_when_all_its_tasks_are(study):

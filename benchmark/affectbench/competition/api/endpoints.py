@@ -10,9 +10,10 @@ from starlette.responses import JSONResponse, Response
 from affectbench.competition import boards, comparing, describing, entries
 from affectbench.competition.api.errors import Malformed
 from affectbench.competition.api.forms import Form
+from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.hosting import entering, status
 from affectbench.competition.hosting.challenges import challenge
-from affectbench.errors import Unknown, unknown
+from affectbench.errors import Unknown
 from affectbench.store.workspace import Workspace
 
 
@@ -69,13 +70,8 @@ def _entry(workspace: Workspace, **query: Any) -> Response:
     return JSONResponse({**found.score.as_json(), **facts, **told})
 
 
-def _predictions(workspace: Workspace, seed: str | None = None, **query: Any) -> Response:
-    tables = {
-        str(key): table for key, table in entries.entry_predictions(workspace=workspace, **query).items()
-    }
-    if seed is not None and seed not in tables:
-        raise unknown("seed", seed, tables)
-    return _csv(tables[seed or next(iter(tables))])
+def _predictions(workspace: Workspace, **query: Any) -> Response:
+    return _csv(entries.seed_predictions(workspace=workspace, **query))
 
 
 def _team(workspace: Workspace) -> Response:
@@ -113,7 +109,7 @@ def _withdraw(workspace: Workspace, task: str, form: Form) -> Response:
 
 
 def _csv(table: pd.DataFrame) -> Response:
-    return Response(table.to_csv(index=False, lineterminator="\n"), media_type="text/csv")
+    return Response(csv_bytes(table), media_type="text/csv")
 
 
 def parameters(endpoint: Read, query: Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,6 @@ from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, 
 from affectbench.competition.hosting.parts import part_of, published
 from affectbench.competition.hosting.quotas import Allowance, allowance, require_open
 from affectbench.competition.hosting.receipts import Receipt
-from affectbench.competition.hosting.rounding import RoundedScore
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN
@@ -30,7 +29,7 @@ from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric, Task
 from affectbench.store.challenges import TryRow
 from affectbench.store.models import EntryRow
-from affectbench.store.runs import pack, run_digests
+from affectbench.store.runs import pack, run_digests, same_predictions
 from affectbench.store.standings import save_scores
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import Upload
@@ -97,7 +96,7 @@ def enter(
         del given  # The predictions are packed now, and need not wait for the database twice over.
         with workspace.database.write() as session:
             phase, repeated, left = _store(session, workspace, entry, private, received)
-    score = replace(RoundedScore(**vars(scope.score(entry.measured[CLEAN], name))), warnings=warnings)
+    score = replace(scope.score(entry.measured[CLEAN], name), warnings=warnings)
     return Receipt(score, team, phase.name, repeated, left.tries, left.today)
 
 
@@ -173,5 +172,4 @@ def _store(
 def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:
     if row.withdrawn or session.get(TryRow, row.id) is None:
         return False
-    stored = run_digests(session, row.id).get(CLEAN, {})
-    return sorted(stored.values()) == sorted(run.digest for run in entry.runs[CLEAN].values())
+    return same_predictions(run_digests(session, row.id).get(CLEAN, {}), entry.runs[CLEAN])

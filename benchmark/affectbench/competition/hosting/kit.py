@@ -4,11 +4,12 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import soundfile
 
 from affectbench.competition.access import open_local, visible_splits
+from affectbench.competition.csv_files import csv_bytes
+from affectbench.competition.describing import blank_submission
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.new_folders import new_folder
@@ -74,8 +75,7 @@ def _evaluation(
             clips, _ = published(challenge, scope_of(workspace, task, phase.split).whole)
             folder = root / _folder_name(clips)
             folder.mkdir(parents=True, exist_ok=True)
-            template = pd.DataFrame({task.id_column: clips.ids, **dict.fromkeys(task.targets, np.nan)})
-            template.to_csv(folder / f"{task.name}.csv", index=False, lineterminator="\n")
+            (folder / f"{task.name}.csv").write_bytes(csv_bytes(blank_submission(clips)))
             opaque = task.corpus not in OFFICIAL_IDS
             for clip, path in zip(clips.ids, audio.iloc[clips.rows], strict=True):
                 name = f"{clip}.wav" if opaque or pd.isna(path) else Path(path).name

@@ -21,7 +21,7 @@ def rules_sheet(rules: Rules) -> Sheet:
 
 
 def receipt_text(receipt: Receipt) -> str:
-    name, runs = receipt.score.name, count(len(receipt.score.runs), "run")
+    name, runs = receipt.score.name, count(receipt.score.run_count, "run")
     lines = [
         f'"{name}" was there already, and counts once.'
         if receipt.repeated

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from affectbench.competition.hosting.rounding import RoundedScore
 from affectbench.competition.hosting.rules import State
+from affectbench.scoring.scores import Score
 
 
 @dataclass(frozen=True)
 class Receipt:
-    score: RoundedScore
+    score: Score
     """On the public part."""
     team: str
     phase: str

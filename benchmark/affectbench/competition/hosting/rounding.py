@@ -1,24 +1,12 @@
 """Figures that come from hidden labels, as they are shown."""
 
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from affectbench.scoring.scores import Score
-
 PLACES = 4
 """More digits would let a team work single labels out of its scores."""
-
-
-@dataclass(frozen=True)
-class RoundedScore(Score):
-    """A score on hidden labels."""
-
-    @property
-    def sd(self) -> float | None:
-        exact = super().sd
-        return exact and round(exact, PLACES)
 
 
 def rounded(value: Any) -> Any:
