@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
+
+
+class WorkerDied(Refused):
+    """One of this machine's worker processes ended in the middle of a unit."""
 
 
 class Workers:
@@ -99,10 +103,28 @@ def _in_processes(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
             results = pool(joblib.delayed(call)() for call in calls)
         yield from results
     except BrokenExecutor as error:
-        raise Refused(
+        raise WorkerDied(
             "a worker process died, perhaps for lack of memory. Finished work is kept.",
             [line for line in str(error).splitlines() if line],
         ) from error
+
+
+def first_fatal(work: Callable[[Unit], object], units: Iterable[Unit]) -> Unit | None:
+    """The first unit that ends a new process, which is given them one at a time."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+    try:
+        for unit in units:
+            with _interrupts_ignored():
+                result = pool.submit(_within_memory, work, unit)
+            try:
+                result.result()
+            except BrokenExecutor:
+                return unit
+    finally:
+        pool.shutdown(kill_workers=True)
+    return None
 
 
 @contextmanager

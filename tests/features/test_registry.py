@@ -1,6 +1,7 @@
 import pytest
 
 from affectbench.errors import Refused
+from affectbench.features.mel import LogMel
 from affectbench.features.registry import load_features
 from tests.features.clips import stream, write_clips, write_plugin
 
@@ -22,6 +23,10 @@ EXTRACT = "\ndef extract(self, w): return w[:1]"
         ("p.py:Extractor", "abstract"),
         ("absent.py:Mine", "no plugin file"),
         ("absent.module:Mine", "no module"),
+        ("numpy:array", "numpy is not a plugin"),
+        ("hear,module=pandas.io", "pandas is not a plugin"),
+        ("affectbench.features.mel:Mine", "affectbench is not a plugin"),
+        (LogMel(), "named in text"),
         (":Mine", "no module"),
         ("broken.py:Mine", r"SyntaxError.*broken\.py, line 1"),
         ("needy.py:Mine", r"No module named 'absent'.*needy\.py, line 2: import absent"),
@@ -36,6 +41,14 @@ def test_a_wrong_spec_is_refused_with_its_cause(tmp_path, monkeypatch, spec, rea
     (tmp_path / "needy.py").write_text("\nimport absent")
     with pytest.raises(Refused, match=reason):
         load_features(spec)
+
+
+@pytest.mark.parametrize(
+    ("target", "name"), [("mel:LogMel,bands=3", "logmel,bands=3"), ("prosody:Prosody", "prosody")]
+)
+def test_a_built_in_extractor_goes_by_its_class_too(target, name):
+    (by_class,), (by_name,) = load_features(f"affectbench.features.{target}"), load_features(name)
+    assert (by_class.spec, by_class.prepare()) == (by_name.spec, by_name.prepare())
 
 
 def test_a_missing_extra_is_named(monkeypatch):

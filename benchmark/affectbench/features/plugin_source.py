@@ -27,6 +27,7 @@ DATA_SUFFIXES = (
     *(".pt", ".pth", ".safetensors", ".tflite", ".toml", ".yaml", ".yml", ".conf"),
 )
 """Files that hold weights or configuration."""
+_SIGN_OF_A_PLUGIN = re.compile(rb"affectbench|get_(scene|timestamp)_embeddings")
 _importing = threading.RLock()
 _running: set[str] = set()
 
@@ -99,6 +100,7 @@ def read_plugin(where: str) -> PluginSource:
     if not where.endswith(".py"):
         for folder in (None, Path.cwd()) if (top := where.partition(".")[0]).isidentifier() else ():
             if modules := _top_level(top, folder):
+                _spare_library(top, modules)
                 return _with_imports(where, modules, folder)
         raise Refused(f'there is no module "{where}". Install its package, or name a file: file.py:Class')
     file = Path(where).expanduser().resolve()
@@ -111,6 +113,13 @@ def read_plugin(where: str) -> PluginSource:
     # Under its own name, a plugin called whisper.py would hide the library that it wraps.
     main = f"affectbench_plugin_{digest_of(file.read_bytes())}"
     return _with_imports(main, {main: file}, file.parent, hidden=file.stem)
+
+
+def _spare_library(name: str, modules: dict[str, Path]) -> None:
+    """A plugin is run afresh from its source, which a library in use, such as NumPy, would not survive."""
+    texts = (file.read_bytes() for file in modules.values() if file.exists())
+    if name == "affectbench" or (_is_in_use(name) and not any(map(_SIGN_OF_A_PLUGIN.search, texts))):
+        raise Refused(f'{name} is not a plugin. "affectbench plugins list" names the extractors.')
 
 
 def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden: str = "") -> PluginSource:

@@ -6,7 +6,7 @@ import inspect
 import os
 import pkgutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -133,10 +133,17 @@ class Features:
 
 def load_features(text: str) -> tuple[Features, ...]:
     """The parts of `a+b`. No model is imported or fetched."""
+    if not isinstance(text, str):
+        raise Refused(
+            'features are named in text, such as "egemaps" or "file.py:Class", so that any worker can load them'
+        )
     return tuple(map(_load, parse_joined(text)))
 
 
 def _load(spec: Spec) -> Features:
+    spec = replace(
+        spec, name=next((name for name, b in BUILT_IN.items() if b.target == spec.name), spec.name)
+    )
     if spec.name == PRECOMPUTED:
         return Features(spec, None, _identity=str(configure(Precomputed, spec).path))
     if built_in := BUILT_IN.get(spec.name):
