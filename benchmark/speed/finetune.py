@@ -49,7 +49,7 @@ def _our_epoch(head: Finetune, clips: Sequence[Floats32]) -> float:
     """The second epoch, plus its share of all that is done once in the paper's 200."""
     start, encoder = time.perf_counter(), SpeechEncoder(MODEL)
     arrays = clips if head.form == "audio" else [layers[-1] for layers in encoder.pool_layers(clips)]
-    stream = Stream(MODEL, head.form, "", InMemory(arrays), np.arange(len(clips)), encoder)
+    stream = Stream(MODEL, head.form, InMemory(arrays), np.arange(len(clips)), encoder)
     steps: list[float] = []
     setting = Setting("cpu", report=lambda share: steps.append(time.perf_counter()))
     head.fit(Examples(TASK, (stream,), np.arange(len(clips)) % 4), None, [0], setting)

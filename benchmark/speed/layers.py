@@ -19,7 +19,7 @@ def _ratio(clips: int, layers: int, dim: int) -> Ratio:
     rng = np.random.default_rng(0)
     features = rng.standard_normal((clips, layers, dim), dtype=np.float32)
     labels, speakers = rng.integers(7, size=clips), np.arange(clips) % 9
-    probe = Probe(TASK, Stream("", "layers", "", InMemory(features), np.arange(clips)), labels, speakers)
+    probe = Probe(TASK, Stream("", "layers", InMemory(features), np.arange(clips)), labels, speakers)
 
     def sweep() -> None:
         for layer in range(layers):

@@ -88,4 +88,4 @@ def examples(task: Task, form: Form, *parts: list[Floats32] | Floats32, encoder:
     rng, rows = np.random.default_rng(0), np.arange(len(parts[0]))
     labels: Array = rng.integers(4, size=len(rows)) if task.classes else rng.uniform(1, 7, (len(rows), 3))
     source = SpeechEncoder(encoder) if encoder else None
-    return Examples(task, tuple(Stream("", form, "", InMemory(p), rows, source) for p in parts), labels)
+    return Examples(task, tuple(Stream("", form, InMemory(p), rows, source) for p in parts), labels)

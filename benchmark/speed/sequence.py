@@ -62,7 +62,7 @@ def measure() -> Iterator[Ratio]:
         lengths = (generator.uniform(shortest, longest, CLIPS) * rate).astype(int)
         arrays = [generator.standard_normal((length, width), np.float32) for length in lengths]
         labels = generator.uniform(1, 7, (CLIPS, 3))
-        train = Examples(TASK, (Stream(name, "frames", name, InMemory(arrays), np.arange(CLIPS)),), labels)
+        train = Examples(TASK, (Stream(name, "frames", InMemory(arrays), np.arange(CLIPS)),), labels)
         yield Ratio(
             f"tc-gru, {width:,}-wide frames, clips of {shortest} to {longest} s",
             "a loop over padded batches",

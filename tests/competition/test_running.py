@@ -20,7 +20,7 @@ from affectbench.competition.submitting import submit
 from affectbench.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.store.workspace import open_workspace
-from affectbench.training import scheduling, units
+from affectbench.training import inputs, saved_models, scheduling
 from affectbench.training.head import joined
 from affectbench.training.heads.linear import Linear
 from affectbench.training.heads.mlp import Mlp
@@ -139,11 +139,30 @@ def test_damaged_saved_work_is_done_again(lab, fits):
     assert len(fits) == 2
 
 
-def test_a_large_model_leaves_only_its_predictions(lab, fits, monkeypatch):
-    monkeypatch.setattr(units, "LARGEST_KEPT_MODEL", 10)
+def test_a_saved_model_serves_again_unless_one_bit_of_its_weights_has_changed(lab, fits):
+    (first,) = run("values", lab.features, name="first")
+    (folder,) = lab.workspace.models.iterdir()
+    content, weights = (folder / "model.zip").read_bytes(), saved_models.saved_model(folder).weights
+    at = content.index(weights.tobytes("A")) + 7
+    for trained, byte in enumerate((content[at], content[at] ^ 0x80), 1):
+        next(folder.glob("*.npz")).unlink()
+        (folder / "model.zip").write_bytes(content[:at] + bytes([byte]) + content[at + 1 :])
+        assert run("values", lab.features, name=f"run {trained}")[0].targets == first.targets
+        assert len(fits) == trained
+
+
+def test_a_model_that_would_crowd_the_disk_leaves_only_its_predictions(lab, fits, monkeypatch):
+    monkeypatch.setattr(saved_models, "LARGEST_SHARE", 0)
     run("kinds", lab.features, name="first")
     run("kinds", lab.features, name="second")
     assert len(fits) == 1 and not list(lab.workspace.models.glob("*/model*"))
+
+
+def test_a_run_checks_each_splits_features_once(lab, monkeypatch):
+    opened, real = [], inputs.open_stream
+    monkeypatch.setattr(inputs, "open_stream", lambda *given: opened.append(given[1]) or real(*given))
+    run(["kinds", "values"], lab.features)
+    assert pd.concat(opened)["id"].is_unique
 
 
 def test_two_runs_at_once_fit_each_unit_once(lab, fits):

@@ -73,11 +73,11 @@ def test_a_moved_folder_is_not_extracted_again_but_a_replaced_recording_is(tmp_p
     first = stream("logmel", clips, tmp_path / "cache")
     shutil.move(tmp_path / "old", tmp_path / "new")
     clips["audio"] = clips["audio"].str.replace("/old/", "/new/")
-    assert stream("logmel", clips, tmp_path / "cache", workers=workers).identity == first.identity
+    stream("logmel", clips, tmp_path / "cache", workers=workers)
     assert workers.clips == 0
     soundfile.write(clips["audio"][2], noise(1774, 99), 16_000, "FLOAT")
     second = stream("logmel", clips, tmp_path / "cache", workers=workers)
-    assert workers.clips == 1 and second.identity != first.identity
+    assert workers.clips == 1
     assert (first.matrix() == second.matrix()).all(axis=1).tolist() == [True, True, False, True]
 
 
@@ -128,7 +128,6 @@ def test_a_condition_comes_before_the_extractor_and_has_features_of_its_own(tmp_
     expected = noisy.apply(noise(4000), 16_000, file_digest(clips["audio"][0]).hex())
     np.testing.assert_array_equal(everything(distorted)[0].ravel(), expected)
     np.testing.assert_array_equal(everything(clean)[0].ravel(), noise(4000))
-    assert clean.identity != distorted.identity
 
 
 def test_short_clips_are_padded_and_long_ones_windowed(tmp_path):
@@ -207,3 +206,20 @@ def test_only_a_plugin_that_imports_torch_is_given_a_resolved_device(tmp_path, m
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     body = f"import {library}\ndef extract(self, w): return np.array([self.device == {device!r}])"
     assert stream(write_plugin(tmp_path / "mine.py", body), write_clips(tmp_path, 1), tmp_path).matrix() == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "blamed"),
+    [
+        (
+            "def extract(self, w):\n    if len(w) == 1700 + 37 * 30: CRASH\n    return w[:1]",
+            r"on clip30 \(.*clip30.wav\)",
+        ),
+        ("def load(self): CRASH\ndef extract(self, w): return w[:1]", "while loading"),
+    ],
+)
+def test_a_plugin_that_ends_its_worker_is_told_where(tmp_path, monkeypatch, body, blamed):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    spec = write_plugin(tmp_path / "p.py", body.replace("CRASH", "import os; os.kill(os.getpid(), 9)"))
+    with pytest.raises(Refused, match=f"crashed its process.*{blamed}"):
+        stream(spec, write_clips(tmp_path, 100), tmp_path / "cache", workers=Workers())

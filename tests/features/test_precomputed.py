@@ -4,6 +4,8 @@ import pytest
 
 from affectbench.errors import Refused
 from affectbench.features.conditions import conditions
+from affectbench.features.extraction import stream_identity
+from affectbench.features.registry import load_features
 from tests.features.clips import stream
 
 CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
@@ -13,6 +15,10 @@ EXPECTED = [[3, 4], [1.5, 2]]
 
 def read(path, form="pooled", **options):
     return stream(f"precomputed,path={path}", CLIPS, path.parent / "cache", form, **options)
+
+
+def identity_of(path):
+    return stream_identity(load_features(f"precomputed,path={path}")[0], CLIPS, path.parent / "cache")
 
 
 def write_folder(folder):
@@ -48,12 +54,12 @@ def test_labels_and_text_among_the_columns_are_not_features(tmp_path):
 def test_a_changed_file_is_read_again(tmp_path):
     TABLE.to_csv(tmp_path / "f.csv")
     write_folder(tmp_path / "f")
-    before = [read(tmp_path / name).identity for name in ("f.csv", "f")]
+    before = [identity_of(tmp_path / name) for name in ("f.csv", "f")]
     TABLE.replace(3.0, 5.0).to_csv(tmp_path / "f.csv")
     (tmp_path / "f/00002.csv").write_text("name;frameTime;a;b\nx;0;5;4")
     for name, identity in zip(("f.csv", "f"), before, strict=True):
         assert read(tmp_path / name).matrix()[0].tolist() == [5, 4]
-        assert read(tmp_path / name).identity != identity
+        assert identity_of(tmp_path / name) != identity
 
 
 @pytest.mark.parametrize(

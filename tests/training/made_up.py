@@ -14,7 +14,7 @@ VALUES = Task(name="values", corpus="made-up", targets=("x", "y"), range=(1, 7),
 
 
 def stream(arrays, form="pooled"):
-    return Stream("made-up", form, "", InMemory(np.asarray(arrays, np.float32)), np.arange(len(arrays)))
+    return Stream("made-up", form, InMemory(np.asarray(arrays, np.float32)), np.arange(len(arrays)))
 
 
 def examples(task, clips=80, dim=6, seed=0, noise=0.3):

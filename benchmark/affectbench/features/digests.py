@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from affectbench.arrays import Array
 from affectbench.errors import Refused
 from affectbench.whole_files import replacing
 
@@ -20,8 +21,12 @@ _FILES_PER_THREAD = 256
 
 
 def digest_of(*parts: object) -> str:
-    """A hash of values whose `repr` says all about them."""
+    """A hash of values whose `repr` says all about them. An array's does not: give its `array_digest`."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def array_digest(array: Array) -> bytes:
+    return hashlib.sha256(array.tobytes()).digest()
 
 
 def file_digest(path: Path | str) -> bytes:

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,8 @@ from affectbench.features.registry import Features
 from affectbench.features.shards import Stored, new_shard
 from affectbench.features.streams import Form, Stream
 from affectbench.features.units import Clip, Unit, cut_into_shards, extract_unit, mean_frame
-from affectbench.progress import progress
-from affectbench.workers import Workers
+from affectbench.progress import log, progress
+from affectbench.workers import WorkerDied, Workers, first_fatal
 
 if TYPE_CHECKING:
     from affectbench.features.conditions import Condition
@@ -52,8 +53,7 @@ def open_stream(
         if condition:
             raise Refused(f"precomputed features have no audio to which {condition.name} could be applied")
         given = precomputed_source(features.spec, clips, form, cache)
-        identity = digest_of(stream_identity(features, clips, cache), form)
-        return Stream(str(features.spec), form, identity, given, np.arange(len(clips)))
+        return Stream(str(features.spec), form, given, np.arange(len(clips)))
     if features.chooses_layer and form != "layers":
         raise Refused(f"{features.spec}: layer=best is for runs on pooled features. Give a layer's number.")
     work = _Extraction.of(features, features.extractor, clips, cache, workers, condition)
@@ -64,9 +64,8 @@ def open_stream(
         source = work.layers().part(0, depth)
     else:
         source = replace(work.complete(form), flat=form == "audio")
-    identity = digest_of(work.identity(), form, work.condition_key)
     extractor = None if features.class_name else features.extractor
-    return Stream(str(features.spec), form, identity, source, np.arange(len(clips)), extractor)
+    return Stream(str(features.spec), form, source, np.arange(len(clips)), extractor)
 
 
 def stream_identity(features: Features, clips: pd.DataFrame, cache: Path) -> str:
@@ -79,7 +78,7 @@ def stream_identity(features: Features, clips: pd.DataFrame, cache: Path) -> str
         refusal = work.refusal(f"{count(len(work.faults), 'recording')} cannot be opened", shown)
         refusal.add_note("If the corpus has moved, import it again from its new folder.")
         raise refusal
-    return work.identity()
+    return digest_of(features.prepare(), hashlib.sha256(b"".join(work.digests)).digest())
 
 
 def read_transcripts(
@@ -134,13 +133,6 @@ class _Extraction:
             work.digests.append(digest)
         return work
 
-    def identity(self) -> str:
-        return digest_of(self.features.prepare(), hashlib.sha256(b"".join(self.digests)).digest())
-
-    @property
-    def condition_key(self) -> str:
-        return self.condition.key if self.condition else CLEAN
-
     def complete(self, kind: Kind) -> Stored:
         return self._whole(self._fill(kind, self._find(kind)))
 
@@ -172,7 +164,9 @@ class _Extraction:
             spec = replace(spec, settings={k: v for k, v in spec.settings.items() if k != "layer"})
         else:
             identity = self.features.prepare()
-        return shelf_of(self.cache, str(spec), identity, kind, self.condition_key)
+        return shelf_of(
+            self.cache, str(spec), identity, kind, self.condition.key if self.condition else CLEAN
+        )
 
     def _find(self, kind: Kind, skip: Array | None = None) -> Stored:
         if skip is None:
@@ -225,9 +219,29 @@ class _Extraction:
                     if not worked and len(self.faults) >= _FAILURES_BEFORE_GIVING_UP:
                         raise self.refusal(f"{self.features.spec} failed on every clip that it was given", 3)
                     advance(done)
+        except WorkerDied:
+            self._blame_a_clip(shelf, units)
+            raise
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib warns of the units that it cancels.
                 del results
+
+    def _blame_a_clip(self, shelf: Shelf, units: list[Unit]) -> None:
+        """A dead worker says nothing, so the clips that were under way are tried again, each alone."""
+        from joblib import cpu_count
+
+        log.info("A worker died. Looking for the clip that ends it.")
+        done = {*compress(self.digests, shelf.find(self.digests).found), *self.faults}
+        unfinished = (clips for unit in units if (clips := [c for c in unit.clips if c.digest not in done]))
+        trials = [(), *((clip,) for clips in islice(unfinished, cpu_count()) for clip in clips)]
+        if fatal := first_fatal(extract_unit, (replace(units[0], clips=clips) for clips in trials)):
+            message = f"{self.features.spec} crashed its process, or ran out of memory,"
+            if not fatal.clips:
+                raise Refused(f"{message} while loading")
+            ((digest, path, _),) = fatal.clips
+            raise Refused(
+                f"{message} on {self.ids[self.digests.index(digest)]} ({path}). Finished work is kept."
+            )
 
     def _with_every_layer(self, layers: Stored) -> Stored:
         rows = self.features.depth() + 1

@@ -4,7 +4,8 @@ import numpy as np
 
 from affectbench.arrays import Floats, Floats32
 
-_PEAK = 32767 / 32768  # The loudest sample that survives a conversion to 16 bits.
+PEAK = 32767 / 32768
+"""The loudest sample that survives a conversion to 16 bits, where +1.0 would wrap to −1."""
 _STEPS = 2**23
 
 
@@ -28,7 +29,7 @@ def reverberate(sound: Floats, response: Floats) -> Floats:
 
 def finish(sound: Floats) -> Floats32:
     """Turned down as a whole if it would clip, and rounded to exactly what a 24-bit WAV file holds."""
-    gain = _PEAK / max(_PEAK, float(np.abs(sound).max()))
+    gain = PEAK / max(PEAK, float(np.abs(sound).max()))
     return (np.rint(sound * (gain * _STEPS)) / _STEPS).astype(np.float32)
 
 

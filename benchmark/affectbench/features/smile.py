@@ -8,9 +8,7 @@ import numpy as np
 
 from affectbench.arrays import Array, Floats32
 from affectbench.features.extractor import Extractor
-
-_LOUDEST = 32767 / 32768
-"""openSMILE casts to 16 bits, where +1.0 would wrap to −1."""
+from affectbench.features.mixing import PEAK
 
 
 @dataclass
@@ -31,7 +29,7 @@ class _Functionals(Extractor):
         self._smile = opensmile.Smile(opensmile.FeatureSet[self.feature_set])
 
     def extract(self, waveform: Floats32) -> Array:
-        return np.ravel(self._smile(np.clip(waveform, -1.0, _LOUDEST), self.sample_rate))
+        return np.ravel(self._smile(np.clip(waveform, -1.0, PEAK), self.sample_rate))
 
 
 class Egemaps(_Functionals):

@@ -32,8 +32,6 @@ class Stream:
     name: str
     """The extractor's spec."""
     form: Form
-    identity: str
-    """A hash of everything that shapes the source's arrays."""
     source: Source
     rows: Ints
     extractor: Extractor | None = None

@@ -1,12 +1,9 @@
 """Hashes of all that shapes a model or a set of predictions. Computing them extracts nothing."""
 
 import dataclasses
-import hashlib
-import json
-
-import numpy as np
 
 from affectbench.features.conditions import Condition
+from affectbench.features.digests import array_digest, digest_of
 from affectbench.training.experiment import Experiment, Fit, Learner
 from affectbench.training.folds import Clips
 from affectbench.training.inputs import Inputs
@@ -16,7 +13,7 @@ from affectbench.training.layers import PROBE_REVISION
 def experiment_identity(experiment: Experiment, inputs: Inputs) -> str:
     """The same for two experiments that give the same predictions under any one condition."""
     learner = experiment.learner
-    return _hash(
+    return digest_of(
         experiment.seeds,
         [fit_identity(experiment, learner, fit, inputs) for fit in experiment.fits],
         [_audio(learner, fit.fold.scored, inputs) for fit in experiment.fits],
@@ -30,11 +27,11 @@ def fit_identity(experiment: Experiment, learner: Learner, fit: Fit, inputs: Inp
     probe = None
     if any(part.chooses_layer for part in learner.features):
         seen += [fit.fold.train, fit.fold.val]
-        probe = (PROBE_REVISION, fit.fold.train.groups())
-    return _hash(
+        probe = (PROBE_REVISION, array_digest(fit.fold.train.groups()))
+    return digest_of(
         (task.outputs, task.range, task.metrics[0]),
         (type(head).__name__, head.revision, dataclasses.asdict(head)),
-        [None if clips is None else (_audio(learner, clips, inputs), clips.labels) for clips in seen],
+        [None if c is None else (_audio(learner, c, inputs), array_digest(c.labels)) for c in seen],
         [copy.key for copy in experiment.copies],
         probe,
         learner.teacher and fit_identity(experiment, learner.teacher, fit, inputs),
@@ -42,20 +39,13 @@ def fit_identity(experiment: Experiment, learner: Learner, fit: Fit, inputs: Inp
 
 
 def unit_identity(fit: str, seeds: tuple[int, ...]) -> str:
-    return _hash(fit, seeds)
+    return digest_of(fit, seeds)
 
 
 def predictions_identity(learner: Learner, clips: Clips, condition: Condition, inputs: Inputs) -> str:
-    return _hash(_audio(learner, clips, inputs), condition.key)
+    return digest_of(_audio(learner, clips, inputs), condition.key)
 
 
 def _audio(learner: Learner, clips: Clips, inputs: Inputs) -> object:
     extracted = [(inputs.identity(part, clips.split), part.chooses_layer) for part in learner.features]
-    return extracted, clips.positions
-
-
-def _hash(*parts: object) -> str:
-    def text(value: object) -> str:
-        return hashlib.sha256(value.tobytes()).hexdigest() if isinstance(value, np.ndarray) else str(value)
-
-    return hashlib.sha256(json.dumps(parts, default=text).encode()).hexdigest()[:32]
+    return extracted, array_digest(clips.positions)

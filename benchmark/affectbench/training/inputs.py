@@ -43,21 +43,22 @@ class Inputs:
             )
         return self._identities[key]
 
-    def extract_together(self, features: Features, splits: Sequence[Reference], form: Form) -> None:
-        """One pass over several splits, so that one error names every clip that fails."""
-        keys = [(str(features.spec), split.rows.tobytes(), form, CLEAN) for split in splits]
-        if len(splits) > 1 and not all(key in self._streams for key in keys):
-            rows = self.manifest.clips.iloc[np.concatenate([split.rows for split in splits])]
-            open_stream(features, rows, form, self.cache, self.workers)
+    def open(
+        self, features: Features, splits: Sequence[Reference], form: Form, condition: Condition = _AS_RECORDED
+    ) -> list[Stream]:
+        """Each split's stream. The new ones take one pass, so that one error names every clip that fails."""
+        keys = [(str(features.spec), split.rows.tobytes(), form, condition.key) for split in splits]
+        if new := {k: split.rows for k, split in zip(keys, splits, strict=True) if k not in self._streams}:
+            clips = self.manifest.clips.iloc[np.concatenate(list(new.values()))]
+            whole, end = open_stream(features, clips, form, self.cache, self.workers, condition), 0
+            for key, rows in new.items():
+                self._streams[key] = whole.take(np.arange(end, end := end + len(rows)))
+        return [self._streams[key] for key in keys]
 
     def stream(
         self, features: Features, clips: Clips, form: Form, condition: Condition = _AS_RECORDED
     ) -> Stream:
-        key = (str(features.spec), clips.split.rows.tobytes(), form, condition.key)
-        if key not in self._streams:
-            rows = self.manifest.clips.iloc[clips.split.rows]
-            self._streams[key] = open_stream(features, rows, form, self.cache, self.workers, condition)
-        return self._streams[key].take(clips.positions)
+        return self.open(features, [clips.split], form, condition)[0].take(clips.positions)
 
     def with_copies(
         self, features: Features, clips: Clips, form: Form, copies: Sequence[Condition]
@@ -68,9 +69,8 @@ class Inputs:
         )
         if not copies:
             return streams[0]
-        identity = "+".join(stream.identity for stream in streams)
         source = _Chain(streams)
-        return replace(streams[0], identity=identity, source=source, rows=np.arange(len(source)))
+        return replace(streams[0], source=source, rows=np.arange(len(source)))
 
     def best_layers(self, features: Features, folds: Sequence[Fold]) -> list[int]:
         """Each fold's layer, chosen on `val` where it has one, and otherwise on its training speakers."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from affectbench.arrays import Array, Floats, Ints
 from affectbench.features.streams import Stream
@@ -46,7 +45,7 @@ def best_layer(probe: Probe) -> int:
     targets = _targets(task, probe.labels)
 
     def predictions(layer: int) -> Floats:
-        scaler = Scaler.of(train[:, layer])
+        scaler = Scaler.of([train[:, layer]])
         features = scaler.apply(train[:, layer], "float32")
         if val is None:
             return left_out_predictions(features, targets, probe.groups)
@@ -92,6 +91,8 @@ def _parts(groups: Ints) -> Iterator[Ints]:
 
 
 def _solve(gram: Array, right: Array, penalty: float) -> Array:
+    from scipy.linalg import cho_factor, cho_solve
+
     gram.flat[:: len(gram) + 1] += penalty
     return cho_solve(cho_factor(gram, check_finite=False), right, check_finite=False)
 

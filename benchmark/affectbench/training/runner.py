@@ -47,9 +47,7 @@ def prepare(experiment: Experiment, inputs: Inputs, models: Path) -> Work:
     """Extract what the cache lacks, and cut the experiment into units."""
     learner, folds = experiment.learner, [fit.fold for fit in experiment.fits]
     for part in learner.features:
-        inputs.extract_together(
-            part, experiment.splits, "layers" if part.chooses_layer else learner.head.form
-        )
+        inputs.open(part, experiment.splits, "layers" if part.chooses_layer else learner.head.form)
     layers = {
         str(part.spec): {f.name: n for f, n in zip(folds, inputs.best_layers(part, folds), strict=True)}
         for part in learner.all_features()

@@ -1,6 +1,5 @@
 """A unit of training, one fold's stack of seeds, and the folder in which its results are kept."""
 
-import pickle
 import shutil
 import time
 from collections.abc import Callable, Mapping
@@ -15,10 +14,9 @@ from affectbench.arrays import Array
 from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import Examples, Head, Model, Setting, Teacher
+from affectbench.training.saved_models import save_model, saved_model
 from affectbench.whole_files import is_intact_archive, replacing
 
-LARGEST_KEPT_MODEL = 128 << 20
-"""In bytes. A larger model, such as a fine-tuned encoder, leaves only its predictions."""
 SECONDS_BETWEEN_REPORTS = 0.5
 
 
@@ -76,11 +74,9 @@ def _held(unit: Unit) -> FileLock:
 
 
 def _model(unit: Unit) -> Model:
-    path, scratch = unit.folder / "model.pickle", unit.folder / "scratch"
-    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
-        saved: Model = pickle.loads(path.read_bytes())
+    if saved := saved_model(unit.folder):
         return saved
-    train = unit.train
+    train, scratch = unit.train, unit.folder / "scratch"
     if unit.teacher:
         with _held(unit.teacher):
             train = replace(train, teacher=Teacher(_model(unit.teacher), unit.teacher.train.streams))
@@ -88,10 +84,7 @@ def _model(unit: Unit) -> Model:
     model = unit.head.fit(
         train, unit.validation, unit.seeds, Setting(unit.device, scratch, _reporter(scratch))
     )
-    content = pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
-    if len(content) <= LARGEST_KEPT_MODEL or unit.head.distils:
-        with replacing(path) as file:
-            file.write(content)
+    if save_model(unit.folder, model, needed=unit.head.distils):
         shutil.rmtree(scratch)
     return model
 

@@ -17,7 +17,7 @@ def stream_of(source):
     source = (
         InMemory([np.asarray(clip, np.float32) for clip in source]) if isinstance(source, list) else source
     )
-    return Stream("made", "frames", "made", source, np.arange(len(source)))
+    return Stream("made", "frames", source, np.arange(len(source)))
 
 
 def noise(clips, width, seed=0, longest=12):

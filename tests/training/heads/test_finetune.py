@@ -36,7 +36,7 @@ def tones(number, head, model=None, task=CLASSES, samples=None, seed=0, **settin
     encoder = SpeechEncoder(str(model or tiny_model("wav2vec2")), **settings)
     encoder.prepare()
     arrays = waveforms if head.form == "audio" else [layers[-1] for layers in encoder.pool_layers(waveforms)]
-    stream = Stream("tiny", head.form, "", InMemory(arrays), np.arange(number), encoder)
+    stream = Stream("tiny", head.form, InMemory(arrays), np.arange(number), encoder)
     return Examples(task, (stream,), high if task.classes else 2.0 + 4.0 * high[:, None])
 
 

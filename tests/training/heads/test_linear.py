@@ -55,3 +55,17 @@ def test_a_head_that_needs_torch_suggests_linear_in_the_plain_install(monkeypatc
     with pytest.raises(Refused, match=r"models.*--head linear"):
         load_head("mlp")
     assert load_head("linear") == Linear()
+
+
+@pytest.mark.parametrize(("clips", "dim"), [(30, 200), (700, 500)])
+@pytest.mark.parametrize(
+    ("task", "oracle"), [(CLASSES, LogisticRegression(C=0.01)), (VALUES, Ridge(alpha=100))]
+)
+def test_wide_features_and_several_blocks_of_clips_match_scikit_learn(clips, dim, task, oracle):
+    random = np.random.default_rng(0)
+    labels = np.arange(clips) % 3 if task.classes else random.uniform(1, 7, (clips, 2))
+    train, test = (Examples(task, (stream(random.normal(3, 2, (clips, dim))),), labels) for _ in range(2))
+    (outputs,) = Linear(C=0.01).fit(train, None, [0]).predict(test.streams)
+    expected = pipeline(oracle, train)
+    predict = expected.predict_proba if task.classes else expected.predict
+    np.testing.assert_allclose(outputs, predict(matrix(test)), atol=1e-8)

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from affectbench.training.heads.sequence_frames import Scaler, read_joined
+from affectbench.training.heads.sequence_frames import read_joined, scaler_of
 from tests.training.heads.sequences import noise, stream_of
 
 
@@ -17,7 +17,7 @@ def test_scaling_matches_scikit_learn_with_a_huge_mean_and_a_constant_column():
     clips = [np.float32(frames * [1, 0.01, 0, 1e-6] + [0, 1e3, 0.1, 0]) for frames in noise(70, 4)]
     frames = np.concatenate(clips)
     expected = StandardScaler().fit(frames.astype(float))
-    scaler = Scaler.of([stream_of(clips)])
+    scaler = scaler_of([stream_of(clips)])
     np.testing.assert_allclose(scaler.mean, expected.mean_, rtol=1e-6)
-    np.testing.assert_allclose(scaler.deviation, expected.scale_, rtol=1e-6)
-    np.testing.assert_allclose(scaler.standardise(frames.copy()), expected.transform(frames), atol=0.01)
+    np.testing.assert_allclose(scaler.scale, expected.scale_, rtol=1e-6)
+    np.testing.assert_allclose(scaler.apply(frames), expected.transform(frames), atol=0.01)

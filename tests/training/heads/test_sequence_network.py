@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from affectbench.training.heads.sequence_frames import Scaler
+from affectbench.training.heads.sequence_frames import scaler_of
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.heads.tc_gru import TcGru
 from tests.training.heads.sequences import noise, stream_of
@@ -10,14 +10,12 @@ from tests.training.heads.sequences import noise, stream_of
 
 def network_for(stream, **settings):
     torch.manual_seed(0)
-    return Network(TcGru(**settings), [slice(0, 1)], [Scaler.of([stream])], outputs=3)
+    return Network(TcGru(**settings), [slice(0, 1)], [scaler_of([stream])], outputs=3)
 
 
 def with_torchs_layers(network, clip):
     (branch,) = network.branches
-    projected = branch.projection(
-        torch.tensor((clip - branch.scaler.mean) / branch.scaler.deviation).double()
-    )
+    projected = branch.projection((torch.tensor(clip).double() - branch.mean) / branch.scale)
     states = branch.gru(projected + branch.convolution(projected.T).T.relu())[0]
     embedding = branch.embedding(states.mean(0)).tanh()
     return torch.cat([embedding, network.output(embedding)])

@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from affectbench.arrays import Array, Floats
 from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, joined
+from affectbench.training.regression import logistic, ridge
 from affectbench.training.scaling import Scaler
 
 
@@ -25,7 +25,10 @@ class LinearModel(Model):
 
     def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
         outputs = self.scaler.apply(joined(streams)) @ self.weights.T + self.bias
-        return np.asarray(softmax(outputs, axis=1) if self.classifies else outputs)[None]
+        if self.classifies:
+            outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return np.asarray(outputs)[None]
 
 
 @dataclass(frozen=True)
@@ -47,23 +50,16 @@ class Linear(Head):
         seeds: Sequence[int],
         setting: Setting = DEFAULT_SETTING,
     ) -> Model:
-        from sklearn.linear_model import LogisticRegression, Ridge
-
         matrix = joined(train.streams)
-        scaler = Scaler.of(matrix)
+        scaler = Scaler.of([matrix])
         features, classes = scaler.apply(matrix), len(train.task.classes)
         if not classes:
-            ridge = Ridge(alpha=1 / self.C, copy_X=False).fit(features, train.labels)
-            return LinearModel(scaler, np.atleast_2d(ridge.coef_), ridge.intercept_, classifies=False)
+            return LinearModel(scaler, *ridge(features, train.labels, 1 / self.C), classifies=False)
         # A class that no training clip has is never predicted.
-        present = np.unique(train.labels)
+        present, numbers = np.unique(train.labels, return_inverse=True)
         weights, bias = np.zeros((classes, features.shape[1])), np.full(classes, -np.inf)
-        bias[present] = 0
-        if len(present) > 1:
-            with _one_blas_thread():
-                logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
-            fitted = present[-len(logistic.coef_) :]  # Of two classes, only the second has weights.
-            weights[fitted], bias[fitted] = logistic.coef_, logistic.intercept_
+        with _one_blas_thread():
+            weights[present], bias[present] = logistic(features, numbers, 1 / self.C)
         return LinearModel(scaler, weights, bias, classifies=True)
 
 

@@ -79,7 +79,7 @@ def _fit_stack(
 ) -> MlpModel:
     """Each seed keeps the weights of its last epoch, as in the paper's code."""
     task, device, matrix = train.task, torch_device(setting.device), joined(train.streams)
-    scaler = Scaler.of(matrix) if head.standardise else None
+    scaler = Scaler.of([matrix]) if head.standardise else None
     features = _features(head, scaler, matrix, device)
     del matrix
     targets = torch.from_numpy(_targets(task, train.labels)).to(features)

@@ -7,6 +7,7 @@ import numpy as np
 
 from affectbench.arrays import Floats32, Ints
 from affectbench.features.streams import Stream
+from affectbench.training.scaling import Scaler
 
 _CLIPS_PER_READ = 32
 
@@ -34,36 +35,10 @@ def _stretch(clip: Floats32, length: int) -> Floats32:
     return clip if len(clip) == length else clip[(2 * np.arange(length) + 1) * len(clip) // (2 * length)]
 
 
-@dataclass(frozen=True, eq=False)
-class Scaler:
-    """Each column's mean and standard deviation over all training frames."""
-
-    mean: Floats32
-    deviation: Floats32
-
-    @classmethod
-    def of(cls, streams: Sequence[Stream]) -> "Scaler":
-        clips = np.arange(len(streams[0]))
-        # Sums are taken about one frame, so that a large mean does not swamp a small variance.
-        origin = read_joined(streams, clips[:1])[0][0].astype(np.float64)
-        total, squares, count = np.zeros_like(origin), np.zeros_like(origin), 0
-        for start in range(0, len(clips), _CLIPS_PER_READ):
-            frames, lengths = read_joined(streams, clips[start : start + _CLIPS_PER_READ])
-            for clip in np.split(frames, lengths.cumsum()[:-1]):
-                offsets = clip - origin
-                total += offsets.sum(axis=0)
-                squares += np.einsum("ij,ij->j", offsets, offsets)
-            count += len(frames)
-        mean = origin + total / count
-        deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)).astype(np.float32)
-        varies = deviation > np.spacing(np.abs(mean).astype(np.float32))
-        return cls(mean.astype(np.float32), np.where(varies, deviation, np.float32(1)))
-
-    def standardise(self, frames: Floats32) -> Floats32:
-        """In place."""
-        frames -= self.mean
-        frames /= self.deviation
-        return frames
+def scaler_of(streams: Sequence[Stream]) -> Scaler:
+    """Over all the clips' frames, of which only a few clips' are in memory at a time."""
+    reads = np.split(np.arange(len(streams[0])), range(_CLIPS_PER_READ, len(streams[0]), _CLIPS_PER_READ))
+    return Scaler.of(read_joined(streams, clips)[0] for clips in reads)
 
 
 @dataclass(frozen=True, eq=False)

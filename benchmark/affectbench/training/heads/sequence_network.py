@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectbench.arrays import Floats32, Ints
+from affectbench.arrays import Ints
 from affectbench.features.streams import Stream
 from affectbench.training.heads.recurrence import run_gru
 from affectbench.training.heads.sequence import SequenceHead
-from affectbench.training.heads.sequence_frames import Scaler, pack, read_joined
+from affectbench.training.heads.sequence_frames import pack, read_joined
 from affectbench.training.heads.sequence_products import linear
+from affectbench.training.scaling import Scaler
 
 
 class Branch(nn.Module):
@@ -19,7 +20,8 @@ class Branch(nn.Module):
 
     def __init__(self, scaler: Scaler, head: SequenceHead) -> None:
         super().__init__()
-        self.scaler = scaler
+        self.mean = nn.Buffer(torch.tensor(scaler.mean, dtype=torch.float32), persistent=False)
+        self.scale = nn.Buffer(torch.tensor(scaler.scale, dtype=torch.float32), persistent=False)
         self.projection = nn.Linear(len(scaler.mean), head.units)
         self.convolution = nn.Conv1d(head.units, head.units, head.kernel, padding="same")
         self.gru = nn.GRU(head.units, head.units, head.layers)
@@ -28,7 +30,8 @@ class Branch(nn.Module):
     def forward(self, streams: Sequence[Stream], positions: Ints) -> Tensor:
         frames, lengths = read_joined(streams, positions)
         like = self.projection.weight
-        projected = linear(self._standardised(frames), self.projection.weight, self.projection.bias)
+        standardised = torch.from_numpy(frames).to(like).sub_(self.mean).div_(self.scale)
+        projected = linear(standardised, self.projection.weight, self.projection.bias)
         kernel = self.convolution.kernel_size[0]
         packing = pack(lengths, kernel)
         windows = torch.from_numpy(packing.windows).to(like.device)
@@ -40,14 +43,6 @@ class Branch(nn.Module):
         clips = torch.from_numpy(packing.clips).to(like.device)
         sums = states.new_zeros(len(lengths), states.shape[1]).index_add(0, clips, states)
         return torch.tanh(self.embedding(sums / torch.from_numpy(lengths[:, None]).to(like)))
-
-    def _standardised(self, frames: Floats32) -> Tensor:
-        like = self.projection.weight
-        if like.is_cpu:
-            return torch.from_numpy(self.scaler.standardise(frames)).to(like)
-        parts = (frames, self.scaler.mean, self.scaler.deviation)
-        values, mean, deviation = (torch.from_numpy(part).to(like) for part in parts)
-        return values.sub_(mean).div_(deviation)
 
 
 class Network(nn.Module):

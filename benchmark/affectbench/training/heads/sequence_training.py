@@ -17,7 +17,7 @@ from affectbench.training.head import Examples, Model, Setting
 from affectbench.training.heads.distillation import Lesson, confidence
 from affectbench.training.heads.epochs import Pieces, batches_of, seeded, task_score, train_epochs
 from affectbench.training.heads.sequence import SequenceHead
-from affectbench.training.heads.sequence_frames import Scaler
+from affectbench.training.heads.sequence_frames import scaler_of
 from affectbench.training.heads.sequence_network import Network
 from affectbench.training.losses import task_loss, to_task_scale
 
@@ -43,7 +43,7 @@ def fit(
     head: SequenceHead, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
 ) -> SequenceModel:
     groups = head.groups(len(train.streams))
-    scalers = [Scaler.of(train.streams[group]) for group in groups]
+    scalers = [scaler_of(train.streams[group]) for group in groups]
     networks = {}
     for done, seed in enumerate(seeds):
 
