@@ -1,5 +1,7 @@
 """The spellings of a clip's id. `[00042]`, `[42]`, `00042`, `42` and `wav/00042.wav` name one clip."""
 
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -14,10 +16,10 @@ AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff")
 AUDIO_ENDING = rf"(?i:\.(?:{'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)}))$"
 
 
-def match_ids(given: pd.Series | pd.Index, known: pd.Index) -> Ints:
+def match_ids(given: pd.Series | pd.Index, known: pd.Index, *, exact: bool = False) -> Ints:
     """The position in `known` of each given id, or -1.
 
-    The exact spelling wins. Another one counts only where it fits a single known id.
+    The exact spelling wins. Another one counts only where it fits a single known id, and never if `exact`.
 
     >>> match_ids(pd.Series(["42", "wav/00007.WAV", "8"]), pd.Index(["[00007]", "[00042]"]))
     array([ 1,  0, -1])
@@ -25,12 +27,14 @@ def match_ids(given: pd.Series | pd.Index, known: pd.Index) -> Ints:
     ours, theirs = _arrow(known), _arrow(given)
     if theirs.equals(ours):
         return np.arange(len(ours))
-    found = np.array(pc.fill_null(pc.index_in(theirs, ours), -1), np.intp)
+    found = _only_match(theirs, ours)
+    if exact or found.min(initial=0) >= 0:
+        return found
+    our_keys = cache(partial(_keys, ours))
     # Folders are dropped on one side at a time: val/1.wav is not test/1.wav.
     for their_folders, our_folders in ((True, True), (False, True), (True, False)):
-        if not len(left := np.flatnonzero(found < 0)):
-            break
-        found[left] = _only_match(_keys(theirs.take(left), their_folders), _keys(ours, our_folders))
+        if len(left := np.flatnonzero(found < 0)):
+            found[left] = _only_match(_keys(theirs.take(left), their_folders), our_keys(our_folders))
     return found
 
 
@@ -60,7 +64,11 @@ def _keys(ids: pa.Array, folders: bool) -> pa.Array:
 
 
 def _only_match(theirs: pa.Array, ours: pa.Array) -> Ints:
-    first = np.array(pc.fill_null(pc.index_in(theirs, ours), -1), np.intp)
-    firsts = pc.index_in(ours, ours).to_numpy()
-    shared = firsts[firsts != np.arange(len(ours))]
-    return np.where(np.isin(first, shared), -1, first)
+    """The position of each of `theirs` that occurs once in `ours`, which is often far longer."""
+    coded = pc.dictionary_encode(theirs, null_encoding="encode")
+    spare = len(coded.dictionary)
+    hits = pc.fill_null(pc.index_in(ours, coded.dictionary), spare).to_numpy()
+    positions = np.full(spare + 1, -1, np.intp)
+    positions[hits] = np.arange(len(ours))
+    positions[np.bincount(hits, minlength=spare + 1) > 1] = -1
+    return positions[coded.indices.to_numpy()]

@@ -1,9 +1,14 @@
 """The one error that a user's mistake raises, and wording that its messages share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    from affectbench.arrays import Ints
+
+FAULTS_SHOWN = 5
 _EXTRAS = {
     "models": "transformers",
     "opensmile": "opensmile",
@@ -57,6 +62,16 @@ def some(items: Sequence[object], limit: int = 5) -> str:
     """
     shown = ", ".join(str(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def first_few(faults: "Sequence[int] | Ints", describe: Callable[[int], str], rest: str = "") -> list[str]:
+    """A line for each of the first faults, and one that counts the `rest`."""
+    lines = [describe(fault) for fault in faults[:FAULTS_SHOWN]]
+    return lines + [f"and {len(faults) - FAULTS_SHOWN:,} more {rest}".strip()] * (len(faults) > FAULTS_SHOWN)
+
+
+def quoted(cell: str) -> str:
+    return f'"{cell}"' if len(cell) <= 80 else f'"{cell[:77]}..."'
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

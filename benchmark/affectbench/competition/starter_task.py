@@ -1,13 +1,14 @@
 """A first task for a user's own corpus, so that it can be run at once."""
 
-import json
 import math
 
 import pandas as pd
+import tomli_w
 
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
 from affectbench.store.workspace import Workspace
 from affectbench.tables import fold
+from affectbench.whole_files import replacing
 
 _MOST_CLASSES = 100
 _CLASS_COLUMNS = frozenset({"emotion", "label", "class", "category"})
@@ -39,8 +40,8 @@ def offer_task(manifest: Manifest, workspace: Workspace) -> tuple[str, ...]:
     if not plain or path.exists() or name in workspace.catalogue.everything:
         advice = f"Choose the labels, and save a task like this under a new name in {path.parent}:"
         return (advice, "", *text.splitlines())
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    with replacing(path) as file:
+        file.write(text.encode())
     del workspace.__dict__["catalogue"]  # It has listed the folder already.
     command = f"run {name} --features logmel" if clips["audio"].notna().all() else f"tasks {name}"
     return (f"Wrote the task {path}. Look it over, then:", f"  affectbench {command}")
@@ -54,7 +55,7 @@ def _has_classes(values: pd.Series, name: str) -> bool:
 
 
 def _has_ratings(values: pd.Series) -> bool:
-    return values.dtype != "str" and values.nunique() > 1
+    return values.dtype != "str" and values.min() < values.max()
 
 
 def _task_text(manifest: Manifest, targets: list[str], *, classes: bool) -> str:
@@ -71,6 +72,4 @@ def _task_text(manifest: Manifest, targets: list[str], *, classes: bool) -> str:
     speakers = clips["speaker"]
     by_speaker = (clips["split"] == WHOLE_CORPUS).all() and speakers.notna().all() and speakers.nunique() > 1
     keys |= {"protocol": "leave-one-speaker-out" if by_speaker else "splits", "head": "linear"}
-    # JSON's strings and lists are valid TOML, which only adds that DEL be escaped.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
-    return "".join(lines).replace("\x7f", r"\u007f")
+    return tomli_w.dumps(keys)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from affectbench.arrays import Array
 from affectbench.corpora.manifest import WHOLE_CORPUS
-from affectbench.errors import Refused
+from affectbench.errors import Refused, first_few, quoted
 from affectbench.progress import log
 from affectbench.tables import Table, fold
 
@@ -17,7 +17,6 @@ SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "
 SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")
 
 _NO_VALUE = ("", "na", "n/a", "nan")
-_FAULTS_SHOWN = 5
 _SPLITS = {
     "training": "train",
     **dict.fromkeys(("valid", "validation", "dev", "devel", "development"), "val"),
@@ -29,12 +28,8 @@ def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: st
     """Refuse the table if any row is `faulty`, showing the first few by line."""
     if len(rows := np.flatnonzero(faulty)):
         cells = table.text(column)
-        shown = [
-            f'line {table.lines[row]}, column {column}: "{cells[row][:80]}" {fault}'
-            for row in rows[:_FAULTS_SHOWN]
-        ]
-        more = [f"and {len(rows) - len(shown):,} more"] if len(rows) > len(shown) else []
-        raise Refused(f"{table.name} is not valid", shown + more)
+        problems = first_few(rows, lambda row: f"{table.place(row, column)}: {quoted(cells[row])} {fault}")
+        raise Refused(f"{table.name} is not valid", problems)
 
 
 def required(table: Table, *names: str) -> str:
@@ -42,12 +37,13 @@ def required(table: Table, *names: str) -> str:
     return table.first(*names) or table.require(names[0])
 
 
-def identified(table: Table, column: str, ids: pd.Series) -> pd.DataFrame:
-    """The columns `id`, `speaker` and `split`, where `ids` is our spelling of `column`."""
+def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
+    """The columns `id`, `speaker` and `split`, where `spell` turns the cells of `column` into our ids."""
     if not len(table):
         raise Refused(f"{table.name} lists no clips")
-    refuse_cells(table, column, table.text(column) == "", "is empty, and every clip needs an id")
-    if not ascending(ids):
+    cells = table.text(column)
+    refuse_cells(table, column, cells == "", "is empty, and every clip needs an id")
+    if not ascending(ids := spell(cells)):
         refuse_cells(table, column, ids.duplicated(), "names a clip that an earlier line has")
     speaker, split = table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS)
     return pd.DataFrame(
@@ -68,10 +64,11 @@ def missing(rows: int) -> pd.Series:
     return pd.Series(None, range(rows), dtype="str")
 
 
-def respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
-    """`spell` applied once to each distinct cell."""
+def _respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
+    """`spell` applied once to each distinct cell, the commonest first."""
     codes, distinct = cells.factorize()
-    spellings = pd.Series([spell(str(cell)) for cell in distinct.tolist()], dtype="str")
+    ranked = sorted(zip((-np.bincount(codes)).tolist(), distinct.tolist(), range(len(distinct)), strict=True))
+    spellings = pd.Series({code: spell(cell) for _, cell, code in ranked}, dtype="str").sort_index()
     return pd.Series(spellings.array.take(codes))
 
 
@@ -79,7 +76,7 @@ def splits(table: Table, column: str) -> pd.Series:
     """A mistyped split would quietly take its clip out of the real one, so it is refused."""
     cells = table.text(column)
     refuse_cells(table, column, cells == "", "is empty, and every clip needs a split")
-    names = respelt(cells, lambda cell: None if _mistyped(name := split_name(cell)) else name)
+    names = _respelt(cells, lambda cell: None if _mistyped(name := split_name(cell)) else name)
     refuse_cells(table, column, names.isna(), "is not a split such as train, val, test or test2")
     return names
 
@@ -112,10 +109,7 @@ def classes(table: Table, column: str, official: Sequence[str] = ()) -> pd.Serie
 
 def _one_spelling(cells: pd.Series, key: Callable[[str], str], fixed: dict[str, str | None]) -> pd.Series:
     spellings = dict(fixed)
-    counts = cells.value_counts(sort=False)
-    for _, cell in sorted(zip((-counts).tolist(), counts.index.tolist(), strict=True)):
-        spellings.setdefault(key(cell), cell)
-    return respelt(cells, lambda cell: spellings[key(cell)])
+    return _respelt(cells, lambda cell: spellings.setdefault(key(cell), cell))
 
 
 def numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
@@ -134,14 +128,15 @@ def not_numbers(table: Table, column: str, values: Array) -> Array:
     return np.zeros_like(odd)
 
 
-def any_kind(table: Table, column: str) -> Array | pd.Series:
-    """Numbers if every cell is one, and otherwise classes. A code such as 007 is no number."""
-    values = table.numbers([column])[:, 0]
-    odd, found = not_numbers(table, column, values), np.isfinite(values).sum()
-    if found and not odd.any() and not table.text(column).str.match(r"0[0-9]+$").any():
-        return values
-    if 0 < odd.sum() < found:
-        row = odd.argmax()
-        where = f"{table.name}, line {table.lines[row]}, column {column}"
-        log.warning('%s: "%s" is not a number, so the column is text', where, table.text(column)[row][:80])
-    return classes(table, column)
+def any_kind(table: Table, names: Sequence[str]) -> dict[str, Array | pd.Series]:
+    """For each column, numbers if every cell is one, and otherwise classes. A code such as 007 is no number."""
+    found: dict[str, Array | pd.Series] = {}
+    for column, values in zip(names, table.numbers(names).T, strict=True):
+        odd, finite = not_numbers(table, column, values), np.isfinite(values).sum()
+        whole = table.text(column, np.flatnonzero(values == np.trunc(values)))
+        numeric = finite and not odd.any() and not whole.str.match(r"0[0-9]+$").any()
+        found[column] = values if numeric else classes(table, column)
+        if 0 < odd.sum() < finite:
+            where, cell = table.place(int(odd.argmax()), column), table.text(column)[odd.argmax()]
+            log.warning("%s, %s: %s is not a number, so the column is text", table.name, where, quoted(cell))
+    return found

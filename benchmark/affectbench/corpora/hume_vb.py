@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from affectbench.clip_ids import ID_COLUMNS, id_keys
+from affectbench.clip_ids import ID_COLUMNS, id_keys, match_ids
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.source import Source
@@ -56,33 +57,35 @@ def read(source: Source) -> pd.DataFrame:
 
 def _clips(table: Table, wanted: Sequence[str]) -> pd.DataFrame:
     column = columns.required(table, "File_ID", *ID_COLUMNS)
-    ids = table.text(column)
-    if not ids.str.fullmatch(r"\[[0-9]{5}\]").all():
+
+    def official(ids: pd.Series) -> pd.Series:
+        if ids.str.fullmatch(r"\[[0-9]{5}\]").all():
+            return ids
         keys = pd.Series(id_keys(ids))
         columns.refuse_cells(table, column, ~keys.str.fullmatch("[0-9]+"), "is not an id such as [00042]")
-        ids = "[" + keys.str.pad(5, fillchar="0") + "]"
-    clips = columns.identified(table, column, ids)
+        return "[" + keys.str.pad(5, fillchar="0") + "]"
+
+    clips = columns.identified(table, column, official)
     found = [name for name in wanted if table.find(name)]
-    rated = [name for name in found if name in LABELS and name != "Voc_Type"]
-    others = {
-        name: columns.classes(table, name, TYPES) if name == "Voc_Type" else columns.any_kind(table, name)
-        for name in found
-        if name not in rated
-    }
-    return pd.concat([clips, columns.numbers(table, rated)], axis=1).assign(**others)
+    others = columns.any_kind(table, [name for name in found if name not in LABELS])
+    if "Voc_Type" in found:
+        others = {"Voc_Type": columns.classes(table, "Voc_Type", TYPES), **others}
+    rated = columns.numbers(table, [name for name in found if name not in others])
+    return pd.concat([clips, rated], axis=1).assign(**others)
 
 
 def _joined(clips: pd.DataFrame, more: pd.DataFrame, table: Table) -> pd.DataFrame:
     """Every clip of either. Where both have a value the earlier file's counts, but splits must agree."""
-    ours, theirs = clips.set_index("id"), more.set_index("id")
-    earlier, later = ours["split"].reindex(theirs.index), theirs["split"]
+    rows = match_ids(more["id"], pd.Index(clips["id"]), exact=True)
+    earlier, later = pd.Series(clips["split"].array.take(rows, allow_fill=True)), more["split"]
     clash = earlier.notna() & (earlier != later) & (earlier != WHOLE_CORPUS) & (later != WHOLE_CORPUS)
     if split := table.first(*columns.SPLIT_COLUMNS):
         columns.refuse_cells(table, split, clash, "is not this clip's split in the other label files")
 
-    ours, theirs = ours.align(theirs, join="outer", axis=0)
+    rows[rows < 0] = len(clips) + np.arange((rows < 0).sum())
+    ours, theirs = clips.align(more.set_axis(rows), join="outer", axis=0)
     ours["split"] = ours["split"].mask(ours["split"] == WHOLE_CORPUS)
     shared = ours.columns.intersection(theirs.columns)
     ours[shared] = ours[shared].fillna(theirs[shared])
     ours["split"] = ours["split"].fillna(WHOLE_CORPUS)
-    return pd.concat([ours, theirs.drop(columns=shared)], axis=1).reset_index()
+    return pd.concat([ours, theirs.drop(columns=shared)], axis=1).reset_index(drop=True)

@@ -1,6 +1,7 @@
 """A corpus as one table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -22,3 +23,9 @@ class Manifest:
     open: bool = False
     """Whether per-clip labels may be shown to visitors."""
     synthetic: bool = False
+
+    @cached_property
+    def splits(self) -> tuple[str, ...]:
+        """train, val, then the rest."""
+        names = pd.Index(self.clips["split"].unique()).dropna().tolist()
+        return tuple(sorted(names, key=lambda name: (name != "train", name != "val", name)))

@@ -17,7 +17,9 @@ def read(source: Source) -> pd.DataFrame:
     parts = [] if labels is None else [_labelled(read_table(labels, ID_COLUMNS), source)]
     if partitions := source.find("partitions", suffix=".txt"):
         listed = _clips(read_table(partitions, ID_COLUMNS, headless=("Split", "FileName")))
-        parts.append(listed[match_ids(listed["id"], pd.Index(parts[0]["id"])) < 0] if parts else listed)
+        if parts:
+            listed = listed[match_ids(listed["id"], pd.Index(parts[0]["id"]), exact=True) < 0]
+        parts.append(listed)
     if not parts:
         raise Refused(f"{source.name} holds neither labels_consensus.csv nor Partitions.txt")
     clips = pd.concat(parts, ignore_index=True)
@@ -25,17 +27,19 @@ def read(source: Source) -> pd.DataFrame:
 
 
 def _clips(table: Table) -> pd.DataFrame:
-    column = columns.required(table, "FileName", *ID_COLUMNS)
-    ids = table.text(column)
-    if not (ids.str.startswith("MSP-PODCAST") & ids.str.endswith(".wav")).all():
-        ids = stems(ids).str.replace("(?i)^msp-podcast", "MSP-PODCAST", regex=True) + ".wav"
-    return columns.identified(table, column, ids)
+    return columns.identified(table, columns.required(table, "FileName", *ID_COLUMNS), _official_ids)
+
+
+def _official_ids(ids: pd.Series) -> pd.Series:
+    if (ids.str.startswith("MSP-PODCAST") & ids.str.endswith(".wav")).all():
+        return ids
+    return stems(ids).str.replace("(?i)^msp-podcast", "MSP-PODCAST", regex=True) + ".wav"
 
 
 def _labelled(table: Table, source: Source) -> pd.DataFrame:
     wanted = ATTRIBUTES if source.columns is None else source.columns
     rated = columns.numbers(table, [name for name in wanted if name in ATTRIBUTES])
-    others = {name: columns.any_kind(table, name) for name in wanted if name not in ATTRIBUTES}
+    others = columns.any_kind(table, [name for name in wanted if name not in ATTRIBUTES])
     clips = pd.concat([_clips(table), rated], axis=1).assign(**others)
     if source.columns is None:
         if column := table.find("EmoClass"):

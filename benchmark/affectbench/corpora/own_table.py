@@ -23,8 +23,7 @@ def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | N
     table = read_table(file, (*ID_COLUMNS, *AUDIO_COLUMNS))
     paths = table.first(*AUDIO_COLUMNS) or _file_column(table)
     named = table.first(*ID_COLUMNS) or paths or table.require("id")
-    ids = _ids_from_paths(table.text(named)) if named == paths else table.text(named)
-    clips = columns.identified(table, named, ids)
+    clips = columns.identified(table, named, _ids_from_paths if named == paths else pd.Series)
 
     if labels is None:
         taken = (named, paths, table.first(*columns.SPEAKER_COLUMNS), table.first(*columns.SPLIT_COLUMNS))
@@ -36,8 +35,9 @@ def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | N
     else:
         found = {name: table.require(name) for name in labels}
         clips["audio"] = columns.missing(len(table))
-    values = {name: columns.any_kind(table, found[name]) for name in found if name not in CORE_COLUMNS}
-    return pd.concat([clips, pd.DataFrame(values)], axis=1)
+    found = {name: column for name, column in found.items() if name not in CORE_COLUMNS}
+    values = columns.any_kind(table, list(found.values()))
+    return pd.concat([clips, pd.DataFrame({name: values[found[name]] for name in found}, copy=False)], axis=1)
 
 
 def _file_column(table: Table) -> str | None:

@@ -67,8 +67,7 @@ def _sheet(corner: str, table: pd.DataFrame, title: str = "", notes: list[str] |
 
 
 def report_on(manifest: Manifest, labels: list[str]) -> ImportReport:
-    clips = manifest.clips
-    order = sorted(clips["split"].unique(), key=lambda name: (name != "train", name != "val", name))
+    clips, order = manifest.clips, list(manifest.splits)
     labelled = clips[labels].notna().any(axis=1)
     splits = clips[list(CORE_COLUMNS)].assign(labelled=labelled).groupby("split")
     sizes = splits.agg(

@@ -13,5 +13,5 @@ def clips_of(manifest: Manifest, split: str | None) -> pd.DataFrame:
     if split is None:
         return clips
     if not (chosen := clips["split"] == split_name(split)).any():
-        raise unknown(f"{manifest.corpus} split", split, clips["split"].dropna().unique())
+        raise unknown(f"{manifest.corpus} split", split, manifest.splits)
     return clips[chosen]

@@ -63,23 +63,27 @@ class Tally:
 
 def tally(labels: Array, prediction: Array, groups: Ints | None = None, classes: int = 0) -> Tally:
     """The sums of each group of clips. Groups are numbered from 0 without gaps; by default there is one."""
-    groups = np.zeros(len(labels), np.intp) if groups is None else groups
+    sizes = np.array([len(labels)]) if groups is None else np.bincount(groups)
     if labels.ndim == 1:
-        size, classes = int(groups.max()) + 1, max(classes, int(labels.max()) + 1)
-        cells = groups * classes + labels
-        counts = [np.bincount(cells, weights, size * classes) for weights in (None, labels == prediction)]
-        return Tally(np.stack(counts, dtype=np.float64).reshape(2, size, classes).swapaxes(0, 1), None)
-    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    x, y = (np.asarray(values, np.float64)[order] for values in (labels, prediction))
-    # A median of a few clips is exact for a constant column, which then scores exactly 0.
-    x_centre, y_centre = (np.sort(v[:: max(1, len(v) // 9)], axis=0) for v in (x, y))
-    x_centre, y_centre = x_centre[len(x_centre) // 2], y_centre[len(y_centre) // 2]
-    x -= x_centre
-    y -= y_centre
-    sums = [np.add.reduceat(terms, np.cumsum(sizes) - sizes) for terms in (x, y, x * x, y * y, x * y)]
-    return Tally(
-        np.stack([np.broadcast_to(sizes[:, None], sums[0].shape), *sums], axis=1), x_centre - y_centre
-    )
+        classes = max(classes, int(labels.max()) + 1)
+        cells = labels if groups is None else groups * classes + labels
+        counts = [np.bincount(cells, hits, len(sizes) * classes) for hits in (None, labels == prediction)]
+        return Tally(np.stack(counts, dtype=np.float64).reshape(2, -1, classes).swapaxes(0, 1), None)
+    # NumPy sorts 16-bit numbers ten times as quickly, and a target at a time stays in the processor's cache.
+    order = ... if groups is None else groups.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
+    starts, (x_centre, y_centre) = np.cumsum(sizes) - sizes, map(_centre, (labels, prediction))
+    sums = np.empty((6, labels.shape[1], len(sizes)))
+    sums[0] = sizes
+    for i in range(labels.shape[1]):
+        x, y = labels[:, i][order] - x_centre[i], prediction[:, i][order] - y_centre[i]
+        sums[1:, i] = [np.add.reduceat(terms, starts) for terms in (x, y, x * x, y * y, x * y)]
+    return Tally(np.moveaxis(sums, -1, 0), x_centre - y_centre)
+
+
+def _centre(values: Array) -> Floats:
+    """A median of a few clips. It is exact for a constant column, which then scores exactly 0."""
+    few = np.sort(values[:: max(1, len(values) // 9)], axis=0)
+    return np.asarray(few[len(few) // 2], np.float64)
 
 
 def score_runs(metric: Metric, labels: Array, predictions: Array) -> Floats:

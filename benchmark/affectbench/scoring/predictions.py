@@ -1,6 +1,6 @@
 """Checking a table of predictions against a reference, and writing one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from affectbench.arrays import Array, Floats, Ints
 from affectbench.clip_ids import ID_COLUMNS, match_ids
-from affectbench.errors import Refused, count, some, suggestion
+from affectbench.errors import Refused, count, first_few, quoted, some, suggestion
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Task
 from affectbench.tables import Table, fold
@@ -16,7 +16,6 @@ from affectbench.tables import Table, fold
 LARGEST_VALUE = 1e100
 """Squares of larger values would overflow when summed."""
 _LABEL_COLUMNS = ("label", "prediction", "predicted", "pred", "class")
-_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,8 @@ def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) 
         )
     order = np.empty(len(reference), np.intp)
     order[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
-    return Run(table.name, values[order], _scale_warnings(task, table.name, values))
+    # A table's numbers lie column by column, and stay so.
+    return Run(table.name, values.T.take(order, axis=-1).T, _scale_warnings(task, table.name, values))
 
 
 def resembles(task: Task, table: Table) -> bool:
@@ -83,31 +83,22 @@ def predictions_table(reference: Reference, outputs: Array) -> pd.DataFrame:
     return table
 
 
-def _first(faults: Sequence[int] | Ints, describe: Callable[[int], str], rest: str) -> list[str]:
-    lines = [describe(fault) for fault in faults[:_SHOWN]]
-    return lines + [f"and {len(faults) - _SHOWN:,} more {rest}"] * (len(faults) > _SHOWN)
-
-
-def _quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
-
-
 def _coverage_problems(
     reference: Reference, table: Table, ids: pd.Series, positions: Ints, spare_clips: bool
 ) -> list[str]:
     def stranger(row: int) -> str:
-        fault = f"{_quoted(ids[row])} is not a clip of this split" if ids[row] else "the clip id is empty"
+        fault = f"{quoted(ids[row])} is not a clip of this split" if ids[row] else "the clip id is empty"
         return f"line {table.lines[row]}: {fault}"
 
     def repeat(row: int) -> str:
         first = table.lines[np.argmax(positions == positions[row])]
         return f"line {table.lines[row]}: clip {ids[row]} is repeated from line {first}"
 
-    problems = [] if spare_clips else _first(np.flatnonzero(positions < 0), stranger, "unknown clips")
+    problems = [] if spare_clips else first_few(np.flatnonzero(positions < 0), stranger, "unknown clips")
     times = np.bincount(positions[positions >= 0], minlength=len(reference))
     if times.max() > 1:
         repeated = pd.Index(positions).duplicated() & (positions >= 0)
-        problems += _first(np.flatnonzero(repeated), repeat, "repeated clips")
+        problems += first_few(np.flatnonzero(repeated), repeat, "repeated clips")
     if missing := reference.ids[times == 0].tolist():
         verb = "has" if len(missing) == 1 else "have"
         problems.append(f"{count(len(missing), 'clip')} {verb} no prediction: {some(missing)}")
@@ -139,8 +130,8 @@ def _numbers(table: Table, columns: list[str], problems: list[str]) -> Floats | 
     if not columns:
         return None
     values = table.numbers(columns)
-    rows, places = np.nonzero(~(np.abs(values) <= LARGEST_VALUE))
-    if len(rows):
+    if not -LARGEST_VALUE <= values.min(initial=0) <= values.max(initial=0) <= LARGEST_VALUE:
+        rows, places = np.nonzero(~(np.abs(values) <= LARGEST_VALUE))
         texts = np.empty(len(rows), object)
         for place in np.unique(places):
             texts[places == place] = table.text(columns[place]).to_numpy()[rows[places == place]]
@@ -152,10 +143,9 @@ def _numbers(table: Table, columns: list[str], problems: list[str]) -> Floats | 
         ):
 
             def describe(i: int, fault: str = fault) -> str:
-                where = f"line {table.lines[rows[i]]}, column {columns[places[i]]}"
-                return f"{where}: {fault.format(_quoted(texts[i]))}"
+                return f"{table.place(rows[i], columns[places[i]])}: {fault.format(quoted(texts[i]))}"
 
-            problems += _first(np.flatnonzero(faulty), describe, rest)
+            problems += first_few(np.flatnonzero(faulty), describe, rest)
     return values
 
 
@@ -182,7 +172,7 @@ def _classes(task: Task, table: Table, problems: list[str]) -> Ints | None:
         return None
     if labels is None:
         blank = np.flatnonzero(~chances.any(axis=1))
-        problems += _first(
+        problems += first_few(
             blank, lambda row: f"line {table.lines[row]}: every probability is 0", "such lines"
         )
         return np.asarray(chances.argmax(axis=1))
@@ -201,21 +191,23 @@ def _labels(task: Task, table: Table, column: str, problems: list[str]) -> Ints:
     strange = np.flatnonzero((positions < 0) & ~empty)
 
     def where(row: int) -> str:
-        return f"line {table.lines[row]}, column {column}"
+        return table.place(row, column)
 
     def stranger(row: int) -> str:
         return (
-            f"{where(row)}: {_quoted(names[row])} is not a class. {suggestion(names[row][:60], task.classes)}"
+            f"{where(row)}: {quoted(names[row])} is not a class. {suggestion(names[row][:60], task.classes)}"
         )
 
-    problems += _first(np.flatnonzero(empty), lambda row: f"{where(row)}: the value is empty", "empty values")
+    problems += first_few(
+        np.flatnonzero(empty), lambda row: f"{where(row)}: the value is empty", "empty values"
+    )
     if len(strange) and (positions < 0).all() and names[~empty].str.fullmatch(r"\d+(\.0)?").all():
         problems.append(
             f"column {column} holds class numbers, which could be in any order. "
             f"Write the names: {some(task.classes, 30)}"
         )
     else:
-        problems += _first(strange, stranger, "unknown classes")
+        problems += first_few(strange, stranger, "unknown classes")
     return positions
 
 
@@ -223,8 +215,11 @@ def _scale_warnings(task: Task, source: str, values: Array) -> tuple[str, ...]:
     if task.range is None:
         return ()
     (low, high), least, most = task.range, values.min(), values.max()
-    beyond = np.maximum(low - values, values - high) if least < low or most > high else np.zeros(1)
-    outside = (beyond > 0).mean() > 0.9 or (beyond > (high - low) / 10).mean() > 1 / 3
+
+    def beyond(margin: float) -> float:
+        return np.count_nonzero((values < low - margin) | (values > high + margin)) / values.size
+
+    outside = (least < low or most > high) and (beyond(0) > 0.9 or beyond((high - low) / 10) > 1 / 3)
     if not (outside or (0 <= least < most <= 1 and high > 2)):
         return ()
     return (

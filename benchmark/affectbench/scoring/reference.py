@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -79,12 +80,12 @@ class Reference:
         )
 
 
+_references: WeakKeyDictionary[Manifest, dict[tuple[str, str], Reference]] = WeakKeyDictionary()
+"""A server works each out once: an unchanged manifest is the same object."""
+
+
 def splits_of(task: Task, manifest: Manifest) -> tuple[str, ...]:
-    """The task's splits: train, val, then the rest."""
-    if task.leaves_speakers_out:
-        return (WHOLE_CORPUS,)
-    names = manifest.clips["split"].dropna().unique().tolist()
-    return tuple(sorted(names, key=lambda name: (name != "train", name != "val", name)))
+    return (WHOLE_CORPUS,) if task.leaves_speakers_out else manifest.splits
 
 
 def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
@@ -114,10 +115,13 @@ def clips_of(task: Task, manifest: Manifest, split: str | None = None) -> Refere
 
 
 def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
-    """The reference of `split`, or of the task's default split."""
-    bare = clips_of(task, manifest, split)
-    where = f"split {bare.split} of {manifest.corpus}"
-    return replace(bare, labels=_labels(task, manifest.clips, bare.rows, bare.ids, where))
+    """The reference of `split`, or of the task's default split. It is shared, so it must not be changed."""
+    known = _references.setdefault(manifest, {})
+    if (key := (task.model_dump_json(), resolve_split(task, manifest, split))) not in known:
+        bare = clips_of(task, manifest, split)
+        where = f"split {bare.split} of {manifest.corpus}"
+        known[key] = replace(bare, labels=_labels(task, manifest.clips, bare.rows, bare.ids, where))
+    return known[key]
 
 
 def class_positions(task: Task, names: pd.Series) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from affectbench.errors import Refused, count, some
+from affectbench.errors import FAULTS_SHOWN, Refused, count, some
 from affectbench.tables.limits import MAX_LINES_ABOVE_HEADER, Limits
 from affectbench.tables.table import Table, fold
 
@@ -13,7 +13,6 @@ Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
 _CELLS_PER_CHUNK = 500_000
-_FAULTS_SHOWN = 5
 
 
 def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
@@ -60,7 +59,7 @@ def table_of_rows(
                 continue
             if len(cells) < named or any(map(str.strip, cells[width:])):
                 faults.append(f"line {line} has {count(len(cells), 'cell')}, and the header has {named}")
-                if len(faults) > _FAULTS_SHOWN:
+                if len(faults) > FAULTS_SHOWN:
                     faults[-1] = "and more"
                     break
                 continue

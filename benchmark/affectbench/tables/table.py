@@ -68,14 +68,18 @@ class Table:
             raise Refused(f'{self.name} has no column "{name}". It has: {some(self.columns, 12)}.')
         return column
 
+    def place(self, row: int, column: str) -> str:
+        """Where a message says that a cell is."""
+        return f"line {self.lines[row]}, column {column}"
+
     def empty_cells(self, column: str) -> int:
         """A count that costs nothing, and that may miss some."""
         return int(self._column(column).null_count)
 
-    def text(self, column: str) -> "pd.Series[str]":
+    def text(self, column: str, rows: Ints | None = None) -> "pd.Series[str]":
         """The cells as written, without the spaces around them. An empty one is ""."""
-        cells = pc.fill_null(_trimmed(self._column(column)), "")
-        return pd.Series(pd.array(cells, dtype="str"), name=column)
+        cells = self._column(column) if rows is None else self._column(column).take(rows)
+        return pd.Series(pd.array(pc.fill_null(_trimmed(cells), ""), dtype="str"), name=column)
 
     def numbers(self, columns: Sequence[str]) -> Floats:
         """The cells as (rows, columns), with NaN for each that is no number."""
@@ -125,7 +129,7 @@ class Table:
         if pc.all(pc.match_substring_regex(cells.filter(marked), _THOUSANDS[mark])).as_py():
             row = pc.index(marked, True).as_py()
             raise Refused(
-                f'{self.name}, line {self.lines[row]}, column {column}: the "{mark}" in "{cells[row]}" could '
+                f'{self.name}, {self.place(row, column)}: the "{mark}" in "{cells[row]}" could '
                 "mark decimals or thousands. Write every number with a decimal point and no other mark."
             )
 
@@ -139,5 +143,6 @@ def _blank_rows(cells: Sequence[pa.ChunkedArray], rows: int) -> np.typing.NDArra
     for column in cells:
         if not blank.any():
             break
-        blank &= pc.fill_null(pc.equal(_trimmed(column), ""), True).to_numpy()
+        text = column.cast(pa.large_string())
+        blank &= pc.fill_null(pc.or_(pc.utf8_is_space(text), pc.equal(text, "")), True).to_numpy()
     return blank
