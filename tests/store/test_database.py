@@ -2,6 +2,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,7 +11,10 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import affectbench
-from affectbench.store.database import REVISION
+from affectbench.corpora.manifest import Manifest
+from affectbench.store.challenges import TryRow
+from affectbench.store.database import REVISION, Database, migrate
+from affectbench.store.manifests import corpus_names, save_manifest
 from affectbench.store.models import Base
 from tests.studies import guesses, open_study, study_clips, write_tasks
 
@@ -42,12 +46,28 @@ def study(tmp_path):
     return open_study(tmp_path / "workspace", CLIPS)
 
 
-def test_the_migrations_make_exactly_the_models_tables(database, study):
+def first_format(database):
+    """Empties the database, and leaves it as the first migration does."""
+    with database.write() as session:
+        Base.metadata.drop_all(session.connection())
+        session.connection().exec_driver_sql("DROP TABLE alembic_version")
+        migrate(session.connection(), "0001")
+
+
+def test_the_migrations_make_exactly_the_tables_of_a_new_workspace(database, study):
     config = Config()
     config.set_main_option("script_location", "affectbench.store:migrations")
     assert ScriptDirectory.from_config(config).get_current_head() == REVISION
-    with study.database.read() as session:
-        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+    first_format(study.database)
+    with Database(study.database.engine.url).read() as session:
+        context = MigrationContext.configure(session.connection())
+        assert (compare_metadata(context, Base.metadata), context.get_current_revision()) == ([], REVISION)
+
+
+def test_alembic_takes_a_new_workspace_for_one_that_it_migrated(database, study):
+    with study.database.write() as session:
+        assert MigrationContext.configure(session.connection()).get_current_revision() == REVISION
+        migrate(session.connection())
 
 
 def test_processes_that_create_and_write_one_workspace_at_once_all_succeed(database, tmp_path):
@@ -75,16 +95,27 @@ def test_a_full_disk_is_a_plain_error_and_loses_nothing(study):
     assert affectbench.list_entries()["name"].tolist() == ["first"]
 
 
-def test_an_interrupted_migration_leaves_a_workspace_that_opens(database, tmp_path, monkeypatch):
+def test_an_interrupted_migration_leaves_a_workspace_that_opens(database, study, monkeypatch):
     from alembic import op
 
     def create_table(name, *columns, create=op.create_table, **options):
-        if name == "runs":
+        if name == "tries":
             raise KeyboardInterrupt
         return create(name, *columns, **options)
 
+    first_format(study.database)
+    with study.database.write() as session:
+        save_manifest(session, Manifest("kept", CLIPS))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(op, "create_table", create_table)
+        Database(study.database.engine.url)
+    with Database(study.database.engine.url).read() as session:
+        assert (corpus_names(session), session.query(TryRow).count()) == (["kept"], 0)
+
+
+def test_an_interrupted_creation_leaves_a_workspace_that_opens(database, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("affectbench.store.database._VERSION.create", Mock(side_effect=KeyboardInterrupt))
         open_study(tmp_path / "workspace", CLIPS)
     assert open_study(tmp_path / "workspace", CLIPS).corpora() == ["study"]
 

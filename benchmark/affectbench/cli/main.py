@@ -1,9 +1,11 @@
 """The `affectbench` command. Subcommands import the library only when they run, so `--help` is instant."""
 
+import faulthandler
 import gc
 import logging
 import os
 import signal
+import threading
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ import click
 from affectbench import __version__
 from affectbench.errors import Refused, suggestion
 
+_SECONDS_OF_IMPORTS = 1.0
 _MODULES = {
     "tasks": "tasks",
     "data": "data",
@@ -93,8 +96,12 @@ def cli(ctx: click.Context, workspace: Path) -> None:
 
 
 def main() -> None:
-    # A short command spends a fifth of its time looking for garbage among what its imports have made.
-    gc.set_threshold(200_000)
+    # A short command would spend a fifth of its time looking for garbage among what its imports have made.
+    gc.disable()
+    patience = threading.Timer(_SECONDS_OF_IMPORTS, lambda: (gc.freeze(), gc.enable()))
+    patience.daemon = True
+    patience.start()
+    faulthandler.enable()  # Names the line where a plugin's native code crashes.
     try:
         cli(prog_name="affectbench")
     finally:

@@ -16,6 +16,7 @@ from affectbench.cli.output import format_option, show, split_option
 def tasks(workspace: Path, task: str | None, template: bool, split: str | None, format: str) -> None:
     """List the tasks, or describe one and its submission format."""
     from affectbench.competition import describing
+    from affectbench.competition.csv_files import csv_bytes
     from affectbench.sheets import Sheet
 
     if task is None:
@@ -26,7 +27,7 @@ def tasks(workspace: Path, task: str | None, template: bool, split: str | None, 
         show(format, table.to_dict("records"), Sheet([name.capitalize() for name in table.columns], rows))
     elif template:
         blank = describing.template(task, split=split, workspace=workspace)
-        click.echo(blank.to_csv(index=False, lineterminator="\n"), nl=False)
+        click.echo(csv_bytes(blank), nl=False)
     else:
         found = describing.describe_task(task, workspace=workspace)
         title = ": ".join(filter(None, (found.subject.name, found.subject.title)))

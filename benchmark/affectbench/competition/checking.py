@@ -189,7 +189,7 @@ def _distinct(runs: list[Run]) -> tuple[list[Run], list[str]]:
     kept: dict[bytes, Run] = {}
     repeats = []
     for run in runs:
-        first = kept.setdefault(hashlib.sha256(run.values.tobytes()).digest(), run)
+        first = kept.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T)).digest(), run)
         if first is not run:
             repeats.append(f"{run.source} holds the same predictions as {first.source}, so they are one run")
     return list(kept.values()), repeats

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from affectbench.competition.access import open_local
 from affectbench.competition.conditions import condition_key
+from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import stored_entry
 from affectbench.competition.origin import Origin
 from affectbench.competition.submitting import draft, find_entry, valid_name, write_entry
@@ -77,7 +78,7 @@ def export_entry(
                 # A folder stands for the seeds in it, so each other condition has a folder of its own.
                 file = f"{'' if condition == CLEAN else _slug(condition) + '/'}seed-{seed}.csv"
                 Path(draft_folder, file).parent.mkdir(exist_ok=True)
-                table.to_csv(Path(draft_folder, file), index=False, lineterminator="\n")
+                Path(draft_folder, file).write_bytes(csv_bytes(table))
                 runs.append(_RunFile(seed=seed, condition=condition, file=file))
         key = {"task": row.task, "split": row.split, "name": row.name, "owner": row.owner}
         declared = _EntryFile(**key, origin=Origin(**row.origin), runs=tuple(runs))

@@ -1,7 +1,8 @@
 """The tasks and suites on offer: the built-in files, and those in a workspace's `tasks` folder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -23,21 +24,15 @@ class Catalogue:
     @cached_property
     def _files(self) -> dict[str, Traversable]:
         own = sorted(self.folder.iterdir()) if self.folder.is_dir() else []
-        built_in = sorted(
-            files("affectbench.tasks").iterdir(), key=lambda file: file.name.removesuffix(".toml")
-        )
-        return {
-            file.name.lower().removesuffix(".toml"): file
-            for file in (*built_in, *own)
-            if file.name.lower().endswith(".toml") and not file.name.startswith(".")
-        }
+        return _built_in_files() | _by_name(own)
 
     def _read(self, name: str) -> Task | Suite:
         name = name.strip().lower()
         if name not in self._files:
             raise unknown("task", name, self._files)
         try:
-            return _declared(name, self._files[name])
+            file = self._files[name]
+            return (_built_in if file is _built_in_files().get(name) else _declared)(name, file)
         except Refused as refusal:
             if not self.visitor:
                 raise
@@ -81,6 +76,19 @@ class Catalogue:
         return {name: found for name, found in self.everything.items() if isinstance(found, Task)}
 
 
+def _by_name(found: Iterable[Traversable]) -> dict[str, Traversable]:
+    return {
+        file.name.lower().removesuffix(".toml"): file
+        for file in found
+        if file.name.lower().endswith(".toml") and not file.name.startswith(".")
+    }
+
+
+@cache
+def _built_in_files() -> dict[str, Traversable]:
+    return dict(sorted(_by_name(files("affectbench.tasks").iterdir()).items()))
+
+
 def _declared(name: str, file: Traversable) -> Task | Suite:
     try:
         values = {"name": name, **read_toml(file)}
@@ -89,3 +97,7 @@ def _declared(name: str, file: Traversable) -> Task | Suite:
     if values["name"] != name:
         raise Refused(f'{file} says name = "{values["name"]}". A task is named by its file: drop that line.')
     return (Suite if "tasks" in values else Task).of(values, str(file))
+
+
+_built_in = cache(_declared)
+"""Unlike a user's files, these do not change under a running server."""

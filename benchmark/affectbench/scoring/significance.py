@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from numpy.typing import ArrayLike
 
 from affectbench.arrays import Array, Floats, Ints
 from affectbench.scoring.scores import Measurement
@@ -27,13 +27,15 @@ class Estimates:
 
     def p(self) -> Floats:
         """Two-sided, against a true value of 0."""
+        from scipy.special import stdtr  # A third of a command's start, so only for a verdict.
+
         value = np.abs(self.value)
         t = np.divide(value, self.error, out=np.full_like(value, np.inf), where=self.error > 0)
         return np.where(value > ROUNDING, 2 * stdtr(self.freedom, -t), 1.0)
 
     def interval(self) -> Floats:
         """`(..., 2)`: the ends of the 95 % interval."""
-        half = stdtrit(self.freedom, 1 - LEVEL / 2) * self.error
+        half = _quantile(self.freedom, 1 - LEVEL / 2) * self.error
         return np.stack([self.value - half, self.value + half], axis=-1)
 
     def detectable_gap(self) -> float | None:
@@ -41,8 +43,14 @@ class Estimates:
 
         None where most pairs are identical entries, which say nothing of what could be detected.
         """
-        quantiles = stdtrit(np.median(self.freedom), [1 - LEVEL / 2, 0.8])
+        quantiles = _quantile(np.median(self.freedom), [1 - LEVEL / 2, 0.8])
         return float(quantiles.sum() * np.median(self.error)) or None
+
+
+def _quantile(freedom: ArrayLike, share: ArrayLike) -> Floats:
+    from scipy.special import stdtrit
+
+    return stdtrit(np.asarray(freedom, np.float64), np.asarray(share, np.float64))
 
 
 def estimate(entries: Sequence[Evidence], group_sizes: Ints) -> tuple[Estimates, Estimates]:

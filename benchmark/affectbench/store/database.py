@@ -7,16 +7,30 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    MetaData,
+    String,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
 from affectbench.errors import Refused, require_extra
+from affectbench.store.challenges import ChallengeRow
 
 REVISION = "0002"
 """The newest migration. Knowing it saves importing Alembic for a database that is up to date."""
 _WAIT_SECONDS = 120
 _POSTGRES_LOCK = 0xAFFEC7
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 class Database:
@@ -75,8 +89,6 @@ class Database:
                 f"{self.name} was written by a newer affectbench (format {found}; this one reads up to "
                 f"{REVISION}). It was left untouched: upgrade affectbench to open it."
             )
-        from alembic import command, config
-
         if self._sqlite:
             from filelock import FileLock
 
@@ -84,9 +96,22 @@ class Database:
             with FileLock(f"{self.name}.lock"), self._faults(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.write() as session:
-            settings = config.Config(attributes={"connection": session.connection()})
-            settings.set_main_option("script_location", "affectbench.store:migrations")
-            command.upgrade(settings, REVISION)
+            (migrate if _revision(session.connection()) else _create)(session.connection())
+
+
+def migrate(connection: Connection, revision: str = REVISION) -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "affectbench.store:migrations")
+    command.upgrade(settings, revision)
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would make of an empty database, without the wait for Alembic."""
+    ChallengeRow.metadata.create_all(connection)
+    _VERSION.create(connection)
+    connection.execute(_VERSION.insert().values(version_num=REVISION))
 
 
 def _configure_sqlite(connection: Any, record: object) -> None:
@@ -95,9 +120,9 @@ def _configure_sqlite(connection: Any, record: object) -> None:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(_VERSION.name):
         return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    found: str | None = connection.scalar(_VERSION.select())
     return found
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 
+import pyarrow as pa
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -27,8 +28,10 @@ def load_manifest(session: Session, corpus: str) -> Manifest | None:
 
 
 def save_manifest(session: Session, manifest: Manifest) -> None:
-    clips, is_open, synthetic = to_bytes(manifest.clips), manifest.open, manifest.synthetic
-    digest = hashlib.sha256(clips + bytes([is_open, synthetic])).hexdigest()
-    session.merge(
-        CorpusRow(name=manifest.corpus, digest=digest, open=is_open, synthetic=synthetic, clips=clips)
-    )
+    # As an array, a column of floats keeps its NaN, which Parquet writes far sooner than a null.
+    columns = {str(name): c.to_numpy() if c.dtype == float else c for name, c in manifest.clips.items()}
+    clips = to_bytes({name: pa.array(cells) for name, cells in columns.items()})
+    digest = hashlib.sha256(clips)
+    digest.update(bytes([manifest.open, manifest.synthetic]))
+    facts = {"name": manifest.corpus, "open": manifest.open, "synthetic": manifest.synthetic}
+    session.merge(CorpusRow(**facts, digest=digest.hexdigest(), clips=clips))

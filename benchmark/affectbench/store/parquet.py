@@ -1,18 +1,25 @@
 """Tables as the bytes that the database keeps."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def to_bytes(table: pd.DataFrame) -> bytes:
-    sink = pa.BufferOutputStream()
-    # Dictionaries and compression shrink text well, and only slow floats down.
-    text = [str(name) for name, dtype in table.dtypes.items() if dtype.kind != "f"]
-    arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1).replace_schema_metadata()
-    compression = {name: "zstd" if name in text else "none" for name in arrow.column_names}
-    pq.write_table(arrow, sink, use_dictionary=text, compression=compression, write_statistics=False)
-    return bytes(sink.getvalue())
+def to_bytes(columns: Mapping[str, pa.Array]) -> memoryview:
+    """The first column is the ids, which a dictionary would not shrink. Compression only slows floats down."""
+    fields = [pa.field(name, cells.type, bool(cells.null_count)) for name, cells in columns.items()]
+    text, sink = [field.name for field in fields if field.type != pa.float64()], pa.BufferOutputStream()
+    pq.write_table(
+        pa.table(columns, pa.schema(fields)),
+        sink,
+        use_dictionary=text[1:],
+        compression=dict.fromkeys(text, "zstd"),
+        write_statistics=False,
+        write_batch_size=2**16,
+    )
+    return memoryview(sink.getvalue())
 
 
 def from_bytes(content: bytes) -> pd.DataFrame:

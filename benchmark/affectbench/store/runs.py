@@ -8,7 +8,6 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
@@ -16,7 +15,7 @@ from affectbench.arrays import Array
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.models import RunRow, ScoreRow
-from affectbench.store.parquet import from_bytes
+from affectbench.store.parquet import from_bytes, to_bytes
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class PackedRun:
 
 
 def pack(reference: Reference, values: Array) -> PackedRun:
-    """A table in the task's submission format. Ids are unique, so a dictionary would only slow them down."""
+    """A table in the task's submission format."""
     task, (ids, start) = reference.task, _clips(reference)
     digest = start.copy()
     digest.update(np.ascontiguousarray(values, "<f8"))
@@ -36,18 +35,8 @@ def pack(reference: Reference, values: Array) -> PackedRun:
         columns = [ids, pa.array(task.classes).take(values)]
     else:
         columns = [ids, *map(pa.array, np.ascontiguousarray(values.T, np.float64))]
-    names = [task.id_column, *task.targets]
-    schema = pa.schema(pa.field(n, c.type, nullable=False) for n, c in zip(names, columns, strict=True))
-    sink, labels = pa.BufferOutputStream(), names[1:] if task.classes else []
-    pq.write_table(
-        pa.table(columns, schema=schema),
-        sink,
-        use_dictionary=labels,
-        compression=dict.fromkeys([task.id_column, *labels], "zstd"),
-        write_statistics=False,
-        write_batch_size=2**16,
-    )
-    return PackedRun(digest.hexdigest(), memoryview(sink.getvalue()))
+    content = to_bytes(dict(zip((task.id_column, *task.targets), columns, strict=True)))
+    return PackedRun(digest.hexdigest(), content)
 
 
 @lru_cache(maxsize=16)
