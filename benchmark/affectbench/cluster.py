@@ -1,9 +1,7 @@
 """Sending calls to a Dask scheduler, and what its workers do with them."""
 
 import asyncio
-import ctypes
 import pickle
-import platform
 import threading
 import warnings
 from collections import defaultdict
@@ -11,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TypeVar
 from uuid import uuid4
 
@@ -20,6 +17,7 @@ from distributed import Client, KilledWorker, Security, as_completed, get_worker
 from distributed.comm.addressing import get_address_host_port
 from distributed.comm.core import CommClosedError, connect
 
+from affectbench.devices import reuse_freed_memory
 from affectbench.errors import Refused, count, some
 from affectbench.progress import log
 
@@ -28,7 +26,6 @@ Check = Callable[[], object]
 """Run on a worker, it raises if that worker is unfit."""
 
 SECONDS_TO_CONNECT = 10
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _passed: set[str] = set()
 _whole_process = threading.Lock()
 
@@ -148,21 +145,10 @@ class _Runner:
     def __call__(self, call: bytes) -> object:
         if faults := self.checks.faults():
             raise _refusal({fault: [get_worker().address] for fault in faults})
-        _reuse_freed_memory()
+        reuse_freed_memory()
         # Models draw from the process's random generators, so a worker's threads take turns with them.
         with nullcontext() if self.threads else _whole_process:
             return pickle.loads(call)()
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Dask has glibc hand each freed array back to the system, which slows a model by half.
-
-    These are the limits that glibc reaches when it is left alone.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        for setting, limit in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
-            ctypes.CDLL(None).mallopt(setting, limit)
 
 
 async def _faults(*checks: _Checks) -> list[str]:

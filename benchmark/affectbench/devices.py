@@ -1,10 +1,14 @@
-"""Choosing and checking the torch device, and telling when its memory has run out."""
+"""The device that work runs on, and its memory."""
 
+import ctypes
+import platform
+from functools import cache
 from importlib.metadata import version
 
 from affectbench.errors import Refused, require_extra
 
 _SIGNS_OF_NO_MEMORY = ("outofmemory", "out of memory", "allocate memory", "resourceexhausted", "alloc_failed")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def torch_device(device: str) -> str:
@@ -45,3 +49,14 @@ def is_out_of_memory(error: BaseException) -> bool:
     """Frameworks, and the libraries beneath one, each have an error of their own for it."""
     text = f"{type(error).__name__} {error}".casefold()
     return isinstance(error, MemoryError) or any(sign in text for sign in _SIGNS_OF_NO_MEMORY)
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Keep glibc from handing each freed array back to the system, which under Dask slows a model by half.
+
+    These are the highest limits that glibc reaches by itself. They hold for the whole process: a worker's.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for setting, limit in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(setting, limit)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from affectbench.devices import check_device, is_accelerator, is_out_of_memory
+from affectbench.devices import check_device, is_accelerator, is_out_of_memory, reuse_freed_memory
 from affectbench.errors import Refused, require_extra
 from affectbench.progress import log
 
@@ -95,7 +95,7 @@ def _in_processes(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         return_as="generator_unordered",
         batch_size=1,
         max_nbytes=None,
-        initializer=_follow,
+        initializer=_become_worker,
         initargs=(os.getpid(),),
     )
     try:
@@ -113,7 +113,7 @@ def first_fatal(work: Callable[[Unit], object], units: Iterable[Unit]) -> Unit |
     """The first unit that ends a new process, which is given them one at a time."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+    pool = ProcessPoolExecutor(1, initializer=_become_worker, initargs=(os.getpid(),))
     try:
         for unit in units:
             with _interrupts_ignored():
@@ -140,7 +140,7 @@ def _interrupts_ignored() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _follow(parent: int) -> None:
+def _become_worker(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and ends with it. An orphan would go on training, and hold locks."""
 
     def watch() -> None:
@@ -150,6 +150,7 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    reuse_freed_memory()
 
 
 def _within_memory(work: Callable[[Unit], Result], unit: Unit) -> Result:

@@ -86,7 +86,7 @@ def run_in_windows(
     for key, waveform in clips:
         begun.append((key, []))
         for window in windows(waveform, shortest, longest):
-            if samples + len(window) > BATCH_SECONDS * extractor.sample_rate:
+            if len(batch) >= batcher.most or samples + len(window) > BATCH_SECONDS * extractor.sample_rate:
                 run_batch()
                 yield from begun[:-1]
                 del begun[:-1]
@@ -115,10 +115,12 @@ def checked(result: Any, extractor: Extractor) -> Array | Fault:
     return array if np.isfinite(array).all() else Fault("its features are not finite")
 
 
+def takes_batches(extractor: Extractor) -> bool:
+    return type(extractor).extract_batch is not Extractor.extract_batch
+
+
 def _where(extractor: Extractor) -> str:
     cls = type(extractor)
-    method = inspect.unwrap(
-        cls.extract if cls.extract_batch is Extractor.extract_batch else cls.extract_batch
-    )
+    method = inspect.unwrap(cls.extract_batch if takes_batches(extractor) else cls.extract)
     code = getattr(method, "__code__", None)
     return f"{code.co_qualname} ({code.co_filename}, line {code.co_firstlineno})" if code else cls.__name__

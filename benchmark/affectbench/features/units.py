@@ -14,7 +14,7 @@ from affectbench.arrays import Array, Floats32
 from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.audio import UnreadableAudio, padded, read_audio, resample
-from affectbench.features.batches import Batcher, Fault, checked, run_in_windows
+from affectbench.features.batches import Batcher, Fault, checked, run_in_windows, takes_batches
 from affectbench.features.blame import blamed, prints_diverted
 from affectbench.features.cache import Kind
 from affectbench.features.digests import file_digest
@@ -133,10 +133,13 @@ def _contents(
         for clip, result in zip(unit.clips, results, strict=True):
             yield clip.digest, _joined([result if isinstance(result, Fault) else reduce(result)])
         return
-    method = (
-        cast(LayeredExtractor, extractor).pool_layers if unit.kind == "layers" else extractor.extract_batch
-    )
-    for digest, parts in run_in_windows(extractor, Batcher(method, files), waveforms, reduce):
+    if unit.kind == "layers":
+        arrays = Batcher(cast(LayeredExtractor, extractor).pool_layers, files)
+    elif takes_batches(extractor):
+        arrays = Batcher(extractor.extract_batch, files)
+    else:  # A clip that is decoded, extracted and pooled in one go stays in the processor's cache.
+        arrays = Batcher(extractor.extract_batch, files, most=1)
+    for digest, parts in run_in_windows(extractor, arrays, waveforms, reduce):
         yield digest, _joined(parts)
 
 

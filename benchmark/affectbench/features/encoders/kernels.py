@@ -30,8 +30,13 @@ def _suits(values: Tensor) -> bool:
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return product
+    output: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return output
+
+
+def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`linear` without a gradient, for a caller that keeps to a few shapes by itself."""
+    return (_product if _suits(rows) else functional.linear)(rows, weight, bias)
 
 
 class _Affine(torch.autograd.Function):
@@ -66,8 +71,8 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     number = len(flat)
     if spare := (-number % _ROW_STEP if number > _ROWS_ROUNDED_FROM else 0):
         flat = torch.cat((flat, flat.new_zeros(spare, weight.shape[1])))
-    product: Callable[..., Tensor] = functional.linear if torch.is_autocast_enabled("cpu") else _Affine.apply
-    output = product(flat, weight, bias)
+    affine: Callable[..., Tensor] = functional.linear if torch.is_autocast_enabled("cpu") else _Affine.apply
+    output = affine(flat, weight, bias)
     return (output[:number] if spare else output).view(*rows.shape[:-1], len(weight))
 
 

@@ -4,6 +4,7 @@ There, torch's own allocates a dozen tensors for each frame, and adds to the wei
 frame. Here each pass works in place, and a weight's gradient is one product over all frames.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -23,10 +24,9 @@ def run_gru(gru: nn.GRU, frames: Tensor, sizes: list[int]) -> Tensor:
     return frames
 
 
-def _steps(sizes: list[int], gates: Tensor, *others: Tensor) -> list[tuple[Tensor, ...]]:
-    """For each time, its rows of `gates`, of their three parts and of the others."""
-    parts = (gates, *gates.chunk(3, dim=1), *others)
-    return list(zip(*(part.split_with_sizes(sizes) for part in parts), strict=True))
+def _steps(sizes: list[int], *parts: Tensor) -> list[Sequence[Tensor]]:
+    """Each part's rows for each time. Autograd need not track these views, which would double their cost."""
+    return [part.unsafe_split_with_sizes(sizes) for part in parts]
 
 
 class _Layer(torch.autograd.Function):
@@ -47,12 +47,15 @@ class _Layer(torch.autograd.Function):
         states = torch.empty_like(candidates)
         u_transposed = u.T.contiguous()
         h = states.new_zeros(sizes[0], units)
-        for rzc, r, z, c, rz, n, state in _steps(sizes, gates, gates[:, :gated], candidates, states):
-            h = h[: state.shape[0]]
+        steps = _steps(sizes, gates, *gates.chunk(3, dim=1), candidates, states.detach())
+        for size, rz, rzc, r, z, c, n, state in zip(
+            sizes, *_steps(sizes, gates[:, :gated]), *steps, strict=True
+        ):
+            h = h if size == h.shape[0] else h[:size]
             rzc.addmm_(h, u_transposed)
             rz.sigmoid_()
             h = torch.lerp(n.addcmul_(r, c).tanh_(), h, z, out=state)
-        context.sizes = sizes
+        context.sizes, context.steps = sizes, steps
         context.save_for_backward(frames, w, u, gates, candidates, states)
         return states
 
@@ -60,11 +63,12 @@ class _Layer(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """Each of r, z, c and n is overwritten with the loss's slope against the sum that made it."""
         frames, w, u, gates, candidates, states = context.saved_tensors
-        sizes = context.sizes
-        steps = _steps(sizes, gates, candidates, gradient, states)
-        carried = states.new_zeros(sizes[0], u.shape[1])
-        for rzc, r, z, c, n, incoming, state in reversed(steps):
-            slope = carried[: state.shape[0]].add_(incoming)
+        sizes, steps = context.sizes, context.steps
+        del context.steps
+        slope = carried = states.new_zeros(sizes[0], u.shape[1])
+        backwards = map(reversed, (sizes, *_steps(sizes, gradient), *steps))
+        for size, incoming, rzc, r, z, c, n, state in zip(*backwards, strict=True):
+            slope = (slope if size == slope.shape[0] else carried[:size]).add_(incoming)
             through_h = slope * z
             through_n = slope.sub_(through_h)
             torch.sub(state, n, out=z).mul_(through_n)
@@ -75,7 +79,9 @@ class _Layer(torch.autograd.Function):
             c.copy_(through_c)
             torch.addmm(through_h, rzc, u, out=slope)
 
-        earlier = (step[-1][:size] for step, size in zip(steps, sizes[1:], strict=False))
+        earlier = (
+            h if size == h.shape[0] else h[:size] for h, size in zip(steps[-1], sizes[1:], strict=False)
+        )
         h = torch.cat([torch.zeros_like(carried), *earlier])
         for_u, for_u_bias = weight_gradient(gates, h), gates.sum(0)
         gates[:, -u.shape[1] :] = candidates  # W x enters n where U h entered c.

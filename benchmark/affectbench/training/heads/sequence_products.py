@@ -17,7 +17,7 @@ _BLOCK = 512
 
 
 def _linear_for(block: Tensor) -> Callable[..., Tensor]:
-    return kernels.linear if len(block) == _BLOCK else functional.linear
+    return kernels.product if len(block) == _BLOCK else functional.linear
 
 
 def linear(frames: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
