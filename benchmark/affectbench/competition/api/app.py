@@ -1,5 +1,7 @@
 """The API as an application to mount. Every client is a visitor, whatever its address."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from anyio import CapacityLimiter, to_thread
@@ -44,8 +46,9 @@ class _Api:
     def __init__(self, door: Door) -> None:
         self._door = door
         # Each kind of work has threads of its own, so that a queue of uploads never holds up a board.
-        # Some uploads are being written while others are scored.
-        self._readers, self._scorers = CapacityLimiter(_READERS), CapacityLimiter(2 * limits.SCORED_AT_ONCE)
+        self._readers = CapacityLimiter(_READERS)
+        # One upload is written while others are scored. The same few threads keep using the same memory.
+        self._scorers = ThreadPoolExecutor(limits.SCORED_AT_ONCE + 1, "scorer")
 
     async def answer(self, endpoint: Read | Write, request: Request) -> Response:
         try:
@@ -74,8 +77,10 @@ class _Api:
                 if request.query_params:
                     raise Malformed("this address takes form fields, and no parameters")
                 async with receive(request, endpoint.fields) as form:
-                    threads = self._scorers if "files" in endpoint.fields else None
-                    return await to_thread.run_sync(endpoint.answer, viewer, task, form, limiter=threads)
+                    work = partial(endpoint.answer, viewer, task, form)
+                    if "files" in endpoint.fields:
+                        return await asyncio.wrap_future(self._scorers.submit(work))
+                    return await to_thread.run_sync(work)
             except (Malformed, Stalled, TooLarge) as refusal:
                 await to_thread.run_sync(record_refusal, viewer, _address(request), _line(request), refusal)
                 raise

@@ -103,7 +103,7 @@ async def receive(request: Request, fields: Collection[str]) -> AsyncIterator[Fo
 
 async def _body(request: Request, most: int) -> AsyncGenerator[bytes, None]:
     """Gathered into blocks, because the parser hands each to a thread to be written."""
-    size, chunks, block = 0, request.stream(), bytearray()
+    size, passed, chunks, block = 0, 0, request.stream(), list[bytes]()
     while True:
         try:
             with anyio.fail_after(limits.IDLE_SECONDS):
@@ -114,12 +114,12 @@ async def _body(request: Request, most: int) -> AsyncGenerator[bytes, None]:
             break
         if (size := size + len(chunk)) > most:
             raise TooLarge.upload()
-        block += chunk
-        if len(block) >= MIB:
-            yield bytes(block)
-            block.clear()
-    if block:
-        yield bytes(block)
+        block.append(chunk)
+        if size - passed >= MIB:
+            yield b"".join(block)
+            passed, block = size, []
+    if size > passed:
+        yield b"".join(block)
     yield b""  # How Starlette's parsers know the end.
 
 

@@ -45,7 +45,7 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
         private = np.zeros(len(whole), bool)
         for these, names in ((~lone, pd.Index(whole.speakers)), (lone, whole.ids)):
             order = sorted(names[these].unique().tolist(), key=lambda n: keyed(secret, "draw", corpus, n))
-            private |= these & names.isin(order[: round(phase.private_share * len(order))])
+            private |= these & _among(names, order[: round(phase.private_share * len(order))])
         sizes = [len(np.unique(whole.groups[part])) for part in (~private, private)]
         if min(sizes) < FEWEST_SPEAKERS:
             raise Refused(
@@ -56,10 +56,15 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
     return HeldSplit(corpus, whole.split, phase.private_share, phase.split_by_clip, public)
 
 
+def _among(texts: pd.Index | pd.Series, others: list[str] | pd.Index | pd.Series) -> Array:
+    """As `isin`, which is ten times slower where `others` are many."""
+    return pd.Index(others, dtype="str").unique().get_indexer(pd.Index(texts)) >= 0
+
+
 def _positions(challenge: Challenge, whole: Reference, part: str) -> Array:
     """Where a part's clips are in the split. No later import can move a clip from private to public."""
     held = challenge.held[whole.task.corpus, whole.split]
-    public = whole.ids.isin(held.public) if held.private_share else np.ones(len(whole), bool)
+    public = _among(whole.ids, held.public) if held.private_share else np.ones(len(whole), bool)
     if part == "public":
         return np.flatnonzero(public)
     # Corrected speaker ids can give a private clip a public speaker. It then counts in neither part.
@@ -98,8 +103,8 @@ def published(challenge: Challenge, whole: Reference) -> tuple[Reference, Array]
 def shares_clips(other: Manifest, hosted: Manifest, split: str) -> bool:
     """Whether a corpus holds a hosted split's clips too, as when one corpus is imported under two names."""
     held = hosted.clips[hosted.clips["split"] == split]
-    same_audio = other.clips["audio"].dropna().isin(held["audio"]).any()
-    return bool(same_audio or id_keys(other.clips["id"]).isin(id_keys(held["id"])).any())
+    same_audio = _among(other.clips["audio"].dropna(), held["audio"]).any()
+    return bool(same_audio or _among(id_keys(other.clips["id"]), id_keys(held["id"])).any())
 
 
 @lru_cache(maxsize=16)

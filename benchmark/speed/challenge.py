@@ -1,0 +1,103 @@
+"""A challenge on the A-VB tasks, hosted by affectbench or by `plain_server.py`, and requests to either."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import requests
+from urllib3 import encode_multipart_formdata
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+import affectbench
+from affectbench.corpora.hume_vb import LABEL_FILES
+from tests.generated import predictions_for, write_hume
+from tests.serving import PATIENCE, serving
+
+BASELINE = "a plain Starlette, pandas and SQLite server"
+TARGETS = {f"avb-{name.removesuffix('_info')}": list(targets) for name, targets in LABEL_FILES.items()}
+RULES = """[[phases]]
+tasks = ["avb"]
+split = "test"
+opens = 2001-01-01T00:00:00Z
+closes = 2999-01-01T00:00:00Z
+max_entries = 10
+private_share = 0.5
+"""
+
+Body = tuple[bytes, str]
+
+
+@dataclass(frozen=True)
+class Host:
+    url: str
+    pid: int
+    tokens: list[str]
+
+    def get(self, path: str, team: int | None = None) -> requests.Response:
+        return self._ask("GET", path, team, {}, None)
+
+    def post(self, path: str, team: int, sent: Body) -> None:
+        self._ask("POST", path, team, {"Content-Type": sent[1]}, sent[0])
+
+    def _ask(
+        self, method: str, path: str, team: int | None, headers: dict[str, str], data: bytes | None
+    ) -> requests.Response:
+        """Any request that fails ends the measurement."""
+        headers |= {} if team is None else {"Authorization": f"Bearer {self.tokens[team]}"}
+        answer = requests.request(
+            method, f"{self.url}/api/{path}", headers=headers, data=data, timeout=PATIENCE
+        )
+        answer.raise_for_status()
+        return answer
+
+
+def submission(labels: pd.DataFrame, task: str, error: float = 0.5, seed: int = 0) -> bytes:
+    return predictions_for(labels, "Test", TARGETS[task], error, seed).to_csv(index=False).encode()
+
+
+def body(name: str, *files: bytes) -> Body:
+    parts = [("files", (f"seed-{seed}.csv", content)) for seed, content in enumerate(files)]
+    return encode_multipart_formdata([("name", name), *parts])
+
+
+@contextmanager
+def hosting(labels: pd.DataFrame, teams: int) -> Iterator[Host]:
+    with tempfile.TemporaryDirectory() as name:
+        folder, workspace = Path(name), Path(name, "workspace")
+        affectbench.import_corpus(
+            "hume-vb", write_hume(folder, labels, test_labels=True), workspace=workspace
+        )
+        (folder / "rules.toml").write_text(RULES)
+        affectbench.host(folder / "rules.toml", workspace=workspace)
+        tokens = [affectbench.add_team(f"team {number}", workspace=workspace) for number in range(teams)]
+        with serving(workspace) as server:
+            yield Host(server.url, server.process.pid, tokens)
+
+
+@contextmanager
+def plain_hosting(labels: pd.DataFrame, teams: int) -> Iterator[Host]:
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+        for task, targets in TARGETS.items():
+            labels.query("Split == 'Test'").set_index("File_ID")[targets].to_parquet(
+                f"{folder}/{task}.parquet"
+            )
+        command = [
+            sys.executable,
+            Path(__file__).with_name("plain_server.py"),
+            folder,
+            str(listener.fileno()),
+        ]
+        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
+            try:
+                yield Host(
+                    f"http://127.0.0.1:{listener.getsockname()[1]}", process.pid, [*map(str, range(teams))]
+                )
+            finally:
+                process.kill()
