@@ -71,4 +71,4 @@ def _only_match(theirs: pa.Array, ours: pa.Array) -> Ints:
     positions = np.full(spare + 1, -1, np.intp)
     positions[hits] = np.arange(len(ours))
     positions[np.bincount(hits, minlength=spare + 1) > 1] = -1
-    return positions[coded.indices.to_numpy()]
+    return np.asarray(positions[coded.indices.to_numpy()])

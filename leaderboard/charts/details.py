@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.breakdowns import HUMAN, Breakdown, Confusion
+from affectbench.competition.breakdowns import Breakdown, Confusion
 from affectbench.competition.presenting import metric_label
+from affectbench.scoring.reported import HUMAN
 
 from ..blocks import Chart, Charts
 from .style import (

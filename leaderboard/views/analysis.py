@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
-from affectbench.competition.breakdowns import HUMAN, breakdown, confusion, groupings
+from affectbench.competition.breakdowns import breakdown, confusion, groupings
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.errors import Refused
+from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 

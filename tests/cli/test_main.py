@@ -34,6 +34,24 @@ def test_every_public_name_loads():
     assert all(callable(getattr(affectbench, name)) for name in affectbench.__all__)
 
 
+def test_making_and_listing_a_workspace_import_neither_alembic_nor_scipy(tmp_path):
+    study_clips().to_csv(file := tmp_path / "a.csv", index=False)
+    modules = imported_by("data", "import", "table", file, "--name", "own")
+    modules |= imported_by("tasks") | imported_by("entries", "list")
+    assert "sqlalchemy" in modules
+    assert not modules & {"alembic", "scipy"}
+
+
+def test_a_long_command_collects_its_garbage():
+    script = """
+import gc, time
+from affectbench.cli import main
+main.cli = lambda **_: (time.sleep(2 * main._SECONDS_OF_IMPORTS), print(gc.isenabled()))
+main.main()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"
+
+
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [

@@ -3,6 +3,8 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from affectbench import Refused
 from affectbench.corpora import emogator, hume_vb
@@ -60,6 +62,24 @@ def test_hume_files_join_by_id_however_it_is_spelt_and_find_their_audio(tmp_path
     assert column(manifest, "Valence") == [0, 0.25, None]
     assert column(manifest, "Voc_Type") == ["Laugh", "Gasp", None]
     assert column(manifest, "audio") == [None, str(tmp_path / "x/audio/wav/00042.wav"), None]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(st.integers(0, 9), min_size=1, unique=True), min_size=3, max_size=3))
+def test_hume_files_with_any_clips_in_any_order_give_each_clip_its_own_labels(tmp_path_factory, listed):
+    two, kinds, data = listed
+    folder = write(
+        tmp_path_factory.mktemp("hume"),
+        two_info_csv="File_ID,Split,Valence,Arousal\n" + "".join(f"{n},Val,0.{n},0\n" for n in two),
+        type_info_csv="File_ID,Voc_Type\n" + "".join(f"{n},{hume_vb.TYPES[n % 8]}\n" for n in kinds),
+        data_info_csv="File_ID,Split,Speaker\n" + "".join(f"{n},Val,s{n}\n" for n in data),
+    )
+    manifest, every = read_corpus("hume-vb", folder), sorted({*two, *kinds, *data})
+    assert column(manifest, "id") == [f"[{n:05}]" for n in every]
+    assert column(manifest, "split") == ["val" if n in two + data else "all" for n in every]
+    assert column(manifest, "Valence") == [n / 10 if n in two else None for n in every]
+    assert column(manifest, "Voc_Type") == [hume_vb.TYPES[n % 8] if n in kinds else None for n in every]
+    assert column(manifest, "speaker") == [f"s{n}" if n in data else None for n in every]
 
 
 @pytest.mark.parametrize(

@@ -55,3 +55,12 @@ def test_msp_podcasts_partitions_alone_are_enough_to_check_a_file(tmp_path):
 def test_a_mistyped_corpus_is_shown_those_that_are_imported(tmp_path):
     with pytest.raises(Refused, match="which has study"):
         open_study(tmp_path / "workspace", CLIPS).manifest("stdy")
+
+
+def test_a_changed_task_or_manifest_never_gets_an_earlier_reference():
+    task = Task(name="t", corpus="study", targets=("heat",), range=(1, 7), metrics=("ccc",))
+    manifest, test = Manifest("study", CLIPS), CLIPS[CLIPS["split"] == "test"]
+    assert reference_of(task, manifest) is reference_of(task, manifest, "Test")
+    other = reference_of(task.model_copy(update={"targets": ("glow",)}), manifest)
+    assert other.labels[:, 0].tolist() == test["glow"].tolist()
+    assert set(reference_of(task, Manifest("study", CLIPS.assign(heat=2.0))).labels[:, 0]) == {2}

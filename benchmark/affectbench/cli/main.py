@@ -95,10 +95,15 @@ def cli(ctx: click.Context, workspace: Path) -> None:
     log.setLevel(logging.INFO)
 
 
+def _collect_garbage() -> None:
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> None:
     # A short command would spend a fifth of its time looking for garbage among what its imports have made.
     gc.disable()
-    patience = threading.Timer(_SECONDS_OF_IMPORTS, lambda: (gc.freeze(), gc.enable()))
+    patience = threading.Timer(_SECONDS_OF_IMPORTS, _collect_garbage)
     patience.daemon = True
     patience.start()
     faulthandler.enable()  # Names the line where a plugin's native code crashes.

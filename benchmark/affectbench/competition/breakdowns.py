@@ -14,11 +14,10 @@ from affectbench.competition.scope import Scope, scope_of
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.metrics import tally
-from affectbench.scoring.reported import listener_answers
+from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
-HUMAN = "human listeners"
 SMALLEST_GROUP = 10
 """A score on fewer clips would tell a visitor too much about labels that may not be shown."""
 

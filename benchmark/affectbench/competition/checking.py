@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -29,6 +31,7 @@ Predictions = TableSource | Sequence[Source] | Iterator[Source]
 """A file, a folder of files or a DataFrame, or a list of them. Each table is one seed."""
 MAX_SEEDS = 1000
 _REFUSALS_SHOWN = 10
+_FILES_AT_ONCE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,22 +124,30 @@ def read_submission(
     workspace: Workspace, task: Task, manifest: Manifest, predictions: Predictions, split: str | None
 ) -> Submission:
     """Every table, checked against one split: the one named, or else the one that the first table is for."""
-    reference = None if split is None else reference_of(task, manifest, split)
-    runs, refusals = list[Run](), list[Refused]()
-    for source in sources_of(predictions):
+    if not (sources := sources_of(predictions)):
+        raise Refused("no prediction file was given")
+
+    def read(source: Source) -> Table:
+        return read_table(source() if callable(source) else source, header_names(task))
+
+    def checked(table: Callable[[], Table]) -> Run | Refused:
         try:
-            table = read_table(source() if callable(source) else source, header_names(task))
-            reference = reference or reference_of(task, manifest, _split_of(task, manifest, table))
-            runs.append(_check(workspace, manifest, reference, table))
+            return _check(workspace, manifest, reference, table())
         except Refused as refusal:
-            if reference is None:
-                raise
-            refusals.append(refusal)
+            return Refused(refusal.message, refusal.problems)  # Its traceback would hold on to the table.
+
+    first = [read(sources[0])]  # Popped, so that it is freed once it is checked.
+    reference = reference_of(task, manifest, _split_of(task, manifest, first[0]) if split is None else split)
+    # A server has other requests for its cores, and holds one table of an upload at a time.
+    with ThreadPoolExecutor(1 if workspace.visitor else _FILES_AT_ONCE) as pool:
+        results = list(pool.map(checked, [first.pop, *(partial(read, source) for source in sources[1:])]))
+    runs = [result for result in results if isinstance(result, Run)]
+    refusals = [result for result in results if isinstance(result, Refused)]
     if len(refusals) > 1:
         lines = [line for refusal in refusals[:_REFUSALS_SHOWN] for line in str(refusal).splitlines()]
         raise Refused(f"{len(refusals)} of the {len(refusals) + len(runs)} files are not valid", lines)
-    if refusals or reference is None:
-        raise refusals[0] if refusals else Refused("no prediction file was given")
+    if refusals:
+        raise refusals[0]
     runs, repeats = _distinct(runs)
     warnings = (*repeats, *(warning for run in runs for warning in run.warnings))
     for warning in () if workspace.visitor else warnings:
@@ -189,7 +200,7 @@ def _distinct(runs: list[Run]) -> tuple[list[Run], list[str]]:
     kept: dict[bytes, Run] = {}
     repeats = []
     for run in runs:
-        first = kept.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T)).digest(), run)
+        first = kept.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T).data).digest(), run)
         if first is not run:
             repeats.append(f"{run.source} holds the same predictions as {first.source}, so they are one run")
     return list(kept.values()), repeats

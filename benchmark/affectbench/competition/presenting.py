@@ -202,11 +202,9 @@ def comparison_sheets(result: "Comparison", format: str) -> list[Sheet]:
 
 
 def breakdown_sheet(result: "Breakdown") -> Sheet:
-    extra = [
-        (name, v)
-        for name, v in (("A − B", result.difference), ("human listeners", result.human))
-        if v is not None
-    ]
+    from affectbench.scoring.reported import HUMAN
+
+    extra = [(name, v) for name, v in (("A − B", result.difference), (HUMAN, result.human)) if v is not None]
     columns = [("Clips", result.clips), *result.scores.items(), *extra]
     data = [("Data", ["synthetic"] * len(result.clips))] * result.synthetic
     return Sheet(

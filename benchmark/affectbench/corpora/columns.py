@@ -67,9 +67,9 @@ def missing(rows: int) -> pd.Series:
 def _respelt(cells: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
     """`spell` applied once to each distinct cell, the commonest first."""
     codes, distinct = cells.factorize()
-    ranked = sorted(zip((-np.bincount(codes)).tolist(), distinct.tolist(), range(len(distinct)), strict=True))
-    spellings = pd.Series({code: spell(cell) for _, cell, code in ranked}, dtype="str").sort_index()
-    return pd.Series(spellings.array.take(codes))
+    texts, counts = distinct.tolist(), np.bincount(codes)
+    spelt = {cell: spell(cell) for _, cell in sorted(zip((-counts).tolist(), map(str, texts), strict=True))}
+    return pd.Series(pd.array([spelt[str(cell)] for cell in texts], dtype="str").take(codes))
 
 
 def splits(table: Table, column: str) -> pd.Series:

@@ -32,7 +32,7 @@ class Catalogue:
             raise unknown("task", name, self._files)
         try:
             file = self._files[name]
-            return (_built_in if file is _built_in_files().get(name) else _declared)(name, file)
+            return _built_in(name) if file is _built_in_files().get(name) else _declared(name, file)
         except Refused as refusal:
             if not self.visitor:
                 raise
@@ -99,5 +99,7 @@ def _declared(name: str, file: Traversable) -> Task | Suite:
     return (Suite if "tasks" in values else Task).of(values, str(file))
 
 
-_built_in = cache(_declared)
-"""Unlike a user's files, these do not change under a running server."""
+@cache
+def _built_in(name: str) -> Task | Suite:
+    """Unlike a user's files, these do not change under a running server."""
+    return _declared(name, _built_in_files()[name])

@@ -14,6 +14,8 @@ from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Metric, Suite
 
+HUMAN = "human listeners"
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -95,4 +97,4 @@ def human_figure(reference: Reference, manifest: Manifest, metric: Metric) -> Fi
         f"mean of the {len(scores)} {'synthetic ' * manifest.synthetic}listeners that come with the corpus"
     )
     mean, best = float(scores.mean()), float(scores.max())
-    return Figure("human listeners", reference.split, metric, mean, source, sd, best, len(scores), "human")
+    return Figure(HUMAN, reference.split, metric, mean, source, sd, best, len(scores), "human")

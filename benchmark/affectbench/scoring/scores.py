@@ -70,7 +70,8 @@ def measure(
     reference: Reference, runs: Iterable[Array], *, by_speaker: bool = True
 ) -> dict[Metric, Measurement]:
     """Each metric's measurement of some runs, which are held one at a time. Only verdicts need `by_speaker`."""
-    metrics, truth, classes = metrics_of(reference.task), reference.truth, len(reference.task.classes)
+    metrics, classes = metrics_of(reference.task), len(reference.task.classes)
+    truth = np.asfortranarray(reference.truth)  # It is read a target at a time.
     scores, outputs = [], []
     left_out = np.zeros((len(metrics), reference.groups.max() + 1 if by_speaker else 0))
     for values in runs:
