@@ -65,6 +65,11 @@ class Workers:
             yield from _in_threads(calls) if threads else _in_processes(calls)
 
 
+def load_blas() -> None:
+    """Call it before threads use SciPy. It brings a BLAS of its own, which must be loaded to be held to its share."""
+    import scipy.linalg  # noqa: F401
+
+
 def _in_threads(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """Python waits for these threads when it exits. It would crash one of joblib's that is inside openSMILE."""
     import joblib

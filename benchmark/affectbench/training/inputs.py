@@ -18,7 +18,7 @@ from affectbench.scoring.reference import Reference
 from affectbench.specs import Spec
 from affectbench.training.folds import Clips, Fold
 from affectbench.training.layers import Probe, best_layer, sample
-from affectbench.workers import Workers
+from affectbench.workers import Workers, load_blas
 
 _AS_RECORDED = Condition(CLEAN, CLEAN)
 
@@ -79,6 +79,7 @@ class Inputs:
         if key not in self._layers:
             probes = list(enumerate(self._probe(features, fold) for fold in folds))
             layers = {}
+            load_blas()
             with progress(f"Choosing a layer of {features.spec.name}", len(probes)) as advance:
                 for index, layer in self.workers.map(_numbered_choice, probes, threads=True):
                     layers[index] = layer

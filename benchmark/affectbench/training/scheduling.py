@@ -9,7 +9,7 @@ from affectbench.errors import count
 from affectbench.progress import progress
 from affectbench.training.head import Head, Setting
 from affectbench.training.units import SECONDS_BETWEEN_REPORTS, Unit, complete
-from affectbench.workers import Workers
+from affectbench.workers import Workers, load_blas
 
 CLIPS_WORTH_PROCESSES = 2000
 """With fewer training clips than this in all the units, starting processes costs more than it saves."""
@@ -22,7 +22,8 @@ def run_units(units: Sequence[Unit], workers: Workers) -> Iterator[Path]:
     students = [unit for unit in units if unit.teacher]
     with _watched(units) as finished:
         for wave in filter(None, (light, plain, students)):
-            threads = wave is light
+            if threads := wave is light:
+                load_blas()
             for folder in workers.map(
                 complete, wave, threads=threads, inline=_small(wave), uses_torch=not threads
             ):

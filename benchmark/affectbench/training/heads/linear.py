@@ -1,4 +1,4 @@
-"""The `linear` head: standardisation, then logistic or ridge regression."""
+"""The `linear` head: standardisation, then logistic or ridge regression. Reading its settings imports no SciPy."""
 
 import threading
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from affectbench.arrays import Array, Floats
 from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, joined
-from affectbench.training.regression import logistic, ridge
 from affectbench.training.scaling import Scaler
 
 
@@ -24,11 +23,10 @@ class LinearModel(Model):
     classifies: bool
 
     def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
+        from scipy.special import softmax
+
         outputs = self.scaler.apply(joined(streams)) @ self.weights.T + self.bias
-        if self.classifies:
-            outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-            outputs /= outputs.sum(axis=1, keepdims=True)
-        return np.asarray(outputs)[None]
+        return np.asarray(softmax(outputs, axis=1) if self.classifies else outputs)[None]
 
 
 @dataclass(frozen=True)
@@ -50,16 +48,23 @@ class Linear(Head):
         seeds: Sequence[int],
         setting: Setting = DEFAULT_SETTING,
     ) -> Model:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
         matrix = joined(train.streams)
         scaler = Scaler.of([matrix])
         features, classes = scaler.apply(matrix), len(train.task.classes)
         if not classes:
-            return LinearModel(scaler, *ridge(features, train.labels, 1 / self.C), classifies=False)
+            ridge = Ridge(alpha=1 / self.C, copy_X=False).fit(features, train.labels)
+            return LinearModel(scaler, np.atleast_2d(ridge.coef_), ridge.intercept_, classifies=False)
         # A class that no training clip has is never predicted.
-        present, numbers = np.unique(train.labels, return_inverse=True)
+        present = np.unique(train.labels)
         weights, bias = np.zeros((classes, features.shape[1])), np.full(classes, -np.inf)
-        with _one_blas_thread():
-            weights[present], bias[present] = logistic(features, numbers, 1 / self.C)
+        bias[present] = 0
+        if len(present) > 1:
+            with _one_blas_thread():
+                logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
+            fitted = present[-len(logistic.coef_) :]  # Of two classes, only the second has weights.
+            weights[fitted], bias[fitted] = logistic.coef_, logistic.intercept_
         return LinearModel(scaler, weights, bias, classifies=True)
 
 
