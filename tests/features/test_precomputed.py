@@ -11,6 +11,8 @@ from tests.features.clips import stream
 CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
 TABLE = pd.DataFrame({"File_ID": ["10", "7", "00002.wav"], "a": [1.5, 0.0, 3.0], "b": [2.0, np.nan, 4.0]})
 EXPECTED = [[3, 4], [1.5, 2]]
+ARRAYS = {"10": [[[1, 2], [2, 2]]], "7": [0, 0], "00002.wav": [3, 4]}
+VECTORS = pd.DataFrame({"id": ["2", "10"], "embedding": EXPECTED})
 
 
 def read(path, form="pooled", **options):
@@ -19,6 +21,13 @@ def read(path, form="pooled", **options):
 
 def identity_of(path):
     return stream_identity(load_features(f"precomputed,path={path}")[0], CLIPS, path.parent / "cache")
+
+
+def write_arrays(folder, **changed):
+    folder.mkdir()
+    (folder / "notes.csv").touch()
+    for name, array in (ARRAYS | changed).items():
+        np.save(folder / f"{name}.npy", array)
 
 
 def write_folder(folder):
@@ -36,6 +45,21 @@ def write_folder(folder):
         ("f.csv.gz", lambda path: TABLE.to_csv(path, sep=";", decimal=",", index=False)),
         ("f.parquet", TABLE.set_index("File_ID").to_parquet),
         ("eGeMAPS", write_folder),
+        ("arrays", write_arrays),
+        ("keyed.npz", lambda path: np.savez(path, **ARRAYS)),
+        (
+            "xy.npz",
+            lambda path: np.savez(path, X=EXPECTED, y=np.eye(2), fold=[0, 1], files=[b"2.wav", b"10.wav"]),
+        ),
+        ("batches.npz", lambda path: np.savez(path, ids=[2, 10], features=np.array(EXPECTED)[:, None])),
+        ("paths.csv", TABLE.rename(columns={"File_ID": "path"})[["a", "path", "b"]].to_csv),
+        (
+            "unnamed.parquet",
+            TABLE.set_index("File_ID").rename_axis(None).iloc[::-1].rename(lambda n: f"[{n}]").to_parquet,
+        ),
+        ("shuffled.parquet", TABLE.iloc[[1, 0, 2]].to_parquet),
+        ("saved twice.csv", TABLE.assign(**{"Unnamed: 0.1": 1, "level_0": 2}).to_csv),
+        ("vectors.parquet", VECTORS.assign(seconds=1.5, labels=[[0, 1]] * 2, words=[["oh"]] * 2).to_parquet),
     ],
 )
 def test_every_format_is_matched_by_id(tmp_path, name, write):
@@ -75,6 +99,26 @@ def test_a_changed_file_is_read_again(tmp_path):
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[1, 2]), r"\(clips, dim\)"),
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[[1], [1e99]]), "10: feature 0"),
         ("f.npz", lambda path: np.savez(path, ids=np.array(["2"], object), features=[[1]]), "dtype=str"),
+        ("f.pt", lambda path: path.write_text("PK"), "np.savez"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], a=EXPECTED, b=EXPECTED), "needs the arrays"),
+        (
+            "f.npz",
+            lambda path: np.savez(path, **{"2": [[1, 2]], "10": [[1], [2]]}),
+            r"10 has the shape \(2, 1\)",
+        ),
+        ("f.parquet", pd.DataFrame({"n": range(11), "a": 0.5}).to_parquet, 'no column "id"'),
+        ("f.csv", TABLE.assign(File_ID=list("xyz")).to_csv, "Its ids are taken to be: x, y, z"),
+        ("f.csv", VECTORS.assign(seconds=1.5).to_csv, "embedding holds whole vectors as text"),
+        ("f.parquet", VECTORS.assign(embedding=[[1], [1, 2]]).to_parquet, "equally many numbers"),
+        ("f.parquet", VECTORS.assign(embedding=[[1, None], [1, 2]]).to_parquet, "2: feature 1"),
+        ("f.parquet", VECTORS.assign(other=EXPECTED).to_parquet, "It has: embedding, other"),
+        ("f", lambda path: write_arrays(path, **{"10": [1, 2, 3]}), r"10.npy has the shape \(3,\)"),
+        (
+            "f",
+            lambda path: write_arrays(path, **{"10": [1, np.inf]}),
+            r"not a finite number in 1 file\n.*10.npy",
+        ),
+        ("f", lambda path: write_arrays(path, **{"10": np.array([None])}), "10.npy cannot be read"),
         ("features", lambda path: (path / "ComParE").mkdir(parents=True), "Try: .*ComParE"),
     ],
 )
