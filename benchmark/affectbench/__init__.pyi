@@ -1,6 +1,8 @@
 from .competition.boards import board as board
 from .competition.breakdowns import breakdown as breakdown
 from .competition.breakdowns import confusion as confusion
+from .competition.caching import cache_contents as cache_contents
+from .competition.caching import clear_cache as clear_cache
 from .competition.checking import check as check
 from .competition.checking import score as score
 from .competition.comparing import compare as compare
@@ -17,8 +19,6 @@ from .competition.entries import entry_predictions as entry_predictions
 from .competition.entries import list_entries as list_entries
 from .competition.entries import restore as restore
 from .competition.entries import withdraw as withdraw
-from .competition.extracting import cache_contents as cache_contents
-from .competition.extracting import clear_cache as clear_cache
 from .competition.extracting import extract as extract
 from .competition.extracting import transcribe as transcribe
 from .competition.folders import export_entry as export_entry

@@ -79,7 +79,7 @@ def extract(
 def cache(context: click.Context, format: str) -> None:
     """Show what the feature cache holds, or clear it."""
     if context.invoked_subcommand is None:
-        from affectbench.competition.extracting import cache_contents
+        from affectbench.competition.caching import cache_contents
 
         _show(format, cache_contents(workspace=context.obj), "The cache holds {:,.1f} MB.")
 
@@ -90,7 +90,7 @@ def cache(context: click.Context, format: str) -> None:
 @click.pass_obj
 def clear(workspace: Path, spec: str | None, format: str) -> None:
     """Delete the cached features of SPEC, or else all of them and the trained models. No entry is lost."""
-    from affectbench.competition.extracting import clear_cache
+    from affectbench.competition.caching import clear_cache
 
     _show(format, clear_cache(spec, workspace=workspace), "Freed {:,.1f} MB.")
 

@@ -1,6 +1,5 @@
-"""Extracting a corpus's features, and looking after the cache."""
+"""Extracting a corpus's features."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,15 +11,13 @@ from affectbench.competition.access import open_local
 from affectbench.competition.preflight import check_workers
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.splits import clips_of
-from affectbench.errors import Refused, unknown
-from affectbench.features.cache import DIGESTS, Shelf, shelves
+from affectbench.errors import Refused
 from affectbench.features.conditions import Condition, conditions
 from affectbench.features.extraction import open_stream, read_transcripts
 from affectbench.features.extractor import TextExtractor
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Stream
 from affectbench.sheets import Sheet, render
-from affectbench.specs import parse_spec
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.whole_files import replacing
 from affectbench.workers import Workers
@@ -118,49 +115,8 @@ def transcribe(
     return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
 
 
-def cache_contents(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """A row for each set of cached features, and one for the trained models that runs resume from.
-
-    The columns are `features`, `kind`, `condition`, `clips` and `bytes`.
-    """
-    home = _local(workspace)
-    return _contents(shelves(home.cache), home.models)
-
-
-def clear_cache(features: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """Delete the cached features of one name or spec, or all of them and the trained models.
-
-    Returns what was deleted. No entry is lost.
-    """
-    home = _local(workspace)
-    cache, models = home.cache, home.models if features is None else None
-    chosen = shelves(cache)
-    if features is not None:
-        spec, names = str(parse_spec(features)), [shelf.features for shelf in chosen]
-        if not (chosen := [s for s in chosen if spec in (s.features, s.features.partition(",")[0])]):
-            raise unknown("cached extractor", features, names)
-    deleted = _contents(chosen, models)
-    for shelf in chosen:
-        shelf.clear()
-    if models:
-        (cache / DIGESTS).unlink(missing_ok=True)
-        shutil.rmtree(models, ignore_errors=True)
-    return deleted
-
-
-def _contents(chosen: list[Shelf], models: Path | None) -> pd.DataFrame:
-    rows = [(s.features, s.kind, s.condition, clips, s.size()) for s in chosen if (clips := s.clips())]
-    if models and (size := sum(file.stat().st_size for file in models.rglob("*") if file.is_file())):
-        rows.append(("", "trained models", "", 0, size))
-    return pd.DataFrame(rows, columns=["features", "kind", "condition", "clips", "bytes"])
-
-
-def _local(workspace: WorkspaceLike) -> Workspace:
-    return open_local(workspace, "use the feature cache")
-
-
 def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:
-    home = _local(workspace)
+    home = open_local(workspace, "extract features")
     return home, clips_of(home.manifest(corpus.strip().lower()), split)
 
 
