@@ -167,6 +167,6 @@ def test_ending_the_hosting_is_no_way_to_open_a_phase_again(study):
 def test_one_fault_in_the_only_phase_is_one_problem(study):
     with pytest.raises(Refused) as refusal:
         install(study, opens=5)
-    assert [line.partition(":")[0] for line in refusal.value.problems] == ["phases.0.opens"]
+    assert [line.partition(":")[0] for line in refusal.value.problems] == ["phases #1, opens"]
     with pytest.raises(Refused, match="at least 1 item"):
         install(study, tasks=[])
