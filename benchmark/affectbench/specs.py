@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -12,6 +13,8 @@ from affectbench.declarations import problems_of
 from affectbench.errors import Refused, unknown
 
 T = TypeVar("T")
+QUOTING = """A path with a comma or a plus sign needs double quotes: 'precomputed,path="a+b.npz"'"""
+_JOIN = r"(?<![\d.][eE])\+|\+(?!\d)"
 
 
 @dataclass(frozen=True)
@@ -22,35 +25,52 @@ class Spec:
     settings: Mapping[str, str]
 
     def __str__(self) -> str:
-        return ",".join((self.name, *(f"{key}={value}" for key, value in sorted(self.settings.items()))))
+        pairs = (f"{key}={_quoted(value)}" for key, value in sorted(self.settings.items()))
+        return ",".join((_quoted(self.name), *pairs))
 
 
 def parse_spec(text: str) -> Spec:
     """
     >>> str(parse_spec("mlp, lr=1e-3,epochs=3"))
     'mlp,epochs=3,lr=1e-3'
+    >>> parse_spec('precomputed,path="mel, v2.npz"').settings
+    {'path': 'mel, v2.npz'}
     """
-    name, *pairs = (piece.strip() for piece in text.split(","))
+    name, *pairs = (piece.strip() for piece in _split(",", text))
     if not name:
         raise Refused(f'"{text}" names nothing. Write a name, then settings: w2v2-base,layer=6')
     settings: dict[str, str] = {}
     for pair in filter(None, pairs):
         key, equals, value = (piece.strip() for piece in pair.partition("="))
         if not (key and equals):
-            raise Refused(f'"{pair}" in "{text}" is not a setting. Write it as key=value.')
+            raise Refused(f'"{pair}" in "{text}" is not a setting. Write it as key=value.', [QUOTING])
         if key in settings:
             raise Refused(f'"{text}" sets {key} twice')
-        settings[key] = value
-    return Spec(name, settings)
+        settings[key] = _unquoted(value)
+    return Spec(_unquoted(name), settings)
 
 
 def parse_joined(text: str) -> tuple[Spec, ...]:
     """The parts of `a+b`. The sign of an exponent joins nothing.
 
-    >>> [str(spec) for spec in parse_joined("egemaps+gain.py:Gain,by=1e+3")]
-    ['egemaps', 'gain.py:Gain,by=1e+3']
+    >>> [str(spec) for spec in parse_joined('egemaps+"c++/gain.py:Gain",by=1e+3')]
+    ['egemaps', '"c++/gain.py:Gain",by=1e+3']
     """
-    return tuple(parse_spec(part) for part in re.split(r"(?<![\d.][eE])\+|\+(?!\d)", text))
+    return tuple(map(parse_spec, _split(_JOIN, text)))
+
+
+def _split(separator: str, text: str) -> list[str]:
+    """At each separator that stands outside double quotes."""
+    cuts = [match.start() for match in re.finditer(f'"[^"]*"|({separator})', text) if match[1]]
+    return [text[start + 1 : end] for start, end in pairwise((-1, *cuts, len(text)))]
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(_split(f",|{_JOIN}", text)) > 1 else text
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'^"([^"]*)"$', r"\1", text)
 
 
 def configure(cls: type[T], spec: Spec, preset: Mapping[str, Any] | None = None) -> T:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from affectbench.errors import Refused
@@ -30,6 +33,8 @@ EXTRACT = "\ndef extract(self, w): return w[:1]"
         (":Mine", "no module"),
         ("broken.py:Mine", r"SyntaxError.*broken\.py, line 1"),
         ("needy.py:Mine", r"No module named 'absent'.*needy\.py, line 2: import absent"),
+        ("plain.py:Mine,n=2", "Put @dataclass above it"),
+        ("saved.npz", "write precomputed,path=saved.npz"),
         ("rate.py:Mine", "sample_rate must be"),
     ],
 )
@@ -37,6 +42,8 @@ def test_a_wrong_spec_is_refused_with_its_cause(tmp_path, monkeypatch, spec, rea
     monkeypatch.chdir(tmp_path)
     write_plugin(tmp_path / "p.py", EXTRACT)
     write_plugin(tmp_path / "rate.py", "sample_rate = 16" + EXTRACT)
+    (tmp_path / "plain.py").write_text((tmp_path / "p.py").read_text().replace("@dataclass", ""))
+    (tmp_path / "saved.npz").touch()
     (tmp_path / "broken.py").write_text("class Mine(")
     (tmp_path / "needy.py").write_text("\nimport absent")
     with pytest.raises(Refused, match=reason):
@@ -76,3 +83,28 @@ def test_a_plugin_gets_audio_at_its_own_rate_and_the_device(tmp_path):
     body = "sample_rate = 8000\ndef extract(self, w): return [len(w), self.device == 'auto']"
     found = stream(write_plugin(tmp_path / "p.py", body), write_clips(tmp_path, 1), tmp_path).matrix()
     assert found.tolist() == [[850, 1]]
+
+
+def test_settings_that_hold_functions_sets_or_long_arrays_have_one_identity_for_each_value(tmp_path):
+    body = """
+        from dataclasses import field
+        import os
+        pool: object = lambda frames: frames
+        kinds: dict = field(default_factory=lambda: {"voiced": set("abcdefgh")})
+        taps: np.ndarray = field(default_factory=lambda os=os: np.eye(2000)[int(os.environ["TAP"])])
+        def extract(self, w): return w[:1]
+    """
+    spec = write_plugin(tmp_path / "p.py", body)
+    code = f"from affectbench.features.registry import *; print(load_features({spec!r})[0].prepare())"
+    first, again, other = (
+        subprocess.check_output([sys.executable, "-c", code], env={"TAP": tap, "PYTHONHASHSEED": seed})
+        for tap, seed in (("900", "1"), ("900", "2"), ("901", "1"))
+    )
+    assert first == again != other
+
+
+def test_a_path_in_quotes_may_hold_commas_and_plus_signs(tmp_path):
+    spec = write_plugin(tmp_path / "c++, v2" / "p.py", "note: str = ''" + EXTRACT)
+    plugin, built_in = load_features(f'"{spec}",note="a+b"+logmel')
+    assert (plugin.extractor.note, built_in.spec.name) == ("a+b", "logmel")
+    assert load_features(str(plugin.spec))[0].spec == plugin.spec

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affectbench.errors import Refused
 from affectbench.features.encoders.presets import PRESETS
+from affectbench.specs import QUOTING
 
 HEAR, PRECOMPUTED = "hear", "precomputed"
 
@@ -32,7 +33,7 @@ class Precomputed:
     def __post_init__(self) -> None:
         self.path = self.path.expanduser().resolve()
         if not self.path.exists():
-            raise Refused(f"precomputed: there is no file or folder {self.path}")
+            raise Refused(f"precomputed: there is no file or folder {self.path}", [QUOTING])
 
 
 BUILT_IN = {

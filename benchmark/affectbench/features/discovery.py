@@ -3,6 +3,7 @@
 import pkgutil
 from dataclasses import dataclass
 from importlib.metadata import distributions
+from pathlib import Path
 
 from affectbench.errors import Refused, unknown
 from affectbench.features.built_in import BUILT_IN
@@ -64,6 +65,8 @@ def target_of(name: str) -> str:
     plugins = installed()
     targets = [plugin.target for plugin in plugins if plugin.name == name]
     if not targets:
+        if Path(name).suffix and Path(name).exists():
+            raise Refused(f"{name} is no extractor. To read features from it, write precomputed,path={name}")
         raise unknown("extractor", name, [*BUILT_IN, *(plugin.name for plugin in plugins)])
     if len(targets) > 1:
         raise Refused(f'several packages offer an extractor "{name}". Write one of: {", ".join(targets)}')

@@ -5,11 +5,14 @@ import dataclasses
 import inspect
 import os
 import pkgutil
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
+
+import numpy as np
 
 from affectbench.errors import Refused, require_extra, unknown
 from affectbench.features.audio import DECODER
@@ -128,7 +131,8 @@ class Features:
             weights = [file for file in _named_files(list(settings.values())) if file.suffix in DATA_SUFFIXES]
             source = (self.plugin.identity(), self.class_name, list(map(file_digest, weights)))
         audio = (DECODER, extractor.sample_rate, extractor.min_seconds, extractor.max_seconds)
-        return digest_of(type(extractor).__qualname__, sorted(settings.items()), own, source, audio)
+        stable = [(name, _stable(settings[name])) for name in sorted(settings)]
+        return digest_of(type(extractor).__qualname__, stable, own, source, audio)
 
 
 def load_features(text: str) -> tuple[Features, ...]:
@@ -167,6 +171,10 @@ def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:
         if class_name not in classes:
             usable = [name for name, cls in classes.items() if not inspect.isabstract(cls)]
             raise unknown("extractor class", class_name, usable)
+        if spec.settings and not dataclasses.is_dataclass(classes[class_name]):
+            raise Refused(
+                f"{spec.name} has no settings. Put @dataclass above it, and its fields become them."
+            )
         extractor: Extractor = configure(classes[class_name], spec)
         if not (isinstance(extractor.sample_rate, int) and 1000 <= extractor.sample_rate <= 384_000):
             raise Refused(f"{spec.name}: sample_rate must be a whole number from 1000 to 384000")
@@ -186,6 +194,23 @@ def _settings(extractor: Extractor) -> dict[str, object]:
         if field.init and field.metadata.get("shapes_features", True)
         if not (field.name == "layer" and isinstance(extractor, LayeredExtractor))
     }
+
+
+def _stable(setting: object) -> object:
+    """A stand-in whose `repr` is whole, and the same in every process: no address, and no order of a set."""
+    if isinstance(setting, np.ndarray):
+        return _stable(setting.tolist())
+    if isinstance(setting, set | frozenset):
+        return sorted(repr(_stable(item)) for item in setting)
+    if isinstance(setting, dict):
+        return _stable(list(setting.items()))
+    if isinstance(setting, tuple | list):
+        return tuple(map(_stable, setting))
+    return (
+        setting
+        if isinstance(setting, str | Path | float | int | None)
+        else re.sub(r" at 0x\w+", "", repr(setting))
+    )
 
 
 def _named_files(setting: object) -> list[Path]:
