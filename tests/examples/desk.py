@@ -92,7 +92,7 @@ class Desk:
         folder = affectbench.write_miniature("hume-vb", self.folder / "hume")
         kept = pd.read_csv(folder / "labels/data_info.csv").groupby("Split").head(8)["File_ID"]
         for path in (folder / "labels").iterdir():
-            pd.read_csv(path).query("File_ID in @kept").to_csv(path, index=False)
+            pd.read_csv(path).merge(kept).to_csv(path, index=False)
         affectbench.import_corpus("hume-vb", folder)
 
     def import_msp(self):

@@ -61,7 +61,7 @@ def test_the_readmes_journeys(desk):
 
         assert get(hosting, "/api/challenge").json()["name"] == "Vocal bursts"
         address, token = re.search(r"http://[\d.:]+\d", hosting)[0], hosting.splitlines()[-2]
-        assert affectbench.Client(address, token).status().team == "Team One"
+        assert [task.tries_left for task in affectbench.Client(address, token).status()] == [5]
 
 
 def test_leaderboard(tmp_path):
