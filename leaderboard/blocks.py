@@ -1,13 +1,14 @@
 """What a page is made of. The app and the static report each know how to show every kind of block."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from markupsafe import Markup
 
 from affectbench.store.workspace import Workspace
 
+T = TypeVar("T")
 Query = Mapping[str, Sequence[str]]
 """All that decides what a page shows, so that its address can be shared."""
 
@@ -18,6 +19,15 @@ class Request:
     query: Query
     address_of: Callable[[Query], str]
     static: bool = False
+    fetched: dict[Hashable, Any] = field(default_factory=dict)
+    """One page's, or in a static report all pages'."""
+
+    def fetch(self, call: Callable[..., T], *given: str, **options: str | None) -> T:
+        """What a library call gives for this workspace. It is asked once."""
+        if (key := (call, given, frozenset(options.items()))) not in self.fetched:
+            self.fetched[key] = call(*given, **options, workspace=self.workspace)
+        found: T = self.fetched[key]
+        return found
 
     def get(self, key: str) -> str | None:
         return next(iter(self.query.get(key, ())), None) or None

@@ -4,9 +4,11 @@ import hashlib
 import json
 import re
 import tempfile
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 from plotly.io.json import to_json_plotly
@@ -53,7 +55,7 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
         site.address_of({"page": ["overview"]})
         while site.waiting:
             name, query = site.waiting.popitem()
-            request = Request(visitor, query, site.address_of, static=True)
+            request = Request(visitor, query, site.address_of, static=True, fetched=site.fetched)
             body = join(map(site.html, page(request, VIEWS)), "\n")
             site.write(name, _DOCUMENT.format(title=page_title(request), body=body))
         for name in ("pages.css", "site.css", "site.js"):
@@ -68,6 +70,7 @@ class _Site:
     folder: Path
     waiting: dict[str, Query] = field(default_factory=dict)
     known: set[str] = field(default_factory=set)
+    fetched: dict[Hashable, Any] = field(default_factory=dict)
 
     def address_of(self, query: Query) -> str:
         """A page's file. Only plain words appear in its name, and a hash stands for the rest."""

@@ -13,7 +13,7 @@ from affectbench.competition.hosting.challenges import installed
 from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.parts import published
 from affectbench.competition.scope import scope_of
-from affectbench.store.challenges import ChallengeRow
+from affectbench.store.models import ChallengeRow
 from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
 from tests.studies import guesses, study_clips

@@ -17,6 +17,7 @@ from .style import (
     GREY,
     MOST_SERIES,
     ORANGE,
+    Figure,
     axis,
     error_bars,
     figure,
@@ -26,17 +27,31 @@ from .style import (
 )
 
 _MOST_BOXES = 10
+_NAME_ABOVE = 0.42
+"""Of a row's height."""
 _MOST_NUMBERED = 40
 _FEWEST_COLUMNS = 6
 """The cells of a smaller matrix would stretch across the page."""
 
 
-def _names_above_rows(rows: Sequence[Row]) -> dict[str, Any]:
-    """Part of a layout. Beside the rows, long names would leave a phone no room for the data."""
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 6, "showarrow": False}
-    names = [{"text": f"{row.rank}. {literal(row.label, 48)}", "y": y, **place} for y, row in enumerate(rows)]
+def _named_rows(rows: Sequence[Row], traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """Each name stands above its row, because beside it a long one would leave a phone no room for the data.
+
+    The names are one trace on an axis of their own. As annotations, 200 of them take a second to draw.
+    """
+    names = {
+        "x": [0] * len(rows),
+        "y": [y - _NAME_ABOVE for y in range(len(rows))],
+        "text": [f"{row.rank}. {literal(row.label, 48)}" for row in rows],
+        "xaxis": "x2",
+        "mode": "text",
+        "textposition": "middle right",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
     lines = named_axis([""] * len(rows), range=[len(rows) - 0.6, -0.8], showgrid=True, showticklabels=False)
-    return {"annotations": names, "yaxis": lines}
+    margin = {"overlaying": "x", "range": [0, 1], "visible": False, "fixedrange": True}
+    return figure([*traces, names], height, xaxis2=margin, yaxis=lines, **layout)
 
 
 def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
@@ -83,9 +98,7 @@ def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
                 "hoverinfo": "skip",
             }
         )
-    plot = figure(
-        traces, 110 + 38 * len(rows), xaxis=axis(metric), **_names_above_rows(rows), showlegend=True
-    )
+    plot = _named_rows(rows, traces, 110 + 38 * len(rows), xaxis=axis(metric), showlegend=True)
     return Chart(plot, f"Each entry's {metric} with its 95% interval and its seeds")
 
 
@@ -97,7 +110,7 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
     trace = {
         "type": "heatmap",
         "z": np.where(itself, np.nan, verdicts).astype(np.float32),
-        "customdata": board.p[cells].round(4).tolist(),
+        "customdata": board.p[cells].round(4),
         "colorscale": steps,
         "zmin": -1,
         "zmax": 1,
@@ -199,10 +212,5 @@ def _boxes_chart(board: Board) -> Chart:
         }
         for y, row in enumerate(rows)
     ]
-    plot = figure(
-        traces,
-        max(240, 70 + 44 * len(rows)),
-        xaxis=axis("Mean over the tasks"),
-        **_names_above_rows(rows),
-    )
+    plot = _named_rows(rows, traces, max(240, 70 + 44 * len(rows)), xaxis=axis("Mean over the tasks"))
     return Chart(plot, "A box plot of each entry's mean over the tasks", "Mean over the tasks, seed by seed")

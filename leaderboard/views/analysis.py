@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
-from affectbench.competition.breakdowns import breakdown, confusion, groupings
+from affectbench.competition.breakdowns import breakdown, confusion
 from affectbench.competition.presenting import breakdown_sheet, metric_label
 from affectbench.errors import Refused
 from affectbench.scoring.reported import HUMAN
@@ -40,8 +40,7 @@ def analysis_page(request: Request) -> Iterator[Block]:
 
 
 def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
-    request = subject.request
-    options = groupings(subject.name, split=subject.split, workspace=request.workspace)
+    request, options = subject.request, subject.groupings
     speaker = "fold" if task.leaves_speakers_out else "speaker"
     options = [speaker] * ("speaker" in options) + [option for option in options if option != "speaker"]
     (by,) = chosen(request, "by", options, options[:1], 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from affectbench.competition.breakdowns import breakdown, groupings
 from affectbench.competition.comparing import compare
 from affectbench.competition.presenting import comparison_sheets, metric_label
 from affectbench.sheets import Sheet
@@ -72,12 +71,7 @@ def compare_page(request: Request) -> Iterator[Block]:
 
 
 def _sources(subject: Subject, a: str, b: str, metric: str) -> Iterator[Block]:
-    available = groupings(subject.name, split=subject.split, workspace=subject.request.workspace)
-    results = [
-        breakdown(subject.name, a, b, by=by, metric=metric, **subject.where)
-        for by in ["target", *["speaker"] * ("speaker" in available)]
-    ]
-    yield Charts([difference_chart(result) for result in results if len(result.scores)])
+    yield Charts([difference_chart(result) for result in subject.breakdowns(a, b, metric=metric)])
 
 
 def _tasks(subject: Subject, a: str, b: str) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from markupsafe import Markup
 
 from affectbench.competition.boards import Board, Row
-from affectbench.competition.breakdowns import breakdown, clip_results, confusion, groupings
+from affectbench.competition.breakdowns import clip_results, confusion
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import Entry, entry, entry_predictions
 from affectbench.competition.presenting import breakdown_sheet, metric_label
@@ -148,12 +148,7 @@ def _zipped(subject: Subject, name: str) -> bytes:
 
 
 def _details(subject: Subject, task: Task, name: str) -> Iterator[Block]:
-    available = groupings(subject.name, split=subject.split, workspace=subject.request.workspace)
-    results = [
-        breakdown(subject.name, name, by=by, **subject.where)
-        for by in ["target", *["speaker"] * ("speaker" in available)]
-    ]
-    results = [result for result in results if len(result.scores)]
+    results = subject.breakdowns(name)
     yield Charts([breakdown_chart(result) for result in results])
     for result in results:
         stem = file_name(subject.name, name, result.by)

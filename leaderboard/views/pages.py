@@ -47,7 +47,7 @@ def page_title(request: Request) -> str:
 def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
     name, workspace = page_name(request), request.workspace
     try:
-        yield _bar(request, name, "submit" in views and (not workspace.visitor or is_hosted(workspace)))
+        yield _bar(request, name, "submit" in views and (not workspace.visitor or request.fetch(is_hosted)))
         if name not in views:
             raise unknown("page", name, views)
         yield from filter(None, views[name](request))

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from affectbench.competition.access import Forbidden
 from affectbench.competition.boards import Board, board
+from affectbench.competition.breakdowns import Breakdown, breakdown, groupings
 from affectbench.competition.describing import Description, describe_task
 from affectbench.competition.overview import boards_with_entries
 from affectbench.competition.presenting import metric_label
@@ -41,8 +42,8 @@ class Subject:
     def of(cls, request: Request) -> "Subject":
         if not (name := request.get("task")):
             raise Refused("this address names no task")
-        about = describe_task(name, workspace=request.workspace)
-        boards = boards_with_entries(name, workspace=request.workspace)
+        about = request.fetch(describe_task, name)
+        boards = request.fetch(boards_with_entries, name)
         split = request.get("split") or next(iter(boards), about.default_split)
         return cls(request, about, boards, split, request.get("condition") or CLEAN)
 
@@ -60,11 +61,22 @@ class Subject:
         return self.boards.get(self.split or "", [])
 
     @property
+    def groupings(self) -> list[str]:
+        return self.request.fetch(groupings, self.name, split=self.split)
+
+    @property
     def where(self) -> Where:
         return Where(split=self.split, condition=self.condition, workspace=self.request.workspace)
 
     def board(self, part: str | None = None) -> Board:
-        return board(self.name, metric=self.request.get("metric"), part=part, **self.where)
+        which = {"split": self.split, "condition": self.condition, "metric": self.request.get("metric")}
+        return self.request.fetch(board, self.name, part=part, **which)
+
+    def breakdowns(self, *entries: str, metric: str | None = None) -> list[Breakdown]:
+        """By target or class, and by speaker, as far as this viewer may see them."""
+        ways = ["target", *["speaker"] * ("speaker" in self.groupings)]
+        results = (breakdown(self.name, *entries, by=by, metric=metric, **self.where) for by in ways)
+        return [result for result in results if len(result.scores)]
 
     def link(self, page: str, **settings: str | None) -> str:
         """Another page about this task and split. Only a page about entries keeps the condition."""

@@ -77,7 +77,7 @@ def browse(page):
     expect(page.locator(".legendtext", has_text=HOSTILE)).to_be_visible()
     follow(page, "hikia-loso", "board")
     expect(page.locator(".board .name")).to_have_text(["best", "close", HOSTILE, WORSE])
-    expect(page.locator(".annotation-text", has_text=f"3. {HOSTILE}")).to_be_visible()
+    expect(page.locator(".textpoint", has_text=f"3. {HOSTILE}")).to_be_visible()
     follow(page, HOSTILE, "entry")
     expect(page.locator("dd").first).to_have_text(HOSTILE + WORSE)
     follow(page, "Compare with best", "compare")

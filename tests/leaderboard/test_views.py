@@ -103,7 +103,8 @@ def test_the_table_and_charts_show_the_library_s_board(filled):
         affectbench.board("hikia-loso", metric="wa", workspace=filled),
     )
     assert [float(row[2]) for row in page.rows] == [round(row.score, 4) for row in board.rows]
-    seeds, *groups, human = page.chart("interval")
+    seeds, *groups, human, names = page.chart("interval")
+    assert names["text"][:2] == ["1. best", "2. close"]
     assert len(seeds["x"]) == 9 and human["x"][0] == board.reported[0].score
     bars = [
         (x - below, x + above)

@@ -12,10 +12,9 @@ from alembic.script import ScriptDirectory
 
 import affectbench
 from affectbench.corpora.manifest import Manifest
-from affectbench.store.challenges import TryRow
 from affectbench.store.database import REVISION, Database, migrate
 from affectbench.store.manifests import corpus_names, save_manifest
-from affectbench.store.models import Base
+from affectbench.store.models import Base, TryRow
 from tests.studies import guesses, open_study, study_clips, write_tasks
 
 CLIPS = study_clips()

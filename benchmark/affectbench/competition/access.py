@@ -5,7 +5,6 @@ nothing else of it.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.parts import known_clips, shares_clips
@@ -95,7 +94,7 @@ def allowed_split(
 def _visible(
     workspace: Workspace, challenge: Challenge | None, task: Task, manifest: Manifest
 ) -> tuple[str, ...]:
-    splits = _splits(manifest, task.model_dump_json())
+    splits = splits_of(task, manifest)
     if not (workspace.visitor and challenge):
         return splits
     if task.corpus not in challenge.corpora:
@@ -120,9 +119,3 @@ def allowed_part(workspace: Workspace, phase: Phase, part: str) -> str:
     if workspace.visitor and part == PRIVATE and not revealed:
         raise Forbidden(f"private scores appear when phase {phase.name} closes, at {in_words(phase.closes)}")
     return part
-
-
-@lru_cache(maxsize=32)
-def _splits(manifest: Manifest, task: str) -> tuple[str, ...]:
-    """A server works them out once: an unchanged manifest is the same object."""
-    return splits_of(Task.model_validate_json(task), manifest)

@@ -15,7 +15,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     >>> csv_bytes(pd.DataFrame({"id": ["a,b", "c"], "x, y": [1e-20, 2.0]}))
     b'id,"x, y"\n"a,b",1e-20\n"c",2\n'
     """
-    quoted = any(cells.str.contains(_NEEDS_QUOTES).any() for _, cells in table.select_dtypes("str").items())
+    texts = (cells.astype("str") for _, cells in table.items() if cells.dtype.kind not in "iuf")
+    quoted = any(cells.str.contains(_NEEDS_QUOTES).any() for cells in texts)
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
     sink = pa.BufferOutputStream()
     sink.write(table[:0].to_csv(index=False, lineterminator="\n").encode())

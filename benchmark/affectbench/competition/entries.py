@@ -21,7 +21,7 @@ from affectbench.entry_labels import entry_label
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, metrics_of, summarise
-from affectbench.store.models import EntryRow, RunRow
+from affectbench.store.models import CorpusRow, EntryRow, RunRow
 from affectbench.store.standings import standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
@@ -102,11 +102,12 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
         members = workspace.catalogue.members(workspace.catalogue.find(task))
         query = query.where(EntryRow.task.in_([member.name for member in members]))
     rows: Sequence[object] = []
+    generated: Sequence[str] = []
     if workspace.has_database:
         with workspace.database.read() as session:
             rows = session.execute(query).all()
+            generated = session.scalars(select(CorpusRow.name).where(CorpusRow.synthetic)).all()
     table = pd.DataFrame(rows, columns=[*(column.key for column in columns), "runs", "conditions"])
-    generated = [corpus for corpus in workspace.corpora() if workspace.manifest(corpus).synthetic]
     tasks = [name for name, task in workspace.catalogue.tasks.items() if task.corpus in generated]
     return table.assign(synthetic=table["task"].isin(tasks))
 

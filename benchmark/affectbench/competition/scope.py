@@ -5,7 +5,6 @@ Of a phase, a visitor sees each team's final entry and their own entries, scored
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -182,7 +181,7 @@ def scope_of(workspace: Workspace, task: Task, split: str | None, part: str | No
     split = allowed_split(workspace, challenge, task, manifest, split)
     phase = challenge.phase(task, split) if challenge else None
     try:
-        whole = _reference(task.model_dump_json(), manifest, split)
+        whole = reference_of(task, manifest, split)
     except Refused:
         if workspace.visitor:  # The reason quotes clips and labels.
             raise _unavailable(task, split) from None
@@ -202,9 +201,3 @@ def _unavailable(task: Task, split: str) -> Unavailable:
     return Unavailable(
         f"split {split} of {task.name} cannot be scored until the organiser corrects its labels"
     )
-
-
-@lru_cache(maxsize=32)
-def _reference(task: str, manifest: Manifest, split: str) -> Reference:
-    """A server works it out once: an unchanged manifest is the same object."""
-    return reference_of(Task.model_validate_json(task), manifest, split)

@@ -24,7 +24,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
 from affectbench.errors import Refused, require_extra
-from affectbench.store.challenges import ChallengeRow
+from affectbench.store.models import Base
 
 REVISION = "0002"
 """The newest migration. Knowing it saves importing Alembic for a database that is up to date."""
@@ -109,7 +109,7 @@ def migrate(connection: Connection, revision: str = REVISION) -> None:
 
 def _create(connection: Connection) -> None:
     """What the migrations would make of an empty database, without the wait for Alembic."""
-    ChallengeRow.metadata.create_all(connection)
+    Base.metadata.create_all(connection)
     _VERSION.create(connection)
     connection.execute(_VERSION.insert().values(version_num=REVISION))
 

@@ -30,7 +30,7 @@ def pack(reference: Reference, values: Array) -> PackedRun:
     """A table in the task's submission format."""
     task, (ids, start) = reference.task, _clips(reference)
     digest = start.copy()
-    digest.update(np.ascontiguousarray(values, "<f8"))
+    digest.update(np.ascontiguousarray(values, "<f8").data)
     if task.classes:
         columns = [ids, pa.array(task.classes).take(values)]
     else:

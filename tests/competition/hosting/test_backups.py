@@ -28,7 +28,9 @@ def test_a_backup_is_of_one_moment_and_carries_the_challenge_on(database, study,
             enter("heat", late.pop(), "during", workspace=red)
 
     copy = open_workspace(affectbench.backup(tmp_path / "copy", workspace=study))
-    assert affectbench.list_entries(workspace=study)["name"].tolist() == ["before", "during"]
+    assert bool(late) == (
+        study.database.engine.name == "sqlite"
+    )  # Which is copied in one step, not by tables.
     monkeypatch.delenv("AFFECTBENCH_DATABASE_URL", raising=False)
     assert sorted(file.name for file in copy.path.iterdir()) == ["affectbench.db", "tasks"]
     assert copy.path.stat().st_mode & 0o077 == 0

@@ -109,7 +109,8 @@ def _withdraw(workspace: Workspace, task: str, form: Form) -> Response:
 
 
 def _csv(table: pd.DataFrame) -> Response:
-    return Response(csv_bytes(table), media_type="text/csv")
+    """The server's gzip would take several times as long as making the file, and only halve its digits."""
+    return Response(csv_bytes(table), headers={"Content-Encoding": "identity"}, media_type="text/csv")
 
 
 def parameters(endpoint: Read, query: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from affectbench.competition.access import open_local
 from affectbench.competition.hosting.tokens import without_tokens
 from affectbench.errors import Refused
 from affectbench.sheets import printable
-from affectbench.store.challenges import AuditRow
+from affectbench.store.models import AuditRow
 from affectbench.store.workspace import Workspace, WorkspaceLike
 
 _LONGEST_DETAIL = 1000

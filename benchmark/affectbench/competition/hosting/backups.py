@@ -1,7 +1,10 @@
 """A consistent copy of a workspace that is in use."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import URL, insert, select
 
@@ -30,14 +33,23 @@ def backup(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
     with new_folder(folder, 0o700) as copy:  # It holds the hidden labels.
         for path in own:
             shutil.copytree(path, copy / path.name)
-        _copy(workspace.database, Database(URL.create("sqlite", database=str(copy / DATABASE_FILE))))
-        (copy / f"{DATABASE_FILE}.lock").unlink(missing_ok=True)
+        sqlite = workspace.database.engine.name == "sqlite"
+        (_copy_pages if sqlite else _copy_rows)(workspace.database, copy / DATABASE_FILE)
     record_alone(workspace, "backup", str(folder))
     return Path(folder)
 
 
-def _copy(source: Database, target: Database) -> None:
+def _copy_pages(source: Database, file: Path) -> None:
+    with source.read() as reader, closing(sqlite3.connect(file)) as target:
+        try:
+            cast(sqlite3.Connection, reader.connection().connection.driver_connection).backup(target)
+        except sqlite3.Error as error:
+            raise OSError(f"the database {source.name} cannot be copied: {error}") from None
+
+
+def _copy_rows(source: Database, file: Path) -> None:
     """One reader sees one snapshot, and holds up no writer."""
+    target = Database(URL.create("sqlite", database=str(file)))
     try:
         with source.read() as reader, target.write() as writer:
             for table in Base.metadata.sorted_tables:
@@ -47,3 +59,4 @@ def _copy(source: Database, target: Database) -> None:
                     writer.execute(insert(table), [dict(row) for row in rows])
     finally:
         target.engine.dispose()
+    Path(f"{file}.lock").unlink()

@@ -3,11 +3,12 @@
 import hmac
 from dataclasses import dataclass, field
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from affectbench.competition.hosting.rules import Phase, Rules
 from affectbench.scoring.task import Task
-from affectbench.store.challenges import ChallengeRow
+from affectbench.store.models import ChallengeRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
@@ -50,13 +51,15 @@ def held_splits(row: ChallengeRow) -> dict[tuple[str, str], HeldSplit]:
 
 _loaded: dict[str, tuple[str, Challenge | None]] = {}
 """The last challenge read under each secret, with its revision."""
+_CURRENT = select(ChallengeRow.secret, ChallengeRow.revision)
 
 
 def load_challenge(session: Session) -> Challenge | None:
-    if (row := session.query(ChallengeRow).one_or_none()) is None:
+    if (current := session.execute(_CURRENT).one_or_none()) is None:
         return None
-    known = _loaded.get(row.secret)
-    if known is None or known[0] != row.revision:
+    known = _loaded.get(current.secret)
+    if known is None or known[0] != current.revision:
+        row = session.get_one(ChallengeRow, current.secret)
         found = Challenge(Rules(**row.rules), row.secret, held_splits(row)) if row.rules else None
         known = _loaded[row.secret] = row.revision, found
     return known[1]

@@ -1,13 +1,14 @@
 """A team's submission to a phase: checked, scored and counted against its quota."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 from sqlalchemy.orm import Session
 
+from affectbench.arrays import Array
 from affectbench.competition.access import PRIVATE, PUBLIC, Forbidden, checkable
 from affectbench.competition.checking import Checked, Source, Submission, check, read_submission
 from affectbench.competition.hosting.audit import record, refusals_recorded
@@ -27,8 +28,7 @@ from affectbench.errors import Refused, count
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric, Task
-from affectbench.store.challenges import TryRow
-from affectbench.store.models import EntryRow
+from affectbench.store.models import EntryRow, TryRow
 from affectbench.store.runs import pack, run_digests, same_predictions
 from affectbench.store.standings import save_scores
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
@@ -129,17 +129,19 @@ def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: st
     known, order = published(challenge, scope.whole)
     if not known.ids.equals(given.reference.ids):
         raise Refused("the split's clips changed during the upload. Send it again.")
-    back, runs = np.argsort(order), given.runs
-    packed = {seed: pack(scope.whole, run.values[back]) for seed, run in runs.items()}
+    back = np.argsort(order)
 
-    def measured(part: str) -> tuple[Reference, dict[Metric, Measurement]]:
+    def rows(positions: Array) -> Iterator[Array]:
+        """A run's numbers lie column by column, and stay so."""
+        return (run.values.T.take(positions, axis=-1).T for run in given.runs.values())
+
+    def measured(part: str) -> Scores:
         reference, inside = part_of(challenge, scope.whole, part)
-        return reference, measure(reference, (run.values[back[inside]] for run in runs.values()))
+        return {reference: measure(reference, rows(back[inside]))} if len(reference) else {}
 
-    private = [measured(PRIVATE)] if len(part_of(challenge, scope.whole, PRIVATE)[0]) else []
-    return Draft(scope.reference, name, origin, {CLEAN: packed}, {CLEAN: measured(PUBLIC)[1]}, team), dict(
-        private
-    )
+    packed = {seed: pack(scope.whole, values) for seed, values in zip(given.runs, rows(back), strict=True)}
+    (public,) = measured(PUBLIC).values()
+    return Draft(scope.reference, name, origin, {CLEAN: packed}, {CLEAN: public}, team), measured(PRIVATE)
 
 
 def _store(
@@ -166,7 +168,7 @@ def _store(
         save_scores(session, reference, row.id, CLEAN, list(entry.runs[CLEAN]), measured)
     session.add(TryRow(entry_id=row.id, received=received))
     record(session, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
-    return phase, False, allowance(session, phase, public.task.name, team, received)
+    return phase, False, left.after_one()
 
 
 def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:

@@ -17,8 +17,7 @@ from affectbench.declarations import read_declaration
 from affectbench.errors import Refused, some
 from affectbench.progress import log
 from affectbench.scoring.reference import Reference, reference_of
-from affectbench.store.challenges import ChallengeRow, TryRow
-from affectbench.store.models import EntryRow
+from affectbench.store.models import ChallengeRow, EntryRow, TryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
 

@@ -22,8 +22,8 @@ from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace, WorkspaceLike
 from affectbench.tables import fold
 
-Recording = tuple[str | None, Path, bool]
-"""A clip's audio if it has any, where that goes, and whether it must lose its tags on the way."""
+Recording = tuple[str, Path, bool]
+"""A clip's audio, where that goes, and whether it must lose its tags on the way."""
 
 
 def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
@@ -37,6 +37,8 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
         recordings: list[Recording] = []
         for corpus in (corpora := dict.fromkeys(task.corpus for task in tasks)):
             these, root = [t for t in tasks if t.corpus == corpus], kit / corpus if len(corpora) > 1 else kit
+            if workspace.manifest(corpus).clips["audio"].isna().any():
+                log.warning("the kit has no audio for the clips of %s that were imported without it", corpus)
             recordings += [*_training(workspace, challenge, these, root)]
             recordings += [*_evaluation(workspace, challenge, these, root)]
         _write_audio(list(dict.fromkeys(recordings)))
@@ -61,9 +63,9 @@ def _training(
         table = rows[["id", "speaker", "split", *labels]].assign(audio="audio/" + names)
         (root / split).mkdir(parents=True)
         table = table.dropna(axis="columns", how="all").rename(columns={"id": tasks[0].id_column})
-        table.to_csv(root / split / "labels.csv", index=False, lineterminator="\n")
-        for path, name in zip(rows["audio"], names, strict=True):
-            yield path if pd.notna(path) else None, root / split / "audio" / str(name), False
+        (root / split / "labels.csv").write_bytes(csv_bytes(table))
+        for path, name in zip(rows["audio"].dropna().tolist(), names.dropna().tolist(), strict=True):
+            yield path, root / split / "audio" / name, False
 
 
 def _evaluation(
@@ -77,9 +79,8 @@ def _evaluation(
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{task.name}.csv").write_bytes(csv_bytes(blank_submission(clips)))
             opaque = task.corpus not in OFFICIAL_IDS
-            for clip, path in zip(clips.ids, audio.iloc[clips.rows], strict=True):
-                name = f"{clip}.wav" if opaque or pd.isna(path) else Path(path).name
-                yield path if pd.notna(path) else None, folder / "audio" / name, opaque
+            for clip, path in audio.iloc[clips.rows].set_axis(clips.ids).dropna().items():
+                yield path, folder / "audio" / (f"{clip}.wav" if opaque else Path(path).name), opaque
 
 
 def _folder_name(clips: Reference) -> str:
@@ -88,13 +89,10 @@ def _folder_name(clips: Reference) -> str:
 
 def _write_audio(recordings: list[Recording]) -> None:
     """In the order given, which for opaque ids is shuffled, so that the files' times say nothing either."""
-    present = [(source, target, strip) for source, target, strip in recordings if source]
-    if len(present) < len(recordings):
-        log.warning("the kit has no audio for the clips that were imported without it")
-    for folder in {target.parent for _, target, _ in present}:
+    for folder in {target.parent for _, target, _ in recordings}:
         folder.mkdir()
-    with progress(f"Writing {count(len(present), 'recording')}", len(present)) as advance:
-        for source, target, strip in present:
+    with progress(f"Writing {count(len(recordings), 'recording')}", len(recordings)) as advance:
+        for source, target, strip in recordings:
             (_samples_alone if strip else shutil.copyfile)(source, target)
             advance(1)
 

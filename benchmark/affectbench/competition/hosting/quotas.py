@@ -1,6 +1,6 @@
 """When a team may submit, and how often."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 
 from sqlalchemy import select
@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 from affectbench.competition.access import Forbidden, not_yet_open
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.errors import Refused, count
-from affectbench.store.challenges import TryRow
-from affectbench.store.models import EntryRow
+from affectbench.store.models import EntryRow, TryRow
 
 
 class OverQuota(Refused):
@@ -28,6 +27,9 @@ class Allowance:
     tries: int | None
     today: int | None
     tomorrow: datetime
+
+    def after_one(self) -> "Allowance":
+        return replace(self, tries=self.tries and self.tries - 1, today=self.today and self.today - 1)
 
     def require_one(self) -> None:
         if self.tries == 0:

@@ -1,6 +1,6 @@
 """Figures that come from hidden labels, as they are shown."""
 
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ PLACES = 4
 
 def rounded(value: Any) -> Any:
     """Adding 0.0 turns -0.0 into 0.0, whose sign would tell of the digits that are gone."""
+    if isinstance(value, str | int):
+        return value
     if isinstance(value, float):
         return round(value, PLACES) + 0.0
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
@@ -20,5 +22,5 @@ def rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: rounded(item) for key, item in value.items()}
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{f.name: rounded(getattr(value, f.name)) for f in fields(value)})
+        return type(value)(**rounded(vars(value)))
     return value

@@ -19,8 +19,8 @@ from affectbench.competition.submitting import valid_name
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
 from affectbench.errors import unknown
-from affectbench.store.challenges import TryRow, is_final
-from affectbench.store.models import EntryRow, RunRow
+from affectbench.store.challenges import is_final
+from affectbench.store.models import EntryRow, RunRow, TryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 

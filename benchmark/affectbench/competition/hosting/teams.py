@@ -12,8 +12,7 @@ from affectbench.competition.hosting.audit import record
 from affectbench.competition.hosting.tokens import TOKEN, new_token, token_hash
 from affectbench.competition.submitting import valid_name
 from affectbench.errors import Refused, unknown
-from affectbench.store.challenges import TeamRow, TryRow
-from affectbench.store.models import EntryRow
+from affectbench.store.models import EntryRow, TeamRow, TryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 MAX_TEAM_NAME = 100
