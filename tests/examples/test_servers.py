@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import tarfile
 import threading
 from functools import partial
@@ -44,8 +45,9 @@ def predict(path, split, seed=0):
 def test_the_readmes_journeys(desk):
     desk.download_models()
     desk.emodb(at="corpora/emodb")
-    affectbench.import_corpus("hume-vb", write_hume(desk.folder / "hume", LABELS, test_labels=True))
-    (desk.folder / "hume/labels/high_info.csv").rename(desk.folder / "high_info.csv")
+    hume = write_hume(desk.folder / "corpora/A-VB", LABELS, test_labels=True)
+    affectbench.import_corpus("hume-vb", hume)
+    shutil.copy(hume / "labels/high_info.csv", desk.folder)
     predict(desk.folder / "predictions.csv", "Val")
     plugin = next(block.code for block in blocks("docs/plugins.md") if "class Loudness" in block.code)
     (desk.folder / "mine.py").write_text(plugin.replace("Loudness", "MyFeatures"))
