@@ -234,3 +234,13 @@ def test_parquet_columns_of_any_flat_type_are_readable():
     pq.write_table(pa.table(cells), out := io.BytesIO())
     table = read(out.getvalue())
     assert [table.text(name)[0] for name in ("id", "flag", "nothing")] == ["a", "true", ""]
+
+
+@pytest.mark.parametrize("form", ["clean", "Parquet"])
+def test_arrows_threads_are_never_handed_pythons_own_bytes(form, monkeypatch):
+    """Releasing them while the interpreter exits aborts the process, in a few runs out of a hundred."""
+    given, reader = [], pa.BufferReader
+    monkeypatch.setattr(pa, "BufferReader", lambda buffer: given.append(buffer) or reader(buffer))
+    assert len(read(FORMS[form][0])) == 2
+    assert [type(buffer) for buffer in given] == [pa.Buffer]
+    assert given[0].is_mutable  # One that wraps bytes is not.

@@ -6,6 +6,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from affectbench.tables.buffers import arrow_file
+
 
 def to_bytes(columns: Mapping[str, pa.Array]) -> memoryview:
     """The first column is the ids, which a dictionary would not shrink. Compression only slows floats down."""
@@ -23,5 +25,5 @@ def to_bytes(columns: Mapping[str, pa.Array]) -> memoryview:
 
 
 def from_bytes(content: bytes) -> pd.DataFrame:
-    table: pd.DataFrame = pq.ParquetFile(pa.BufferReader(content)).read().to_pandas(use_threads=False)
+    table: pd.DataFrame = pq.ParquetFile(arrow_file(content)).read().to_pandas(use_threads=False)
     return table

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from affectbench.errors import Refused
+from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
 from affectbench.tables.table import Table
@@ -78,16 +79,15 @@ def _header(name: str, head: str, expect: Collection[str], headless: Sequence[st
 
 def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> pa.Table | None:
     """Arrow's reading, which is far quicker than `_rows`. None, or too few rows, where the two might differ."""
-    if quoted := b'"' in content:
-        if b' "' in content:  # Arrow takes a quote after a space for part of the cell.
-            return None
-        content += b"\r\n" * (
-            1 if content.endswith((b"\n", b"\r")) else 2
-        )  # For an unclosed quote to swallow.
+    quoted = b'"' in content
+    if quoted and b' "' in content:  # Arrow takes a quote after a space for part of the cell.
+        return None
+    # A blank line, for an unclosed quote to swallow.
+    bait = b"\r\n" * (1 if content.endswith((b"\n", b"\r")) else 2) if quoted else b""
     names = list(map(str, range(width)))
     try:
         cells = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
+            arrow_file(content, bait),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=MIB * (1 + width // 100)),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted

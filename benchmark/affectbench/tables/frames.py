@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from affectbench.errors import Refused
+from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import Limits
 from affectbench.tables.table import Table, fold
 
@@ -46,7 +47,8 @@ def read_parquet(name: str, content: bytes, limits: Limits) -> Table:
 def _unpacked(name: str, content: bytes, limits: Limits) -> pa.Table:
     import pyarrow.parquet as pq
 
-    about = pq.read_metadata(pa.BufferReader(content))
+    source = arrow_file(content)
+    about = pq.read_metadata(source)
     limits.check_shape(name, about.num_rows, about.num_columns)
     groups = [about.row_group(i) for i in range(about.num_row_groups)]
     limits.check_size(name, sum(group.total_byte_size for group in groups))
@@ -55,7 +57,7 @@ def _unpacked(name: str, content: bytes, limits: Limits) -> pa.Table:
     chunks = [group.column(i) for group in groups for i in range(about.num_columns)]
     texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
     deltas = {chunk.path_in_schema for chunk in chunks if any("DELTA" in way for way in chunk.encodings)}
-    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(texts - deltas))
+    file = pq.ParquetFile(source, read_dictionary=list(texts - deltas))
     flat = [field for field in file.schema_arrow if not pa.types.is_nested(_plain(field.type))]
     widths = [field.type.bit_width for field in flat if pa.types.is_primitive(field.type)]
     limits.check_size(name, about.num_rows * sum(widths) // 8)
