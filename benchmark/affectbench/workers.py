@@ -146,7 +146,7 @@ def _interrupts_ignored() -> Iterator[None]:
 
 
 def _become_worker(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends with it. An orphan would go on training, and hold locks."""
+    """It leaves Ctrl-C to its parent, and ends with it. An orphan would go on training, and hold locks."""
 
     def watch() -> None:
         while os.getppid() == parent:

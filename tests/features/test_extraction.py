@@ -189,7 +189,7 @@ def test_memory_does_not_grow_with_the_frames_of_a_larger_corpus(tmp_path):
         assert sum(frames.read(np.array([row]))[0].nbytes for row in range(size)) == size * 102_400
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    assert peaks[1] - peaks[0] < 0.05 * (320 - 32) * 102_400
     assert len(pickle.dumps(frames)) < 20_000
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import soundfile
 
 from affectbench.clip_ids import AUDIO_ENDING
-from affectbench.competition.access import require_local
+from affectbench.competition.access import open_local
 from affectbench.corpora.splits import clips_of
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.features.audio import read_audio
@@ -17,7 +17,7 @@ from affectbench.features.conditions import DISTORTIONS, Condition, conditions
 from affectbench.features.digests import file_digest
 from affectbench.features.synthesis import RATE
 from affectbench.progress import progress
-from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.store.workspace import WorkspaceLike
 from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 
@@ -45,8 +45,7 @@ def distort_corpus(
     workspace: WorkspaceLike = None,
 ) -> Distorted:
     """Write each clip, or each of one split, exactly as `run` hears it. No file is ever overwritten."""
-    workspace, out = open_workspace(workspace), Path(out).expanduser()
-    require_local(workspace, "write audio")
+    workspace, out = open_local(workspace, "write audio"), Path(out).expanduser()
     if condition.strip().lower() not in DISTORTIONS:
         raise unknown("distortion", condition, DISTORTIONS)
     manifest = workspace.manifest(corpus.strip().lower())

@@ -9,7 +9,8 @@ from affectbench.arrays import Array, Floats32
 from affectbench.devices import torch_device
 from affectbench.errors import Refused
 from affectbench.features.extractor import Extractor
-from affectbench.features.plugin_source import PluginSource, read_plugin
+from affectbench.features.plugin_files import read_plugin
+from affectbench.features.plugin_source import PluginSource
 
 
 @dataclass

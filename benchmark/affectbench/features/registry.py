@@ -21,7 +21,8 @@ from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED, Precomput
 from affectbench.features.digests import digest_of, file_digest
 from affectbench.features.discovery import target_of
 from affectbench.features.extractor import Extractor, LayeredExtractor
-from affectbench.features.plugin_source import DATA_SUFFIXES, PluginSource, read_plugin
+from affectbench.features.plugin_files import DATA_SUFFIXES, read_plugin
+from affectbench.features.plugin_source import PluginSource
 from affectbench.specs import Spec, configure, parse_joined
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from affectbench.arrays import Array, Floats32
@@ -11,7 +10,7 @@ from affectbench.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.provenance import provenance_by_id, provenance_of
-from affectbench.features.encoders.speech_encoder import preprocessor_of
+from affectbench.features.encoders.speech_encoder import library_versions, preprocessor_of
 from affectbench.features.extractor import TextExtractor
 
 if TYPE_CHECKING:
@@ -52,8 +51,7 @@ class Words(TextExtractor):
         return f"{self.recogniser_identity()}, {bert.digest}"
 
     def recogniser_identity(self) -> str:
-        libraries = f"torch {version('torch')}, transformers {version('transformers')}"
-        return f"revision {_REVISION}, {libraries}, {self._checkpoints[0].digest}, {self.language}"
+        return f"revision {_REVISION}, {library_versions()}, {self._checkpoints[0].digest}, {self.language}"
 
     def load_recogniser(self) -> None:
         self._recogniser  # noqa: B018

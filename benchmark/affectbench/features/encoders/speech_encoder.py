@@ -53,8 +53,7 @@ class SpeechEncoder(LayeredExtractor):
         self.sample_rate = preprocessor.get("sampling_rate", self.sample_rate)
         self.max_seconds = preprocessor.get("chunk_length", self.max_seconds)
         self._declare(provenance_of(self.checkpoint))
-        libraries = f"torch {version('torch')}, transformers {version('transformers')}"
-        return f"revision {_REVISION}, {libraries}, {self.checkpoint.digest}"
+        return f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
 
     def depth(self) -> int:
         config = self.checkpoint.config
@@ -103,6 +102,10 @@ class SpeechEncoder(LayeredExtractor):
             raise Refused(f"vad needs a wav2vec 2.0 model with audEERING's head, which {self.model} is not")
         if isinstance(self.layer, int) and not 0 <= self.layer < self.depth():
             raise Refused(f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, or best")
+
+
+def library_versions() -> str:
+    return f"torch {version('torch')}, transformers {version('transformers')}"
 
 
 def preprocessor_of(checkpoint: Checkpoint) -> dict[str, Any]:
