@@ -8,7 +8,6 @@ from markupsafe import Markup
 from affectbench.competition.access import PRIVATE, PUBLIC
 from affectbench.competition.boards import Board, Row
 from affectbench.competition.hosting.challenges import challenge
-from affectbench.competition.hosting.rules import in_words
 from affectbench.competition.presenting import board_notes, board_sheets, metric_label, phase_notes
 
 from ..blocks import Block, Control, Controls, Request
@@ -26,7 +25,7 @@ from ..markup import (
     tag,
 )
 from .subject import Subject, chosen
-from .wording import badges, extent, lead, marks_explained, rank_span, span
+from .wording import badges, extent, lead, marks_explained, phase_time, rank_span, span
 
 ROWS_PER_PAGE = 20
 FILTERS: dict[str, Callable[[Row], bool]] = {
@@ -63,11 +62,10 @@ def board_page(request: Request) -> Iterator[Block]:
 
 
 def _phase(subject: Subject, board: Board) -> Markup:
-    rules = challenge(subject.request.workspace)
+    rules = subject.request.fetch(challenge)
     if not (phase := next((p for p in (rules.phases if rules else ()) if p.name == board.phase), None)):
         return Markup()
-    times = {"upcoming": f"opens at {in_words(phase.opens)}", "open": f"closes at {in_words(phase.closes)}"}
-    when = note(f"Phase {phase.name} {times.get(phase.state(), 'has closed')}. ", *phase_notes(board))
+    when = note(phase_time(phase), " ", *phase_notes(board))
     if phase.state() != "closed" or not phase.private_share:
         return when
     metric = subject.request.get("metric")

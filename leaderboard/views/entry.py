@@ -12,7 +12,7 @@ from affectbench.competition.boards import Board, Row
 from affectbench.competition.breakdowns import clip_results, confusion
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import Entry, entry, entry_predictions
-from affectbench.competition.presenting import breakdown_sheet, metric_label
+from affectbench.competition.presenting import breakdown_sheet, metric_label, score_sheets
 from affectbench.condition_keys import CLEAN
 from affectbench.entry_labels import entry_label
 from affectbench.errors import unknown
@@ -36,6 +36,7 @@ from ..markup import (
     note,
     section,
     sheet_downloads,
+    sheet_table,
     tag,
 )
 from .subject import Subject, chosen, unless_hidden
@@ -79,6 +80,8 @@ def entry_page(request: Request) -> Iterator[Block]:
             dict(zip(found.seeds, found.score.runs, strict=True)), metric_label(found.score.metric)
         )
     yield section("Where the score comes from")
+    if board.phase:
+        yield from map(sheet_table, score_sheets([found.score])[1:])
     yield from unless_hidden(_details(subject, subject.task, name))
 
 

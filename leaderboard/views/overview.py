@@ -12,7 +12,8 @@ from affectbench.scoring.task import Suite
 from ..blocks import Block, Request
 from ..charts.ranking import suite_charts
 from ..markup import callout, code, join, note, section, tag
-from .wording import badges, extent, lead, marks_explained, phases_table
+from .subject import imported_tasks
+from .wording import badges, extent, lead, marks_explained, phase_cards
 
 _FIRST_STEPS = """affectbench data fetch emodb
 affectbench run emodb-loso --features logmel"""
@@ -27,7 +28,7 @@ def overview_page(request: Request) -> Iterator[Block]:
     rules = challenge(request.workspace)
     yield tag("h1", rules.name if rules else "Who leads, and is the lead real?")
     if rules:
-        yield phases_table(request, rules)
+        yield phase_cards(request, rules)
     if boards:
         yield note("A lead is real when it should hold for new speakers, and after training again.")
         yield tag("div.cards", *(_card(request, board) for board in boards))
@@ -38,7 +39,8 @@ def overview_page(request: Request) -> Iterator[Block]:
         if isinstance(subjects[board.task], Suite):
             yield tag("h2", board.title, badges(["synthetic"] * board.synthetic)) + note(extent(board))
             yield suite_charts(board)
-    if waiting := [subjects[name] for name, boards in found.items() if not boards]:
+    offered = imported_tasks(request) if request.workspace.visitor else found
+    if waiting := [subjects[name] for name in offered if not found[name]]:
         links = (
             tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting
         )

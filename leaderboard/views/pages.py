@@ -16,6 +16,7 @@ from .compare import compare_page
 from .entry import entry_page
 from .overview import overview_page
 from .robustness import robustness_page
+from .subject import imported_tasks
 from .task import task_page
 
 View = Callable[[Request], Iterator[Block]]
@@ -57,7 +58,7 @@ def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
 
 
 def _bar(request: Request, current: str, submits: bool) -> Markup:
-    catalogue, corpora, task = request.workspace.catalogue, request.workspace.corpora(), request.get("task")
+    catalogue, task = request.workspace.catalogue, request.get("task")
     task = task if task in catalogue.everything else None
     links = [
         tag(
@@ -66,8 +67,7 @@ def _bar(request: Request, current: str, submits: bool) -> Markup:
             href=request.link("board", task=name),
             aria_current="true" if name == task and current != "submit" else None,
         )
-        for name, subject in catalogue.everything.items()
-        if catalogue.members(subject)[0].corpus in corpora
+        for name in imported_tasks(request)
     ]
     return tag(
         "header.bar",

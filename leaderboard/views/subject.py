@@ -10,6 +10,8 @@ from affectbench.competition.access import Forbidden
 from affectbench.competition.boards import Board, board
 from affectbench.competition.breakdowns import Breakdown, breakdown, groupings
 from affectbench.competition.describing import Description, describe_task
+from affectbench.competition.hosting.challenges import challenge
+from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.overview import boards_with_entries
 from affectbench.competition.presenting import metric_label
 from affectbench.condition_keys import CLEAN
@@ -88,7 +90,9 @@ class Subject:
         shown = {
             "board": True,
             "compare": bool(self.conditions),
-            "analysis": bool(self.task and self.about.splits),
+            "analysis": bool(
+                self.task and self.about.splits and not phase_of(self.request, self.name, self.split)
+            ),
             "robustness": bool(set(self.conditions) - {CLEAN}),
             "task": True,
         }
@@ -133,6 +137,19 @@ class Subject:
         return note(join(["There are no entries yet. ", upload, ", or train a baseline:"])) + code(
             f"affectbench run {self.name} --features logmel --head linear"
         )
+
+
+def imported_tasks(request: Request) -> list[str]:
+    """The tasks and suites whose corpus is in the workspace."""
+    catalogue, corpora = request.workspace.catalogue, request.workspace.corpora()
+    return [
+        name for name, each in catalogue.everything.items() if catalogue.members(each)[0].corpus in corpora
+    ]
+
+
+def phase_of(request: Request, task: str, split: str | None) -> Phase | None:
+    rules = request.fetch(challenge)
+    return next((p for p in (rules.phases if rules else ()) if task in p.tasks and p.split == split), None)
 
 
 def chosen(

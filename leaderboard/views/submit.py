@@ -17,8 +17,8 @@ from ..blocks import Block, Control, Controls, Form, Request
 from ..forms import entry_form, final_form, sign_in_form, sign_out_form
 from ..markup import callout, code, figures, name_link, note, section, table, tag
 from ..uploads import discard_uploads
-from .subject import chosen
-from .wording import phases_table
+from .subject import chosen, imported_tasks, phase_of
+from .wording import phase_cards, phase_time
 
 
 def submit_page(door: Door, request: Request) -> Iterator[Block]:
@@ -33,14 +33,14 @@ def submit_page(door: Door, request: Request) -> Iterator[Block]:
         if rules := challenge(workspace):
             yield note("Teams submit with the token that the organiser gave them.")
             yield Form(partial(sign_in_form, door))
-            yield phases_table(request, rules)
+            yield phase_cards(request, rules)
         else:
             yield callout("plain", "This leaderboard is read-only.", tag("p", "Its owner adds the entries."))
 
 
 def _local(door: Door, request: Request) -> Iterator[Block]:
-    corpora = request.workspace.corpora()
-    tasks = {name: task for name, task in request.workspace.catalogue.tasks.items() if task.corpus in corpora}
+    every = request.workspace.catalogue.tasks
+    tasks = {name: every[name] for name in imported_tasks(request) if name in every}
     if not tasks:
         yield note("Predictions are checked against a corpus, so import one first:") + code(
             "affectbench data import CORPUS FOLDER"
@@ -72,8 +72,10 @@ def _team(door: Door, request: Request, team: str) -> Iterator[Block]:
 
 def _standing(door: Door, request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
     left = {"Tries left": status.tries_left, "Tries left today": status.tries_left_today}
-    shown = {key: str(tries) for key, tries in left.items() if tries is not None and status.state != "closed"}
-    yield section(f"Phase {status.phase} is {status.state}") + figures(shown)
+    shown = {key: str(tries) for key, tries in left.items() if tries is not None and status.state == "open"}
+    phase = phase_of(request, status.task, status.split)
+    times = [phase_time(phase)] if phase and status.state != "closed" else []
+    yield section(f"Phase {status.phase} is {status.state}", *times) + figures(shown)
     if not status.entries:
         return
     rows = (
@@ -111,7 +113,8 @@ def _standing(door: Door, request: Request, team: str, status: TaskStatus) -> It
     )
     if status.state == "open" and any(not entry.withdrawn for entry in status.entries):
         yield note(
-            "The final entry ranks your team. It is the latest until you pick one. Withdrawing returns no try."
+            "The final entry ranks your team. It is the latest until you pick one. "
+            "Withdrawing returns no try, and only the organiser can undo it."
         )
         yield Form(partial(final_form, door, request.workspace, status))
 

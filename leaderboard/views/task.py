@@ -6,13 +6,13 @@ from functools import partial
 
 from affectbench.competition.access import Forbidden
 from affectbench.competition.csv_files import csv_bytes
-from affectbench.competition.describing import template
+from affectbench.competition.describing import Split, template
 from affectbench.scoring.task import Task
 from affectbench.sheets import Sheet
 
 from ..blocks import Block, Download, Downloads, Request
 from ..markup import code, facts, file_name, join, note, section, sheet_table, tag
-from .subject import Subject
+from .subject import Subject, phase_of
 from .wording import marks_explained
 
 
@@ -34,12 +34,19 @@ def task_page(request: Request) -> Iterator[Block]:
         + marks_explained(["synthetic"] * about.synthetic)
     )
     if about.splits:
-        rows = [(s.name, s.clips, s.speakers or None, "yes" if s.labelled else "no") for s in about.splits]
+        rows = [(s.name, s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits]
         yield section("Splits") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
     elif not about.imported:
         yield subject.nothing_yet()
     if task:
         yield from _format(subject, task)
+
+
+def _labelled(subject: Subject, split: Split) -> str:
+    first = subject.request.workspace.catalogue.members(subject.about.subject)[0]
+    return (
+        "hidden" if phase_of(subject.request, first.name, split.name) else "yes" if split.labelled else "no"
+    )
 
 
 def _format(subject: Subject, task: Task) -> Iterator[Block]:

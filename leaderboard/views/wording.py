@@ -10,7 +10,7 @@ from affectbench.competition.presenting import metric_label
 from affectbench.errors import count
 
 from ..blocks import Request
-from ..markup import join, name_link, sentence, table, tag
+from ..markup import callout, facts, join, name_link, sentence, tag
 
 _MOST_NAMED = 4
 
@@ -64,7 +64,6 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
             tag("strong", "The lead may be chance."),
             " Tied for first with it: ",
             _names(tied, address_of),
-            ".",
         )
         return "unsure", who, tag("p", *verdict)
     gap = f" It is {first.score - others[0].score:.3f} ahead, and no other entry is tied for first."
@@ -79,28 +78,29 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     )
 
 
-def phases_table(request: Request, rules: Rules) -> Markup:
-    def line(phase: Phase) -> Markup:
+def phase_time(phase: Phase) -> str:
+    times = {"upcoming": f"opens at {in_words(phase.opens)}", "open": f"closes at {in_words(phase.closes)}"}
+    return f"Phase {phase.name} {times.get(phase.state(), 'has closed')}."
+
+
+def phase_cards(request: Request, rules: Rules) -> Markup:
+    def card(phase: Phase) -> Markup:
         tasks = (
             tag("a", task, href=request.link("board", task=task, split=phase.split)) for task in phase.tasks
         )
         limits = {"in all": phase.max_entries, "a day": phase.max_per_day}
         terms = [f"{count(most, 'try', 'tries')} {per}" for per, most in limits.items() if most]
         terms += [f"{phase.private_share:.0%} private"] * bool(phase.private_share)
-        name = join(
-            [
-                tag("strong", phase.name),
-                " ",
-                tag("span.badge" + ".fresh" * (phase.state() == "open"), phase.state()),
-            ]
-        )
-        cells = (name, join(tasks, ", "), in_words(phase.opens), in_words(phase.closes), ", ".join(terms))
-        return tag("tr", *(tag("td", cell) for cell in cells))
+        state = tag("span.badge" + ".fresh" * (phase.state() == "open"), phase.state())
+        known = {
+            "Tasks": join(tasks, ", "),
+            "Opens": in_words(phase.opens),
+            "Closes": in_words(phase.closes),
+            "Terms": ", ".join(terms),
+        }
+        return callout("plain", join([f"Phase {phase.name} ", state]), facts(known))
 
-    return table(
-        [tag("th", title) for title in ("Phase", "Tasks", "Opens", "Closes", "Terms")],
-        map(line, rules.phases),
-    )
+    return tag("div.cards.phases", *map(card, rules.phases))
 
 
 def _names(rows: Sequence[Row], address_of: Callable[[Row], str]) -> Markup:

@@ -41,6 +41,7 @@ from tests.challenges import (
     phase,
     uploads,
 )
+from tests.reading import read
 from tests.studies import CLASSES, TASKS, guesses, open_study
 
 SIDE_DOORS = {
@@ -248,6 +249,16 @@ def test_no_response_has_one_seeds_public_score(crowded, study):
     assert [score for score in row.run_scores if re.search(rf"{round(score, 4)}(?!\d)", text)] == [row.max]
     with pytest.raises(Forbidden, match="seed by seed"):
         affectbench.compare("heat", "red", "blue", method="seeds", workspace=study.as_visitor("red"))
+
+
+def test_a_phases_pages_show_what_is_public_and_lead_to_nothing_else(study):
+    visitor = study.as_visitor()
+    targets = affectbench.entry("heat", "blue", workspace=visitor).score.targets
+    entry = read(visitor, "entry", "heat", entry="blue")
+    assert entry.rows == [[target, f"{targets[target]:.4f}"] for target in ("heat", "glow")]
+    assert "Analysis" not in entry.text and "Analysis" in read(visitor, "board", "heat", split="val").text
+    assert [row[-1] for row in read(visitor, "task", "heat").rows] == ["yes", "yes", "hidden", "hidden"]
+    assert "EmoDB" not in read(visitor, "overview").text and "EmoDB" in read(study, "overview").text
 
 
 def test_a_visitor_sees_the_phases_and_the_training_splits_alone(study):

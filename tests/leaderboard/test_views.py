@@ -81,7 +81,7 @@ def test_the_lead_is_real_only_when_nobody_is_tied(tmp_path):
     text = read(workspace, "overview").text
     assert (
         "first shares the lead" in text
-        and "Tied for first with it: twin." in text
+        and "Tied for first with it: twin" in text
         and "lead is real." not in text
     )
 
