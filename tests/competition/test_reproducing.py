@@ -110,6 +110,16 @@ def test_a_narrowed_recipe_runs_part_and_the_rest_later(hume, own, shell):
     assert {step.status for step in plan_recipe(recipe, settings=quick)} == {"stored"}
 
 
+def test_a_recipes_tables_show_only_what_applies(hume, own):
+    text = OWN.replace('"logmel"\n[[', '"logmel"\nreported = "egemaps"\n[[') + 'reported = "compare"\n'
+    recipe = own(text + '[[comparisons]]\na = "net"\nb = "logmel"')
+    scores = recipe_sheets(run_recipe(recipe, ["avb-two"], only=["logmel"]))[0]
+    shown = {row[0] for row in scores.rows}
+    assert {"logmel", "w2v2-lr"} <= shown and "compare" not in shown and "seeds" not in scores.title
+    comparisons = recipe_sheets(run_recipe(recipe, ["avb-two"], settings={"epochs": 1}))[-1]
+    assert comparisons.columns[-1] == "p" and len(comparisons.rows[0]) == len(comparisons.columns)
+
+
 def test_a_recipe_on_a_split_without_labels_writes_files(hume, own, shell):
     assert (
         "submission file" in shell("run", "--recipe", own(), "--features", "logmel", "--split", "test").stdout
@@ -122,6 +132,7 @@ def test_a_recipe_on_a_split_without_labels_writes_files(hume, own, shell):
         ("seeds = 2", "seed = 2", 'Did you mean "seeds"'),
         ("[defaults]", "[default]", 'Did you mean "defaults"'),
         ('head = "linear"', "", "names no head"),
+        ('head = "linear"', "seeds = 0", "valid\n  defaults, seeds: should be"),
         ('name = "net"', "", "Give each a name"),
         ("seeds = 2", '[[comparisons]]\na = "net"\nb = "logmell"', 'Did you mean "logmel"'),
         ("seeds = 2", 'validation = "test"', "validation"),
@@ -157,4 +168,4 @@ def test_a_swap_reaches_teachers_and_settings_that_name_the_extractor():
     swapped = changed(system, None, {"C": "2"}, {"a": "hf,model=tiny"})
     assert (swapped.features, swapped.teacher) == ("hf,layer=2,model=tiny", "b+words,asr=tiny")
     assert (swapped.name, swapped.head, swapped.teacher_head) == ("s,C=2,a=hf", "linear,C=2", "linear,C=2")
-    assert changed(system, None, {}, {"a": "a,precision=bf16"}).name == "s,a=a,precision=bf16"
+    assert changed(system, None, {}, {"a": "a,precision=bf16"}).name == 's,a="a,precision=bf16"'

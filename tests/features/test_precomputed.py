@@ -30,10 +30,12 @@ def write_arrays(folder, **changed):
         np.save(folder / f"{name}.npy", array)
 
 
-def write_folder(folder):
+def write_folder(folder, last="b", end=""):
     folder.mkdir()
     for name, row in (("00010", "1.5e+00;2"), ("00007", "0;0"), ("00002", "3;4")):
-        (folder / f"{name}.csv").write_bytes(f"name;frameTime;a;b\r\n'unknown';0.000000;{row}\r\n".encode())
+        (folder / f"{name}.csv").write_bytes(
+            f"name;frameTime;a;{last}\r\n'unknown';0.000000;{row}{end}\r\n".encode()
+        )
 
 
 @pytest.mark.parametrize(
@@ -45,6 +47,7 @@ def write_folder(folder):
         ("f.csv.gz", lambda path: TABLE.to_csv(path, sep=";", decimal=",", index=False)),
         ("f.parquet", TABLE.set_index("File_ID").to_parquet),
         ("eGeMAPS", write_folder),
+        ("semicolons at the end", lambda path: write_folder(path, "b;", ";")),
         ("arrays", write_arrays),
         ("keyed.npz", lambda path: np.savez(path, **ARRAYS)),
         (
@@ -99,6 +102,7 @@ def test_a_changed_file_is_read_again(tmp_path):
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[1, 2]), r"\(clips, dim\)"),
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[[1], [1e99]]), "10: feature 0"),
         ("f.npz", lambda path: np.savez(path, ids=np.array(["2"], object), features=[[1]]), "dtype=str"),
+        ("f", lambda path: write_folder(path, "b;note", ";x"), r"00002.csv: the column note does not"),
         ("f.pt", lambda path: path.write_text("PK"), "np.savez"),
         ("f.npz", lambda path: np.savez(path, ids=[2, 10], a=EXPECTED, b=EXPECTED), "needs the arrays"),
         (

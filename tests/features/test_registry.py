@@ -6,6 +6,7 @@ import pytest
 from affectbench.errors import Refused
 from affectbench.features.mel import LogMel
 from affectbench.features.registry import load_features
+from affectbench.progress import log
 from tests.features.clips import stream, write_clips, write_plugin
 
 EXTRACT = "\ndef extract(self, w): return w[:1]"
@@ -108,3 +109,17 @@ def test_a_path_in_quotes_may_hold_commas_and_plus_signs(tmp_path):
     plugin, built_in = load_features(f'"{spec}",note="a+b"+logmel')
     assert (plugin.extractor.note, built_in.spec.name) == ("a+b", "logmel")
     assert load_features(str(plugin.spec))[0].spec == plugin.spec
+
+
+@pytest.mark.parametrize(
+    ("licence", "told"), [("cc-by-nc-4.0", True), ("Research only", True), ("Zinc 1", False)]
+)
+def test_a_licence_that_restricts_use_is_told_on_extracting(tmp_path, caplog, monkeypatch, licence, told):
+    monkeypatch.setattr(log, "propagate", True)
+    caplog.set_level("INFO", log.name)
+    stream(
+        write_plugin(tmp_path / "p.py", f"licence = '{licence}'" + EXTRACT),
+        write_clips(tmp_path, 1),
+        tmp_path,
+    )
+    assert (f"commercial use: {licence}" in caplog.text) == told

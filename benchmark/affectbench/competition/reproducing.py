@@ -45,7 +45,7 @@ class Reproduction:
     outcomes: tuple[Outcome, ...]
     contrasts: tuple[Contrast, ...]
     figures: dict[str, list[Figure]]
-    """For each task, what is published on the scored split, and its human listeners' score."""
+    """For each task, what is published on the scored split and its listeners' score, less the systems left out."""
     changes: tuple[str, ...] = ()
     """The options by which the run departs from the recipe, as they are typed."""
 
@@ -123,7 +123,11 @@ def run_recipe(
         for result in results
     )
     scored = {(job.experiment.task.name, declared[job].label): job for job in jobs if _is_scored(job)}
-    figures = {task: _figures(job) for task, job in {task: job for (task, _), job in scored.items()}.items()}
+    skipped = {s.published_name for s in found.systems} - {s.published_name for s in systems.values()}
+    one_of_each_task = {task: job for (task, _), job in scored.items()}
+    figures = {
+        t: [f for f in _figures(job) if f.system not in skipped] for t, job in one_of_each_task.items()
+    }
     contrasts = tuple(_contrasts(found, scored, planner))
     return Reproduction(found.title or found.name, outcomes, contrasts, figures, changes)
 

@@ -28,15 +28,19 @@ def recipe_sheets(reproduction: Reproduction) -> list[Sheet]:
     """The best seed and the mean over seeds, with systems down and tasks across, then the comparisons."""
     scores = [result for result in reproduction.results if isinstance(result, Score)]
     sheets = []
-    if any(len(score.runs) > 1 for score in scores):
+    if seeded := any(len(score.runs) > 1 for score in scores):
         sheets.append(_grid(reproduction, "maximum over seeds", _maximum, lambda figure: figure.max))
     if scores:
-        sheets.append(_grid(reproduction, "mean ± sd over seeds", _mean, _published_mean))
+        sheets.append(
+            _grid(reproduction, "mean ± sd over seeds" if seeded else "one run each", _mean, _published_mean)
+        )
         if list(reproduction.figures) == [scores[0].task] and scores[0].metric == "ccc":
             sheets += _target_sheets(reproduction, list(scores[0].targets))
     if reproduction.contrasts:
         columns = ("task", "A", "B", "test", "A − B", "p", "reported p")
-        sheets.append(Sheet(columns, [astuple(row) for row in reproduction.contrasts], "Comparisons"))
+        shown = None if any(row.reported_p is not None for row in reproduction.contrasts) else -1
+        rows = [astuple(row)[:shown] for row in reproduction.contrasts]
+        sheets.append(Sheet(columns[:shown], rows, "Comparisons"))
     return sheets + _file_sheets(reproduction.results)
 
 

@@ -210,6 +210,8 @@ class _Extraction:
         results = self.workers.map(extract_unit, units, threads=threads, uses_torch=self.features.uses_torch)
         what = f"Extracting {shelf.features} from {count(len(clips), 'clip')}"
         what += f" under {self.condition.name}" if self.condition else ""
+        if self.features.restricts_use:
+            log.info("%s is not free for commercial use: %s", self.features.spec.name, self.features.licence)
         worked = False
         try:
             with progress(what, len(clips)) as advance, prints_diverted():

@@ -51,7 +51,7 @@ def _vectors(dim: int, files: list[str]) -> Array:
 def _header_and_row(file: str) -> tuple[bytes, bytes]:
     with Path(file).open("rb") as table:
         content = table.read(MAX_CLIP_TABLE_BYTES + 1)
-    lines = [line for line in content.splitlines() if line.strip()]
+    lines = [line.rstrip().removesuffix(b";") for line in content.splitlines() if line.strip()]
     if len(lines) != 2 or len(content) > MAX_CLIP_TABLE_BYTES or lines[0].count(b";") < 2:
         raise Refused(f"{file} must hold a header and one row, with semicolons, in at most 1 MiB")
     if lines[0].count(b";") != lines[1].count(b";"):
@@ -68,4 +68,8 @@ def _tables(header: bytes, files: list[str]) -> Array:
             raise Refused(f"{file} does not have the columns of the folder's other tables")
         lines.append(b"-;" + row.split(b";", 2)[2])
     table = read_table(Upload(f"{Path(files[0]).parent}/*.csv", b"\n".join(lines)), ["clip"])
-    return table.numbers(table.columns[1:])
+    values = table.numbers(table.columns[1:])
+    if len(faults := np.argwhere(np.isnan(values))):
+        row, column = faults[0]
+        raise Refused(f"{files[row]}: the column {table.columns[1 + column]} does not hold a number")
+    return values

@@ -47,6 +47,10 @@ class Features:
         return str(self.extractor.licence) if self.extractor else "unknown"
 
     @property
+    def restricts_use(self) -> bool:
+        return bool(re.search(r"(?i)research|\bnc\b|non-?commercial", self.licence))
+
+    @property
     def trained_on(self) -> tuple[str, ...]:
         corpora = self.extractor.trained_on if self.extractor else ()
         return (corpora,) if isinstance(corpora, str) else tuple(corpora)

@@ -7,7 +7,7 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from affectbench.condition_keys import CLEAN
 from affectbench.declarations import Declaration, read_toml
@@ -52,6 +52,12 @@ class Recipe(Declaration):
         if not (isinstance(defaults, dict) and isinstance(systems, list)):
             return given
         return {**given, "systems": [defaults | s if isinstance(s, dict) else s for s in systems]}
+
+    @field_validator("defaults")
+    @classmethod
+    def _fit_for_a_system(cls, defaults: dict[str, Any]) -> dict[str, Any]:
+        System.model_validate({"features": "", **defaults})
+        return defaults
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

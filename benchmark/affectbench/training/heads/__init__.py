@@ -19,7 +19,7 @@ def head_class(name: str) -> type[Head]:
     if name not in _HEADS:
         raise unknown("head", name, _HEADS)
     if name != "linear":
-        require_extra("models", f"the {name} head", "(or use --head linear, which needs no extra)")
+        require_extra("models", f"the {name} head", " (--head linear needs none)")
     found: type[Head] = resolve_name(f"{__name__}.{_HEADS[name]}")
     return found
 
