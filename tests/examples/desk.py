@@ -68,17 +68,15 @@ class Desk:
         for name in ("pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(ROOT / name, self.folder)
 
-    def emodb(self, names="1[345]a01*", at="emodb", seconds=None):
-        """Real recordings: by default one sentence by three speakers. `seconds` keeps the middle of each."""
+    def emodb(self, names="1[34]a01*", at="emodb"):
+        """Pieces of real recordings: by default, of one sentence by two speakers."""
         (self.folder / at).mkdir(parents=True)
         for path in (self.recordings / "emodb/wav").glob(names):
-            sound, rate = soundfile.read(path)
-            cut = (len(sound) - round(seconds * rate)) // 2 if seconds else 0
-            soundfile.write(self.folder / at / path.name, sound[cut : len(sound) - cut], rate)
+            _shorten(shutil.copyfile(path, self.folder / at / path.name))
         return self.folder / at
 
-    def import_emodb(self, *names, **options):
-        return affectbench.import_corpus("emodb", self.emodb(*names, **options))
+    def import_emodb(self, *names):
+        affectbench.import_corpus("emodb", self.emodb(*names))
 
     def import_emogator(self):
         """Two categories from a speaker of each split, and from one more who trains."""
@@ -101,15 +99,25 @@ class Desk:
         labels = pd.read_csv(path := folder / "Labels/labels_consensus.csv").query("Split_Set != 'Test2'")
         labels[::7].groupby("Split_Set").head(4).to_csv(path, index=False)
         (folder / "Partitions.txt").unlink()
+        for path in folder.glob("Audios/*"):
+            _shorten(path)
         affectbench.import_corpus("msp-podcast", folder)
 
     def import_hi_kia(self):
         """Two speakers with three clips each, and no fold files."""
         folder = affectbench.write_miniature("hi-kia", self.folder / "hi-kia")
         for path in [*folder.glob("*/*")]:
-            if not (path.match("wav/M[12]_S01_[12]_*") or path.match("wav/M[12]_S02_1_*")):
+            if path.match("wav/M[12]_S01_[12]_*") or path.match("wav/M[12]_S02_1_*"):
+                _shorten(path)
+            else:
                 path.unlink()
         affectbench.import_corpus("hi-kia", folder)
+
+
+def _shorten(path):
+    """Keep the middle 0.15 s."""
+    sound, rate = soundfile.read(path)
+    soundfile.write(path, sound[len(sound) // 2 :][: rate * 15 // 100], rate)
 
 
 def free_port():

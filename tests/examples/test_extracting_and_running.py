@@ -13,9 +13,8 @@ def uar_of(task, name):
     """From the entry's stored predictions and the labels in EmoDB's file names."""
     emotions = {"W": "anger", "L": "boredom", "E": "disgust", "A": "fear", "F": "happiness", "N": "neutral"}
     runs = affectbench.entry_predictions(task, name).values()
-    return np.mean(
-        [recall_score(run["id"].str[5].map(emotions), run["emotion"], average="macro") for run in runs]
-    )
+    pairs = [(run["id"].str[5].map(emotions), run["emotion"]) for run in runs]
+    return np.mean([recall_score(true, said, labels=true.unique(), average="macro") for true, said in pairs])
 
 
 def test_running(desk):
@@ -57,7 +56,7 @@ def test_encoders(desk):
 
 
 def test_robustness(desk):
-    desk.import_emodb("1[34]a01*", seconds=0.5)
+    desk.import_emodb()
     results = desk.run_page("docs/robustness.md", {"FEATURES": "egemaps"})
     board = output_of(results, "board hikia-loso").partition("Rank range")[2]
     assert board.index("logmel/linear/noisy-copies=1") < board.index("logmel/linear ")

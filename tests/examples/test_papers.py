@@ -12,7 +12,7 @@ def stored(task, **options):
 
 def test_recipes(desk):
     desk.download_models()
-    desk.import_emodb("1[34]a01[FLW]*", seconds=0.3)
+    desk.import_emodb("1[34]a01[FLW]*")
     desk.import_hume()
     results = desk.run_page("docs/recipes.md", {"TASK": "emodb-loso", "FEATURES": "egemaps"})
 
@@ -31,7 +31,7 @@ def test_recipes(desk):
 
 
 def test_the_recipe_that_shows_the_format(desk, shell):
-    desk.import_emodb("1[34]a01[FLW]*", seconds=0.3)
+    desk.import_emodb("1[34]a01[FLW]*")
     (recipe,) = (block.code for block in blocks("docs/recipes.md") if block.language == "toml")
     (desk.folder / "mine.toml").write_text(recipe)
     (compared,) = cells(shell("run", "--recipe", desk.folder / "mine.toml").stdout, "emodb-loso", "network")
@@ -42,8 +42,8 @@ def test_fine_tuning(desk):
     desk.download_models()
     desk.clone()
     desk.import_hi_kia()
-    desk.import_emodb("1[34]a01[FLW]*", seconds=0.3)
-    whole = desk.emodb("[01][13]a01[FNW]*", "whole", seconds=0.3)
+    desk.import_emodb("1[34]a01[FLW]*")
+    whole = desk.emodb("[01][13]a01[FNW]*", "whole")
     results = desk.run_page("docs/fine-tuning.md", {"EMODB_FOLDER": whole})
 
     printed, scores = output_of(results, "--head finetune"), stored("hikia-loso")
@@ -52,7 +52,7 @@ def test_fine_tuning(desk):
     assert cells(printed, "hi-kia/context")[0][2] == "0.6851"
     assert cells(output_of(results, "emodb_split.py"), "test")[0] == ["test", "3", "1", "3", "3"]
     assert set(stored("emodb-split")) == {
-        "hi-kia/context,batch=4,epochs=15,w2v2-base=w2v2-base,precision=bf16",
+        'hi-kia/context,batch=4,epochs=15,w2v2-base="w2v2-base,precision=bf16"',
         "hi-kia/none,batch=4,epochs=15",
         "hi-kia/none",
         "hi-kia/egemaps",

@@ -81,7 +81,13 @@ def test_leaderboard(tmp_path):
 
 def test_hosting(program, tmp_path):
     program("curl")
-    with followed("docs/hosting.md", tmp_path, {"--port 8501": "--port 0"}, PORT=free_port()) as results:
+    port = free_port()
+    ports = {
+        "serve --port 8501": "serve --port 0",
+        "affectbench serve\n": f"affectbench serve --port {port}\n",
+        "127.0.0.1:8501": f"127.0.0.1:{port}",
+    }
+    with followed("docs/hosting.md", tmp_path, ports) as results:
         assert get(output_of(results, "--public-url"), "/api/challenge").json()["name"] == "Vocal bursts"
     assert '"tries_left":4' in output_of(results, "curl -s -H")
     ranking = output_of(results, "affectbench report")
@@ -105,7 +111,7 @@ def test_api(program, tmp_path):
 
     printed = output_of(results, "curl")
     receipt, end = json.JSONDecoder().raw_decode(printed)
-    assert receipt["score"] == pytest.approx(8 / 9, abs=0.02) and len(receipt["runs"]) == 2
+    assert receipt["score"] == pytest.approx(8 / 9, abs=0.02) and receipt["run_count"] == 2
     assert [(row["owner"], row["score"]) for row in json.loads(printed[end:])["rows"]] == [
         ("Owls", receipt["score"])
     ]
@@ -153,4 +159,4 @@ def test_cluster(desk):
     for column, condition in enumerate(CONDITIONS, 1):
         board = affectbench.board("msp-dimensional", condition=condition).table.set_index("name")
         assert len(board) == 12
-        assert cells(printed, "msp/fusion")[0][column].startswith(f"{board['score']['msp/fusion']:.3f} ± ")
+        assert cells(printed, "msp/fusion")[1][column].startswith(f"{board['score']['msp/fusion']:.3f} ± ")
