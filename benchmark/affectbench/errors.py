@@ -1,5 +1,7 @@
 """The one error that a user's mistake raises, and wording that its messages share."""
 
+import shlex
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -85,7 +87,5 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def require_extra(extra: str, user: str, advice: str = "") -> None:
     """Refuse, without importing anything, unless the optional dependencies `extra` are installed."""
     if find_spec(_EXTRAS[extra]) is None:
-        raise Refused(
-            f'{user} needs the "{extra}" extra. '
-            f'In the affectbench folder, run: pip install ".[{extra}]" {advice}'.rstrip()
-        )
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"affectbench[{extra}]"])
+        raise Refused(f'{user} needs the "{extra}" extra{advice}. Install it with: {command}')

@@ -80,3 +80,14 @@ def test_a_filled_in_template_is_a_valid_submission(shell, tmp_path):
     open_study(tmp_path / "workspace", study_clips())
     (tmp_path / "a.csv").write_text(shell("tasks", "mood", "--template").stdout.replace(",\n", ",calm\n"))
     assert affectbench.score("mood", tmp_path / "a.csv").score == 0.25
+
+
+def test_what_native_code_prints_stays_out_of_the_results():
+    script = """
+import os, click
+from affectbench.cli import main
+main.cli = lambda **_: (os.system("echo noise"), click.echo("result"), print("more"))
+main.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("result\nmore\n", "noise\n")

@@ -128,6 +128,16 @@ def test_msp_takes_test3_from_the_partitions_and_unknown_is_no_speaker(tmp_path)
     assert clips["speaker"].notna().tolist() == (labelled & (labels["SpkrID"] != "Unknown")).tolist()
 
 
+def test_a_garbled_line_of_the_partitions_is_no_clip(tmp_path):
+    lines = (
+        "Test3; MSP-PODCAST_test3_0001.wav\n\nTest3; MSP-PODCAST_0001_0002_0001.wav\nTest3; see the readme\n"
+    )
+    with pytest.raises(
+        Refused, match=r'valid\n  line 4, column FileName: "see the readme" is not a name[^\n]*$'
+    ):
+        read_corpus("msp-podcast", write(tmp_path, Partitions_txt=lines))
+
+
 def test_an_old_msp_release_is_read_and_two_releases_at_once_are_refused(tmp_path):
     text = "FileName,EmoClass,EmoAct,EmoVal,EmoDom,SpkrID,Gender,Split_Set\n"
     text += "MSP-PODCAST_0001_0008.wav,N,2.2,4,2.6,30,Male,Validation\n"

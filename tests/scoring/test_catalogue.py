@@ -52,3 +52,10 @@ def test_published_figures_keep_their_split_and_none_is_invented_for_msp():
     assert figures["w2v2-lr-er", "val"] == (0.622, 0.6312)
     assert figures["official baseline", "test"] == (0.5084, None)
     assert reported_figures("msp-dimensional") == []
+
+
+def test_a_file_may_name_corpora_and_tasks_in_any_letter_case(tmp_path):
+    (tmp_path / "mine.toml").write_text(TASKS["mood"].replace("study", "EmoDB"))
+    (tmp_path / "pair.toml").write_text("tasks = ['AVB-High', ' avb-two']")
+    catalogue = Catalogue(tmp_path)
+    assert (catalogue.task("mine").corpus, catalogue.find("pair").tasks) == ("emodb", ("avb-high", "avb-two"))

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 from importlib import import_module
 from pathlib import Path
@@ -100,13 +101,22 @@ def _collect_garbage() -> None:
     gc.enable()
 
 
+def _contain_native_code() -> None:
+    """What a plugin's C code or subprocess prints stays out of the results, and a crash names its line."""
+    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
+    os.dup2(2, 1)
+    sys.stdout = results
+    faulthandler.enable()
+
+
 def main() -> None:
     # A short command would spend a fifth of its time looking for garbage among what its imports have made.
     gc.disable()
     patience = threading.Timer(_SECONDS_OF_IMPORTS, _collect_garbage)
     patience.daemon = True
     patience.start()
-    faulthandler.enable()  # Names the line where a plugin's native code crashes.
+    if sys.stdout and sys.stderr:
+        _contain_native_code()
     try:
         cli(prog_name="affectbench")
     finally:

@@ -36,7 +36,10 @@ def import_corpus(
     splits, or that loses labels or audio paths.
     """
     workspace = _local(workspace)
-    return _stored(read_corpus(corpus.strip().lower(), path, speakers), replace, workspace)
+    manifest = read_corpus(corpus.strip().lower(), path, speakers)
+    if not manifest.synthetic:
+        log.info("%s is licensed %s.", CORPORA[manifest.corpus].title, CORPORA[manifest.corpus].licence)
+    return _stored(manifest, replace, workspace)
 
 
 def import_table(
@@ -92,7 +95,6 @@ def fetch_corpus(
     if folder.exists():
         log.info("Using the earlier download. To download again, delete %s", folder)
     else:
-        log.info("%s is licensed %s.", known.title, known.licence)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
             (unpacked := Path(scratch, corpus)).mkdir()

@@ -16,10 +16,7 @@ def read(source: Source) -> pd.DataFrame:
     labels = source.find("labels_consensus", "labels_concensus") if source.file is None else source.file
     parts = [] if labels is None else [_labelled(read_table(labels, ID_COLUMNS), source)]
     if partitions := source.find("partitions", suffix=".txt"):
-        listed = _clips(read_table(partitions, ID_COLUMNS, headless=("Split", "FileName")))
-        if parts:
-            listed = listed[match_ids(listed["id"], pd.Index(parts[0]["id"]), exact=True) < 0]
-        parts.append(listed)
+        parts.append(_unlabelled(read_table(partitions, ID_COLUMNS, headless=("Split", "FileName")), parts))
     if not parts:
         raise Refused(f"{source.name} holds neither labels_consensus.csv nor Partitions.txt")
     clips = pd.concat(parts, ignore_index=True)
@@ -27,7 +24,22 @@ def read(source: Source) -> pd.DataFrame:
 
 
 def _clips(table: Table) -> pd.DataFrame:
-    return columns.identified(table, columns.required(table, "FileName", *ID_COLUMNS), _official_ids)
+    return columns.identified(table, _id_column(table), _official_ids)
+
+
+def _unlabelled(table: Table, labelled: list[pd.DataFrame]) -> pd.DataFrame:
+    """The clips that only `Partitions.txt` has. Nothing else vouches for their names."""
+    clips = _clips(table)
+    for known in labelled:
+        clips = clips[match_ids(clips["id"], pd.Index(known["id"]), exact=True) < 0]
+    odd = ~clips["id"].str.fullmatch(r"MSP-PODCAST(_[A-Za-z0-9]+){2,}\.wav")
+    faulty = odd.reindex(range(len(table)), fill_value=False)
+    columns.refuse_cells(table, _id_column(table), faulty, "is not a name such as MSP-PODCAST_0001_0008.wav")
+    return clips
+
+
+def _id_column(table: Table) -> str:
+    return columns.required(table, "FileName", *ID_COLUMNS)
 
 
 def _official_ids(ids: pd.Series) -> pd.Series:

@@ -2,13 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from affectbench.declarations import Declaration
 from affectbench.tables import fold
 
 Metric = Literal["ccc", "uar", "wa"]
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
+Name = Annotated[
+    str,
+    Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$"),
+    BeforeValidator(lambda typed: typed.strip().lower() if isinstance(typed, str) else typed),
+]
 Text = Annotated[str, Field(min_length=1)]
 
 
