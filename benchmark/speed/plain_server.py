@@ -51,10 +51,15 @@ def change(action: str, task: str, team: str, name: str, content: bytes) -> obje
         return {"clips": len(read(task, content))}
     if action == "entries":
         found = score(task, read(task, content))
-        execute("INSERT INTO entries VALUES (?, ?, ?, ?, '', ?)", task, team, name, found, content)
+        execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", task, team, name, found, content)
         return {"score": found}
-    execute("UPDATE entries SET state = ? WHERE task = ? AND team = ? AND name = ?", action, task, team, name)
-    return execute("SELECT task, name, score, state FROM entries WHERE team = ?", team)
+    execute("INSERT INTO choices VALUES (?, ?, ?, ?)", task, team, name, action)
+    return status(team)
+
+
+def status(team: str) -> list[tuple]:
+    joined = "entries LEFT JOIN choices USING (task, team, name)"
+    return execute(f"SELECT task, name, score, action FROM {joined} WHERE team = ?", team)
 
 
 async def write(request: Request) -> Response:
@@ -85,20 +90,16 @@ def view(request: Request) -> Response:
     return Response(of_entry("file", "name"), media_type="text/csv")
 
 
-def team(request: Request) -> Response:
-    query = "SELECT task, name, score, state FROM entries WHERE team = ?"
-    return JSONResponse(execute(query, request.headers["authorization"]))
-
-
 execute("PRAGMA journal_mode = WAL")
-execute("CREATE TABLE entries (task, team, name, score, state, file)")
+execute("CREATE TABLE entries (task, team, name, score, file)")
+execute("CREATE TABLE choices (task, team, name, action)")
 routes = [
     Route("/api/challenge", lambda _: JSONResponse({"name": "Challenge"})),
     Route("/api/tasks", lambda _: JSONResponse(list(LABELS))),
     Route("/api/tasks/{task}", lambda request: JSONResponse(list(LABELS[request.path_params["task"]]))),
     Route("/api/tasks/{task}/{action}", view),
     Route("/api/tasks/{task}/{action}", write, methods=["POST"]),
-    Route("/api/team", team),
+    Route("/api/team", lambda request: JSONResponse(status(request.headers["authorization"]))),
 ]
 signal.alarm(LONGEST_LIFE)
 uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="warning")).run(

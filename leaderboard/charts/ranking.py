@@ -128,18 +128,20 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
             "ygap": 2,
         }
     ranks, names = [str(row.rank) for row in rows], [f"{literal(row.label, 24)}  {row.rank}" for row in rows]
+    order = "" if numbered else f"Ranks {ranks[0]} to {ranks[-1]}"  # Hovering still names each cell.
     plot = figure(
         [trace],
-        60 + (30 if len(rows) <= 12 else 22 if numbered else 15) * len(rows),
+        60 + (30 if len(rows) <= 12 else 22) * min(len(rows), _MOST_NUMBERED),
         xaxis=named_axis(
             ranks,
+            order,
             range=[-0.5, max(len(rows), _FEWEST_COLUMNS) - 0.5],
             side="top",
             showticklabels=numbered,
             ticklabeloverflow="allow",
             tickfont={"size": 10},
         ),
-        yaxis=named_axis(names, down=True),
+        yaxis=named_axis(names, order, down=True, showticklabels=numbered),
     )
     return Chart(plot, "For each pair of entries, whether one is significantly ahead")
 

@@ -33,7 +33,7 @@ def named_axis(
 ) -> dict[str, Any]:
     """Labels at 0, 1, 2, ... Plotly's own categories would merge two names that are shortened alike."""
     ends = [-0.5, len(labels) - 0.5]
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "showgrid": False}
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticks": "", "showgrid": False}
     return axis(title, **{**ticks, "range": ends[::-1] if down else ends, **settings})
 
 
