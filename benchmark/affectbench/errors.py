@@ -35,6 +35,10 @@ class Unknown(Refused):
     """The request names something that does not exist."""
 
 
+class Forbidden(Refused):
+    """The request is sound, but not for this viewer."""
+
+
 class Unavailable(Refused):
     """Only the workspace's owner can mend this, and only they may learn why."""
 

@@ -6,7 +6,6 @@ from typing import TypedDict
 
 from markupsafe import Markup
 
-from affectbench.competition.access import Forbidden
 from affectbench.competition.boards import Board, board
 from affectbench.competition.breakdowns import Breakdown, breakdown, groupings
 from affectbench.competition.describing import Description, describe_task
@@ -15,7 +14,7 @@ from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.overview import boards_with_entries
 from affectbench.competition.presenting import metric_label
 from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused
+from affectbench.errors import Forbidden, Refused
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from affectbench.competition.access import Forbidden
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.describing import Split, template
+from affectbench.errors import Forbidden
 from affectbench.scoring.task import Task
 from affectbench.sheets import Sheet
 

@@ -13,14 +13,13 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.competition import breakdowns
-from affectbench.competition.access import Forbidden
 from affectbench.competition.api.endpoints import ENDPOINTS
 from affectbench.competition.conditions import stored_conditions
 from affectbench.competition.hosting.entering import enter
 from affectbench.competition.importing import store_manifest
 from affectbench.competition.scope import scope_of
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Unavailable
+from affectbench.errors import Forbidden, Unavailable
 from affectbench.leaderboard.blocks import Chart, Charts, Downloads, Request
 from affectbench.leaderboard.site import write_report
 from affectbench.leaderboard.views.pages import VIEWS, page

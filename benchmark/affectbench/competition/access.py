@@ -10,29 +10,13 @@ from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.parts import known_clips, shares_clips
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, unknown
+from affectbench.errors import Forbidden, Refused, unknown
 from affectbench.scoring.reference import resolve_split, splits_of
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace
 
 WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
 _TRAINING_SPLITS = ("train", "val")
-
-
-class Forbidden(Refused):
-    """The request is sound, but not for this viewer."""
-
-
-def require_local(workspace: Workspace, action: str) -> None:
-    if workspace.visitor:
-        raise Forbidden(f"visitors cannot {action}")
-
-
-def open_local(where: WorkspaceLike, action: str) -> Workspace:
-    """The workspace, for an `action` that only its local user may take."""
-    workspace = open_workspace(where)
-    require_local(workspace, action)
-    return workspace
 
 
 def visible_splits(workspace: Workspace, task: Task) -> tuple[str, ...]:

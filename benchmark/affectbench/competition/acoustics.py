@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.access import Forbidden
 from affectbench.competition.scope import scope_of
-from affectbench.errors import Refused, unknown
+from affectbench.errors import Forbidden, Refused, unknown
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.scoring.reference import Reference

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array, Floats
-from affectbench.competition.access import Forbidden
 from affectbench.competition.entries import entry_scope
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, unknown
+from affectbench.errors import Forbidden, Refused, unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.store.workspace import WorkspaceLike, open_workspace

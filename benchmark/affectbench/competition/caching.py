@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.competition.access import open_local
 from affectbench.errors import unknown
 from affectbench.features.cache import DIGESTS, Shelf, shelves
 from affectbench.specs import parse_spec
-from affectbench.store.workspace import WorkspaceLike
+from affectbench.store.workspace import WorkspaceLike, open_local
 
 
 def cache_contents(*, workspace: WorkspaceLike = None) -> pd.DataFrame:

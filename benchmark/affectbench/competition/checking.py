@@ -22,7 +22,7 @@ from affectbench.scoring.predictions import Run, check_run, header_names, id_cel
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.scores import Score, measure, summarise
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace, require_local
 from affectbench.tables import Table, TableSource, Upload, read_table, table_files
 
 Source = TableSource | Callable[[], Upload]
@@ -94,8 +94,6 @@ def score(
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
     if workspace.visitor and labels is None:
-        from affectbench.competition.access import require_local
-
         require_local(workspace, "have files scored without submitting them")
     given = read_submission(
         workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split
@@ -138,9 +136,10 @@ def read_submission(
 
     first = [read(sources[0])]  # Popped, so that it is freed once it is checked.
     reference = reference_of(task, manifest, _split_of(task, manifest, first[0]) if split is None else split)
-    # A server has other requests for its cores, and holds one table of an upload at a time.
-    with ThreadPoolExecutor(1 if workspace.visitor else _FILES_AT_ONCE) as pool:
-        results = list(pool.map(checked, [first.pop, *(partial(read, source) for source in sources[1:])]))
+    tables = [first.pop, *(partial(read, source) for source in sources[1:])]
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        # A server has other requests for its cores, and holds one table of an upload at a time.
+        results = list(map(checked, tables) if workspace.visitor else pool.map(checked, tables))
     runs = [result for result in results if isinstance(result, Run)]
     refusals = [result for result in results if isinstance(result, Refused)]
     if len(refusals) > 1:

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from affectbench.competition.access import open_local
 from affectbench.competition.importing import store_manifest
 from affectbench.competition.starter_task import likely_labels, offer_task
 from affectbench.corpora.manifest import Manifest
@@ -16,7 +15,7 @@ from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.errors import Refused, count, unknown
 from affectbench.progress import log
 from affectbench.scoring.task import Name
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 from affectbench.tables import TableSource, fold, source_name
 
 _SPEAKERS_SHOWN = 10

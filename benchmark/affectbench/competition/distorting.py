@@ -9,7 +9,6 @@ import pandas as pd
 import soundfile
 
 from affectbench.clip_ids import AUDIO_ENDING
-from affectbench.competition.access import open_local
 from affectbench.corpora.splits import clips_of
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.features.audio import read_audio
@@ -17,7 +16,7 @@ from affectbench.features.conditions import DISTORTIONS, Condition, conditions
 from affectbench.features.digests import file_digest
 from affectbench.features.synthesis import RATE
 from affectbench.progress import progress
-from affectbench.store.workspace import WorkspaceLike
+from affectbench.store.workspace import WorkspaceLike, open_local
 from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 

@@ -7,7 +7,6 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import func, select
 
-from affectbench.competition.access import open_local
 from affectbench.competition.boards import marks_of
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
@@ -23,7 +22,7 @@ from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, metrics_of, summarise
 from affectbench.store.models import CorpusRow, EntryRow, RunRow
 from affectbench.store.standings import standings
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Floats32
-from affectbench.competition.access import open_local
 from affectbench.competition.preflight import check_workers
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.splits import clips_of
@@ -18,7 +17,7 @@ from affectbench.features.extractor import TextExtractor
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Stream
 from affectbench.sheets import Sheet, render
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.whole_files import replacing
 from affectbench.workers import Workers
 

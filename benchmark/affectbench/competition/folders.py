@@ -12,7 +12,6 @@ from typing import Literal
 import tomli_w
 from pydantic import Field
 
-from affectbench.competition.access import open_local
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import stored_entry
@@ -25,7 +24,7 @@ from affectbench.scoring.predictions import Run, check_run, header_names
 from affectbench.scoring.reference import reference_of
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import load_runs, run_digests
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 
 ENTRY_FILE = "entry.toml"

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from affectbench.competition.access import require_local
 from affectbench.competition.entries import entry_origin, stored_result
 from affectbench.competition.submitting import valid_name
 from affectbench.condition_keys import CLEAN
@@ -15,7 +14,7 @@ from affectbench.features.conditions import Condition, conditions, training_cond
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace
+from affectbench.store.workspace import Workspace, require_local
 from affectbench.training.experiment import Experiment, load_learner, plan_experiment
 from affectbench.training.identities import experiment_identity
 from affectbench.training.inputs import Inputs

@@ -17,7 +17,6 @@ from affectbench.competition.access import (
     PRIVATE,
     PUBLIC,
     WHOLE,
-    Forbidden,
     allowed_part,
     allowed_split,
 )
@@ -27,7 +26,7 @@ from affectbench.competition.hosting.rounding import rounded
 from affectbench.competition.hosting.rules import Phase
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, Unavailable, unknown
+from affectbench.errors import Forbidden, Refused, Unavailable, unknown
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, summarise

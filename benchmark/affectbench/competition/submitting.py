@@ -9,7 +9,6 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import open_local
 from affectbench.competition.checking import Predictions, read_submission
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.origin import Origin
@@ -22,7 +21,7 @@ from affectbench.scoring.task import Metric
 from affectbench.store.models import EntryRow
 from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, same_predictions, save_runs
 from affectbench.store.standings import save_scores
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 
 MAX_NAME = 500

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, Unknown, some
+from affectbench.errors import Forbidden, Refused, Unknown, some
 from affectbench.scoring.catalogue import Catalogue
 
 if TYPE_CHECKING:
@@ -87,3 +87,15 @@ def open_workspace(where: WorkspaceLike = None) -> Workspace:
     return Workspace(
         Path(where or os.environ.get("AFFECTBENCH_WORKSPACE") or "workspace").expanduser().resolve()
     )
+
+
+def require_local(workspace: Workspace, action: str) -> None:
+    if workspace.visitor:
+        raise Forbidden(f"visitors cannot {action}")
+
+
+def open_local(where: WorkspaceLike, action: str) -> Workspace:
+    """The workspace, for an `action` that only its local user may take."""
+    workspace = open_workspace(where)
+    require_local(workspace, action)
+    return workspace

@@ -6,11 +6,11 @@ from sklearn.metrics import recall_score
 
 import affectbench
 from affectbench import Refused
-from affectbench.competition.access import Forbidden
 from affectbench.competition.hosting import entering
 from affectbench.competition.hosting.entering import NameTaken, check_files, enter
 from affectbench.competition.hosting.quotas import OverQuota
 from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
+from affectbench.errors import Forbidden
 from affectbench.tables import Upload
 from tests.challenges import (
     CLIPS,

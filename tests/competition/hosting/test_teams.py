@@ -3,8 +3,8 @@ import json
 import pytest
 
 import affectbench
-from affectbench.competition.access import Forbidden
 from affectbench.competition.hosting.teams import team_for_token
+from affectbench.errors import Forbidden
 from tests.challenges import CLIPS, install
 from tests.studies import open_study
 

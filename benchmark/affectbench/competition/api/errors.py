@@ -7,13 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
-from affectbench.competition.access import Forbidden
 from affectbench.competition.hosting.door import Unauthorised
 from affectbench.competition.hosting.entering import NameTaken
 from affectbench.competition.hosting.limits import TooLarge
 from affectbench.competition.hosting.quotas import OverQuota
 from affectbench.competition.hosting.rates import TooFast
-from affectbench.errors import Refused, Unavailable, Unknown
+from affectbench.errors import Forbidden, Refused, Unavailable, Unknown
 from affectbench.progress import log
 
 

@@ -8,12 +8,11 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import open_local
 from affectbench.competition.hosting.tokens import without_tokens
 from affectbench.errors import Refused
 from affectbench.sheets import printable
 from affectbench.store.models import AuditRow
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 
 _LONGEST_DETAIL = 1000
 

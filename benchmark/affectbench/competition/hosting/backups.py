@@ -8,13 +8,12 @@ from typing import cast
 
 from sqlalchemy import URL, insert, select
 
-from affectbench.competition.access import open_local
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.new_folders import new_folder
 from affectbench.errors import Refused
 from affectbench.store.database import Database
 from affectbench.store.models import Base
-from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike
+from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike, open_local
 
 _OWN_FILES = ("tasks", "recipes")
 

@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from affectbench.arrays import Array
-from affectbench.competition.access import PRIVATE, PUBLIC, Forbidden, checkable
+from affectbench.competition.access import PRIVATE, PUBLIC, checkable
 from affectbench.competition.checking import Checked, Source, Submission, check, read_submission
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import Challenge, load_challenge
@@ -24,7 +24,7 @@ from affectbench.competition.origin import Origin
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.competition.submitting import Draft, find_entry, valid_name, write_entry
 from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, count
+from affectbench.errors import Forbidden, Refused, count
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric, Task

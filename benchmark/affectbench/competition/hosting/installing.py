@@ -8,7 +8,6 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import open_local
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import HeldSplit, held_splits, load_challenge
 from affectbench.competition.hosting.parts import draw
@@ -18,7 +17,7 @@ from affectbench.errors import Refused, some
 from affectbench.progress import log
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.store.models import ChallengeRow, EntryRow, TryRow
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import fold
 
 Event = tuple[Phase, Reference]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import soundfile
 
-from affectbench.competition.access import open_local, visible_splits
+from affectbench.competition.access import visible_splits
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.describing import blank_submission
 from affectbench.competition.hosting.audit import record_alone
@@ -19,7 +19,7 @@ from affectbench.errors import Refused, count
 from affectbench.progress import log, progress
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import fold
 
 Recording = tuple[str, Path, bool]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import Forbidden, not_yet_open
+from affectbench.competition.access import not_yet_open
 from affectbench.competition.hosting.rules import Phase, in_words
-from affectbench.errors import Refused, count
+from affectbench.errors import Forbidden, Refused, count
 from affectbench.store.models import EntryRow, TryRow
 
 

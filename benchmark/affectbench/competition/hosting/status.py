@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from affectbench.competition.access import PUBLIC, Forbidden, default_split
+from affectbench.competition.access import PUBLIC, default_split
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import load_challenge
 from affectbench.competition.hosting.quotas import allowance, require_open
@@ -18,7 +18,7 @@ from affectbench.competition.scope import scope_of
 from affectbench.competition.submitting import valid_name
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
-from affectbench.errors import unknown
+from affectbench.errors import Forbidden, unknown
 from affectbench.store.challenges import is_final
 from affectbench.store.models import EntryRow, RunRow, TryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
