@@ -136,7 +136,7 @@ def read_submission(
 
     first = [read(sources[0])]  # Popped, so that it is freed once it is checked.
     reference = reference_of(task, manifest, _split_of(task, manifest, first[0]) if split is None else split)
-    tables = [first.pop, *(partial(read, source) for source in sources[1:])]
+    tables: list[Callable[[], Table]] = [first.pop, *(partial(read, source) for source in sources[1:])]
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         # A server has other requests for its cores, and holds one table of an upload at a time.
         results = list(map(checked, tables) if workspace.visitor else pool.map(checked, tables))
