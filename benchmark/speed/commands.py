@@ -1,6 +1,7 @@
 """Every command that needs no audio, and its Python call, against the same job in plain.py."""
 
 import logging
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -16,11 +17,13 @@ from timing import Ratio, best_of, python, report
 import affectbench as ab
 from affectbench.corpora.hume_vb import LABEL_FILES
 from affectbench.corpora.msp_podcast import ATTRIBUTES
+from affectbench.store import manifests
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 
 SEEDS, ENTRIES = 5, 10
+LIBRARIES = "import gc; gc.disable(); import click, pandas, sqlalchemy.orm; from pydantic import BaseModel; gc.freeze()"
 RULES = """name = "Timed"
 [[phases]]
 tasks = ["{task}"]
@@ -41,6 +44,7 @@ class Job:
     command: str
     call: Callable[[int], object]
     script: str
+    before: Callable[[int], object] = lambda n: None
 
 
 def prepared(folder: Path, size: str) -> dict[str, str]:
@@ -73,6 +77,11 @@ def jobs(f: Path, words: dict[str, str]) -> Iterator[Job]:
     for entry in range(ENTRIES):
         ab.submit(task, f / "ab"[entry % 2], f"e{entry}", **w)
         plain.submit(f / "p", str(f / "ab"[entry % 2]), f"e{entry}")
+
+    def rename_export(n: int) -> None:
+        (file,) = (f / "ours").rglob("entry.toml")
+        file.write_text(re.sub(r"(?m)^name = .*", f'name = "y{n}"', file.read_text()))
+
     yield Job(
         "data import",
         "--workspace {f}/new{n} data import {corpus} {f}/corpus",
@@ -86,6 +95,7 @@ def jobs(f: Path, words: dict[str, str]) -> Iterator[Job]:
         "import_labels {f}/new{n} {f}/own",
     )
     yield Job("data list", "data list", lambda _: ab.list_corpora(**w), "splits {f}/p")
+    yield Job("tasks", "tasks", lambda _: ab.list_tasks(**w), "scores {f}/p")
     yield Job("tasks TASK", "tasks {task}", lambda _: ab.describe_task(task, **w), "splits {f}/p")
     yield Job(
         "tasks --template",
@@ -136,6 +146,7 @@ def jobs(f: Path, words: dict[str, str]) -> Iterator[Job]:
         "entries sync {f}/ours",
         lambda _: ab.sync_entries(f / "ours", **w),
         "submit {f}/p {f}/theirs s{n}",
+        rename_export,
     )
     yield Job(
         "submit",
@@ -143,34 +154,47 @@ def jobs(f: Path, words: dict[str, str]) -> Iterator[Job]:
         lambda n: ab.submit(task, f / "a", f"s{n}", **w),
         "submit {f}/p {f}/a s{n}",
     )
+    yield Job(
+        "entries withdraw",
+        "entries withdraw {task} e9",
+        lambda _: ab.withdraw(task, "e9", **w),
+        "change {f}/p",
+        lambda _: ab.submit(task, f / "b", "e9", **w),
+    )
     yield Job("team add", "team add t{n}", lambda n: ab.add_team(f"t{n}", **w), "change {f}/p")
+    yield Job("team list", "team list", lambda _: ab.list_teams(**w), "scores {f}/p")
+    yield Job("host --log", "host --log", lambda _: ab.audit_log(**w), "scores {f}/p")
     yield Job(
         "host --kit",
         "host {f}/rules.toml --replace --kit {f}/new{n}",
         lambda n: (ab.host(f / "rules.toml", replace=True, **w), ab.write_kit(f / f"new{n}", **w)),
-        "template {f}/p {split} {targets}",
+        "kit {f}/p {f}/new{n} {split} {targets}",
     )
 
 
 def ratios(job: Job, size: str, words: dict[str, str]) -> Iterator[Ratio]:
-    def filled(text: str) -> list[str]:
-        return shlex.split(text.format(n=next(fresh), **words))
+    def best(repeats: int, text: str, work: Callable[[int, list[str]], object]) -> float:
+        def once() -> float:
+            job.before(n := next(fresh))
+            manifests._loaded.clear()  # The script reads its labels each time too.
+            return best_of(1, lambda: work(n, shlex.split(text.format(n=n, **words))))
 
-    def script() -> object:
-        name, folder, *rest = filled(job.script)
-        return getattr(plain, name)(Path(folder), *rest)
+        return min(once() for _ in range(repeats))
 
-    command = partial(python, "-m", "affectbench", "--workspace", Path(words["f"], "w"))
-    theirs, ours = best_of(3, script), best_of(3, lambda: job.call(next(fresh)))
-    yield Ratio(f"{job.title}, {size}, from Python", "plain pandas", theirs, ours)
-    theirs = best_of(2, lambda: python(plain.__file__, *filled(job.script)))
-    ours = best_of(2, lambda: command(*filled(job.command)))
-    yield Ratio(f"{job.title}, {size}, from the shell", "plain pandas", theirs, ours)
+    theirs = best(3, job.script, lambda _, w: getattr(plain, w[0])(Path(w[1]), *w[2:]))
+    yield Ratio(
+        f"{job.title}, {size}, from Python", "plain.py", theirs, best(3, "", lambda n, _: job.call(n))
+    )
+    theirs = best(2, job.script, lambda _, w: python(plain.__file__, *w))
+    ours = best(2, "--workspace {f}/w " + job.command, lambda _, w: python("-m", "affectbench", *w))
+    yield Ratio(f"{job.title}, {size}, from the shell", "plain.py", theirs, ours)
 
 
 def measure() -> Iterator[Ratio]:
     """Arguments narrow it to some sizes, and to the jobs that start with some words."""
     logging.disable()
+    theirs, ours = (best_of(5, partial(python, "-c", code)) for code in ("import pandas", LIBRARIES))
+    yield Ratio("starting our libraries, with nothing of ours", "import pandas", theirs, ours)
     sizes = [size for size in ("small", "long", "wide") if size in sys.argv] or ["small", "long", "wide"]
     titles = tuple(word for word in sys.argv[1:] if word not in sizes) or ""
     for size in sizes:

@@ -30,8 +30,17 @@ def splits(folder: Path) -> object:
     return _labels(folder, ["Split", "Speaker"]).groupby("Split")["Speaker"].agg(["size", "nunique"])
 
 
-def template(folder: Path, split: str, *targets: str) -> object:
+def template(folder: Path, split: str, *targets: str) -> str:
     return _labels(folder, ["Split"]).query("Split == @split").reindex(columns=list(targets)).to_csv()
+
+
+def kit(folder: Path, to: str, split: str, *targets: str) -> object:
+    Path(to).mkdir()
+    Path(to, "template.csv").write_text(template(folder, split, *targets))
+    labels = _labels(folder, ["Split", "Speaker", *targets])
+    return labels[~labels["Split"].str.startswith("Test") & (labels["Split"] != split)].to_csv(
+        Path(to, "labels.csv")
+    )
 
 
 def check(folder: Path, file: str) -> object:

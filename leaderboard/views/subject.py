@@ -148,7 +148,7 @@ def imported_tasks(request: Request) -> list[str]:
 
 def phase_of(request: Request, task: str, split: str | None) -> Phase | None:
     rules = request.fetch(challenge)
-    return next((p for p in (rules.phases if rules else ()) if task in p.tasks and p.split == split), None)
+    return rules.phase(task, split) if rules else None
 
 
 def chosen(

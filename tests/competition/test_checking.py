@@ -123,6 +123,9 @@ def test_each_bad_seed_is_named(study, tmp_path):
         table.iloc[i:].to_csv(tmp_path / f"{i}.csv", index=False)
     with pytest.raises(Refused, match=r"(?s)2 of the 3 files.*1\.csv.*2\.csv"):
         affectbench.check("heat", tmp_path)
+    (tmp_path / "0.csv").write_text("")
+    with pytest.raises(Refused, match=r"(?s)3 of the 3 files.*0\.csv is empty.*2\.csv"):
+        affectbench.check("heat", tmp_path, split="test")
 
 
 def chances(table):

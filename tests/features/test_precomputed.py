@@ -68,7 +68,18 @@ def write_folder(folder, last="b", end=""):
 def test_every_format_is_matched_by_id(tmp_path, name, write):
     write(tmp_path / name)
     assert read(tmp_path / name).matrix().tolist() == EXPECTED
-    assert read(tmp_path / name, "frames").lengths().tolist() == [1, 1]
+    if name not in ("arrays", "keyed.npz"):
+        assert read(tmp_path / name, "frames").lengths().tolist() == [1, 1]
+
+
+def test_a_head_that_takes_frames_gets_them_all_or_is_refused(tmp_path):
+    write_arrays(tmp_path / "arrays")
+    assert read(tmp_path / "arrays").matrix().tolist() == EXPECTED
+    frames = read(tmp_path / "arrays", "frames").source.read(np.arange(2))
+    assert [clip.tolist() for clip in frames] == [[[3, 4]], [[1, 2], [2, 2]]]
+    np.savez(tmp_path / "keyed.npz", **ARRAYS)
+    with pytest.raises(Refused, match="For frames, give a folder"):
+        read(tmp_path / "keyed.npz", "frames")
 
 
 def test_labels_and_text_among_the_columns_are_not_features(tmp_path):
@@ -116,11 +127,13 @@ def test_a_changed_file_is_read_again(tmp_path):
         ("f.parquet", VECTORS.assign(embedding=[[1], [1, 2]]).to_parquet, "equally many numbers"),
         ("f.parquet", VECTORS.assign(embedding=[[1, None], [1, 2]]).to_parquet, "2: feature 1"),
         ("f.parquet", VECTORS.assign(other=EXPECTED).to_parquet, "It has: embedding, other"),
+        ("f.parquet", TABLE.assign(emotion_probs=[[0, 1]] * 3).to_parquet, "It has: emotion_probs. Rename"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], y_onehot=np.eye(2)), "needs the arrays"),
         ("f", lambda path: write_arrays(path, **{"10": [1, 2, 3]}), r"10.npy has the shape \(3,\)"),
         (
             "f",
             lambda path: write_arrays(path, **{"10": [1, np.inf]}),
-            r"not a finite number in 1 file\n.*10.npy",
+            "10.npy has a feature that is not a finite number",
         ),
         ("f", lambda path: write_arrays(path, **{"10": np.array([None])}), "10.npy cannot be read"),
         ("features", lambda path: (path / "ComParE").mkdir(parents=True), "Try: .*ComParE"),

@@ -104,6 +104,25 @@ def test_settings_that_hold_functions_sets_or_long_arrays_have_one_identity_for_
     assert first == again != other
 
 
+@pytest.mark.parametrize("made", ["(lambda gain: lambda w: gain * w)({})", "partial(np.clip, a_min={})"])
+def test_a_function_among_the_settings_counts_with_the_values_that_it_holds(tmp_path, monkeypatch, made):
+    value = made.format('__import__("os").environ["GAIN"]').replace(
+        "partial", '__import__("functools").partial'
+    )
+    field = f'shape: object = __import__("dataclasses").field(default_factory=lambda: {value})'
+    spec, identities = write_plugin(tmp_path / "p.py", field + EXTRACT), []
+    for gain in "121":
+        monkeypatch.setenv("GAIN", gain)
+        identities.append(load_features(spec)[0].prepare())
+    assert identities[0] == identities[2] != identities[1]
+
+
+def test_a_setting_whose_value_cannot_be_told_is_refused(tmp_path):
+    spec = write_plugin(tmp_path / "p.py", "noise: object = np.random.default_rng(0)" + EXTRACT)
+    with pytest.raises(Refused, match=r"holds a Generator.*shapes_features"):
+        load_features(spec)[0].prepare()
+
+
 def test_a_path_in_quotes_may_hold_commas_and_plus_signs(tmp_path):
     spec = write_plugin(tmp_path / "c++, v2" / "p.py", "note: str = ''" + EXTRACT)
     plugin, built_in = load_features(f'"{spec}",note="a+b"+logmel')

@@ -129,6 +129,15 @@ def test_a_workspace_from_a_newer_release_is_refused_untouched(study):
     assert (done.returncode, "newer affectbench" in done.stderr, file.read_bytes()) == (1, True, before)
 
 
+def test_another_programs_table_is_not_adopted(tmp_path):
+    (tmp_path / "workspace").mkdir()
+    with closing(sqlite3.connect(tmp_path / "workspace" / "affectbench.db")) as connection:
+        connection.execute("CREATE TABLE runs (pace)")
+        with pytest.raises(OSError, match="table runs already exists"):
+            open_study(tmp_path / "workspace", CLIPS)
+        assert connection.execute("SELECT name FROM sqlite_master").fetchall() == [("runs",)]
+
+
 def test_a_damaged_database_is_a_plain_error(tmp_path, shell):
     (tmp_path / "workspace").mkdir()
     (tmp_path / "workspace" / "affectbench.db").write_text("not a database, " * 100)

@@ -134,9 +134,11 @@ def read_submission(
         except Refused as refusal:
             return Refused(refusal.message, refusal.problems)  # Its traceback would hold on to the table.
 
-    first = [read(sources[0])]  # Popped, so that it is freed once it is checked.
-    reference = reference_of(task, manifest, _split_of(task, manifest, first[0]) if split is None else split)
-    tables: list[Callable[[], Table]] = [first.pop, *(partial(read, source) for source in sources[1:])]
+    first = [read(sources[0])] if split is None else []  # Popped, so that it is freed once it is checked.
+    reference = reference_of(task, manifest, _split_of(task, manifest, first[0]) if first else split)
+    tables: list[Callable[[], Table]] = [partial(read, source) for source in sources]
+    if first:
+        tables[0] = first.pop
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         # A server has other requests for its cores, and holds one table of an upload at a time.
         results = list(map(checked, tables) if workspace.visitor else pool.map(checked, tables))

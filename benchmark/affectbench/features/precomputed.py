@@ -14,7 +14,7 @@ from affectbench.errors import Refused, count, some
 from affectbench.features.built_in import Precomputed
 from affectbench.features.cache import DIGESTS, shelf_of
 from affectbench.features.digests import array_digest, digest_of, file_digests
-from affectbench.features.precomputed_clips import SUFFIXES, reader_like
+from affectbench.features.precomputed_clips import SUFFIXES, pooled, reader_like
 from affectbench.features.precomputed_corpus import Rows, read_rows
 from affectbench.features.shards import Stored, new_shard
 from affectbench.features.streams import Form, InMemory, Source
@@ -37,11 +37,15 @@ def precomputed_identity(spec: Spec, clips: pd.DataFrame, cache: Path) -> str:
 
 def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path) -> Source:
     if form not in ("pooled", "frames"):
-        raise Refused(f"precomputed features are one vector for each clip: they have no {form}")
+        raise Refused(f"precomputed features are vectors or frames: they have no {form}")
     path = configure(Precomputed, spec).path
     if path.is_dir():
-        return replace(_from_folder(str(spec), _clip_files(path, clips), cache), flat=form == "pooled")
+        return replace(_from_folder(str(spec), _clip_files(path, clips), form, cache), flat=form == "pooled")
     _, given, rows = _matched(path, clips, cache)
+    if form == "frames" and given.averaged:
+        raise Refused(
+            f"{path} is read as a mean over frames. For frames, give a folder of one .npy file per clip."
+        )
     values: Floats32 = given.values[rows]
     return InMemory(values if form == "pooled" else values[:, None])
 
@@ -104,23 +108,22 @@ def _clip_files(folder: Path, clips: pd.DataFrame) -> list[str]:
     return [str(files[row]) for row in rows]
 
 
-def _from_folder(spec: str, files: list[str], cache: Path) -> Stored:
+def _from_folder(spec: str, files: list[str], form: Form, cache: Path) -> Stored:
     """Reading tens of thousands of files is slow, so their rows are cached like any features."""
     digests = _digests(files, cache)
     layout, read = reader_like(files[0])
-    shelf = shelf_of(cache, spec, digest_of("clip files 1", layout), "pooled", CLEAN)
+    shelf = shelf_of(cache, spec, digest_of("clip files 1", layout), form, CLEAN)
     if (stored := shelf.find(digests)).found.all():
         return stored
     missing = np.flatnonzero(~stored.found)
     with shelf.filling(), progress(f"Reading {count(len(missing), 'file')}", len(missing)) as advance:
         for start in range(0, len(missing), _CLIPS_AT_ONCE):
             rows = missing[start : start + _CLIPS_AT_ONCE]
-            with np.errstate(over="ignore"):
-                values = read([files[row] for row in rows]).astype(np.float32)
-            if faulty := [files[row] for row in rows[~np.isfinite(values).all(axis=1)]]:
-                raise Refused(f"a feature is not a finite number in {count(len(faulty), 'file')}", faulty)
-            with new_shard(shelf.folder) as add:
-                for row, vector in zip(rows, values, strict=True):
-                    add(digests[row], [vector[None]])
+            with new_shard(shelf.folder) as add, np.errstate(over="ignore"):
+                for row, frames in zip(rows, read([files[row] for row in rows]), strict=True):
+                    values = np.array(frames if form == "frames" else [pooled(frames)], np.float32)
+                    if not np.isfinite(values).all():
+                        raise Refused(f"{files[row]} has a feature that is not a finite number")
+                    add(digests[row], [values])
             advance(len(rows))
     return shelf.find(digests)

@@ -1,6 +1,6 @@
 """Reading precomputed features that have a file for each clip: openSMILE's tables, or NumPy arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -14,17 +14,17 @@ SUFFIXES = (".csv", ".npy")
 MAX_CLIP_TABLE_BYTES = 1 << 20
 
 
-def reader_like(file: str) -> tuple[object, Callable[[list[str]], Array]]:
-    """The file's layout, and what gives a row for each of some files, which must share that layout."""
+def reader_like(file: str) -> tuple[object, Callable[[list[str]], Iterable[Array]]]:
+    """The file's layout, and what gives the `(frames, dim)` of each of some files, which must share that layout."""
     if file.endswith(".npy"):
-        dim = len(_vector(file))
-        return dim, partial(_vectors, dim)
+        dim = _array(file).shape[1]
+        return dim, partial(map, partial(_array, dim=dim))
     header = _header_and_row(file)[0]
     return header, partial(_tables, header)
 
 
-def pooled(array: Array, name: str, dim: int | None = None) -> Array:
-    """One clip's `(dim,)`, or the mean of its `(frames, dim)`. A model's batch of one counts as its clip."""
+def frames_of(array: Array, name: str, dim: int | None = None) -> Array:
+    """One clip's `(dim,)` or `(frames, dim)`, as the latter. A model's batch of one counts as its clip."""
     frames = np.atleast_2d(array[0] if array.ndim == 3 and len(array) == 1 else array)
     if frames.ndim > 2 or not (array.ndim and array.size) or array.dtype.kind not in "biuf":
         raise Refused(f"{name} must be (dim,) or (frames, dim) numbers, not {array.shape} of {array.dtype}")
@@ -32,20 +32,20 @@ def pooled(array: Array, name: str, dim: int | None = None) -> Array:
         raise Refused(
             f"{name} has the shape {array.shape}, but the other clips are ({dim},) or (frames, {dim})"
         )
+    return frames
+
+
+def pooled(frames: Array) -> Array:
     with np.errstate(invalid="ignore"):
         return np.asarray(frames.mean(axis=0, dtype=np.float64))
 
 
-def _vector(file: str, dim: int | None = None) -> Array:
+def _array(file: str, dim: int | None = None) -> Array:
     try:
         array = np.lib.format.open_memmap(file, "r")
     except (ValueError, OSError) as error:
         raise Refused(f"{file} cannot be read as an array of numbers: {error}") from None
-    return pooled(array, file, dim)
-
-
-def _vectors(dim: int, files: list[str]) -> Array:
-    return np.stack([_vector(file, dim) for file in files])
+    return frames_of(array, file, dim)
 
 
 def _header_and_row(file: str) -> tuple[bytes, bytes]:
@@ -72,4 +72,4 @@ def _tables(header: bytes, files: list[str]) -> Array:
     if len(faults := np.argwhere(np.isnan(values))):
         row, column = faults[0]
         raise Refused(f"{files[row]}: the column {table.columns[1 + column]} does not hold a number")
-    return values
+    return values[:, None]

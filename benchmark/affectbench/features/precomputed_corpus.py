@@ -15,7 +15,7 @@ import pyarrow as pa
 from affectbench.arrays import Array, Floats32, Ints
 from affectbench.clip_ids import ID_COLUMNS
 from affectbench.errors import Refused, some
-from affectbench.features.precomputed_clips import pooled
+from affectbench.features.precomputed_clips import frames_of, pooled
 from affectbench.progress import log
 from affectbench.tables import Table, fold, read_table
 from affectbench.tables.limits import FILE_LIMITS
@@ -23,6 +23,8 @@ from affectbench.tables.limits import FILE_LIMITS
 MAX_NPZ_BYTES = 8 << 30
 _ID_NAMES = (*ID_COLUMNS, "name", "path", "file_path", "audio_path", "audio", "wav", "key")
 _IDS = tuple(name + ending for ending in ("", "s") for name in _ID_NAMES)
+_FEATURES = re.compile(r"x|.*(feature|feat|embedding|emb|vector)s?")
+"""Arrays and lists under any other name could as well be one-hot labels."""
 _NOT_FEATURES = {"start", "end", "frametime", "frameindex"}
 _ROW_NUMBERS = re.compile(r"index|(index)?level\d|unnamed:[\d.]+")
 """What pandas calls an index, each time that it is saved or reset."""
@@ -40,6 +42,8 @@ class Rows:
     values: Floats32
     columns: tuple[str, ...] = ()
     lines: Ints | None = None
+    averaged: bool = False
+    """Whether the file has frames, of which `values` are the means."""
 
     @cached_property
     def finite(self) -> Array:
@@ -72,7 +76,7 @@ def _from_npz(path: Path, left_out: set[str]) -> Rows:
         with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
             if sum(member.file_size for member in archive.infolist()) > MAX_NPZ_BYTES:
                 raise Refused(f"{path} holds more than 8 GiB, the limit for an .npz file")
-            ids, values = _ids_and_values(path, arrays, left_out)
+            ids, values, averaged = _ids_and_values(path, arrays, left_out)
             ids = ids.astype(str)
     except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         advice = [_HOW_TO_SAVE] if "pickle" in str(error) else []
@@ -84,27 +88,27 @@ def _from_npz(path: Path, left_out: set[str]) -> Rows:
             f'{path}: "ids" must be (clips,) and "features" must be (clips, dim) numbers, '
             f"not {ids.shape} and {values.shape} of {values.dtype}"
         )
-    return Rows(pd.Series(ids, dtype="str"), values.astype(np.float32, copy=False))
+    return Rows(pd.Series(ids, dtype="str"), values.astype(np.float32, copy=False), averaged=averaged)
 
 
-def _ids_and_values(path: Path, arrays: Mapping[str, Array], left_out: set[str]) -> tuple[Array, Array]:
-    """An array of ids beside one matrix that is no label, or else an array named after each clip."""
+def _ids_and_values(path: Path, arrays: Mapping[str, Array], left_out: set[str]) -> tuple[Array, Array, bool]:
+    """An array of ids beside one of features, or else an array named after each clip."""
     names = {fold(name): name for name in arrays}
     id_name = next((names[fold(name)] for name in _IDS if fold(name) in names), None)
-    if id_name and "features" in names:
-        return np.asarray(arrays[id_name]), np.asarray(arrays[names["features"]])
-    others = [name for name in arrays if name != id_name and fold(name) not in left_out]
-    if id_name:
-        matrices = [matrix for name in others if (matrix := np.asarray(arrays[name])).ndim > 1]
-        if len(matrices) == 1:
-            return np.asarray(arrays[id_name]), matrices[0]
-    elif len(others) == len(arrays) > 1 and not names.keys() & {"features", "x", "arr0"}:
-        vectors: list[Array] = []
-        for name in others:
-            vectors.append(
-                pooled(np.asarray(arrays[name]), f"{path}: {name}", len(vectors[0]) if vectors else None)
+    found = (
+        ["features"] if "features" in names else list(filter(_FEATURES.fullmatch, names.keys() - left_out))
+    )
+    if id_name and len(found) == 1:
+        return np.asarray(arrays[id_name]), np.asarray(arrays[names[found[0]]]), False
+    if not (id_name or found or names.keys() & {"arr0", *left_out}) and len(arrays) > 1:
+        vectors, averaged = list[Array](), False
+        for name in arrays:
+            frames = frames_of(
+                np.asarray(arrays[name]), f"{path}: {name}", len(vectors[0]) if vectors else None
             )
-        return np.array(others), np.stack(vectors)
+            vectors.append(pooled(frames))
+            averaged |= len(frames) > 1
+        return np.array(list(arrays)), np.stack(vectors), averaged
     raise Refused(f'{path} needs the arrays "ids" and "features". It has: {some(list(arrays))}.')
 
 
@@ -152,10 +156,12 @@ def _column_of_vectors(path: Path, left_out: set[str]) -> tuple[str, Array] | No
     if not (fields := [field for field in fields if not pa.types.is_string(field.type.value_type)]):
         return None
     name, about = fields[0].name, parquet.metadata
-    if len(fields) > 1 or not pa.types.is_primitive(fields[0].type.value_type):
+    flat = pa.types.is_primitive(fields[0].type.value_type)
+    if len(fields) > 1 or not flat or not _FEATURES.fullmatch(fold(name)):
         found = some([field.name for field in fields])
         raise Refused(
-            f"{path} must have one column of vectors, with a flat list for each clip. It has: {found}."
+            f'{path} may have one column of lists, named like "features" or "embedding", with a flat list for '
+            f"each clip. It has: {found}. Rename it, or drop what is not features."
         )
     groups = map(about.row_group, range(about.num_row_groups))
     numbers = sum(group.column(i).num_values for group in groups for i in range(about.num_columns))

@@ -8,6 +8,7 @@ import pkgutil
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -211,11 +212,20 @@ def _stable(setting: object) -> object:
         return _stable(list(setting.items()))
     if isinstance(setting, tuple | list):
         return tuple(map(_stable, setting))
-    return (
-        setting
-        if isinstance(setting, str | Path | float | int | None)
-        else re.sub(r" at 0x\w+", "", repr(setting))
-    )
+    if isinstance(setting, str | Path | float | int | None):
+        return setting
+    if isinstance(setting, partial):
+        return _stable((setting.func, setting.args, setting.keywords))
+    if callable(setting) and inspect.isfunction(function := inspect.unwrap(setting)):
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        place = (function.__module__, function.__qualname__, function.__code__.co_firstlineno)
+        return _stable((place, function.__defaults__, function.__kwdefaults__, cells))
+    if " at 0x" in repr(setting):
+        raise Refused(
+            f"a setting holds a {type(setting).__name__}, whose value the feature cache cannot tell. "
+            'Make it in load(), or give its field metadata={"shapes_features": False}.'
+        )
+    return repr(setting)
 
 
 def _named_files(setting: object) -> list[Path]:

@@ -115,12 +115,14 @@ def clips_of(task: Task, manifest: Manifest, split: str | None = None) -> Refere
 
 
 def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
-    """The reference of `split`, or of the task's default split. It is shared, so it must not be changed."""
+    """The reference of `split`, or of the task's default split. It is shared between callers."""
     known = _references.setdefault(manifest, {})
     if (key := (task.model_dump_json(), resolve_split(task, manifest, split))) not in known:
         bare = clips_of(task, manifest, split)
         where = f"split {bare.split} of {manifest.corpus}"
-        known[key] = replace(bare, labels=_labels(task, manifest.clips, bare.rows, bare.ids, where))
+        if (labels := _labels(task, manifest.clips, bare.rows, bare.ids, where)) is not None:
+            labels.flags.writeable = False
+        known[key] = replace(bare, labels=labels)
     return known[key]
 
 

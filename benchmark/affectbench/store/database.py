@@ -109,7 +109,7 @@ def migrate(connection: Connection, revision: str = REVISION) -> None:
 
 def _create(connection: Connection) -> None:
     """What the migrations would make of an empty database, without the wait for Alembic."""
-    Base.metadata.create_all(connection)
+    Base.metadata.create_all(connection, checkfirst=False)  # Another program's table is not adopted.
     _VERSION.create(connection)
     connection.execute(_VERSION.insert().values(version_num=REVISION))
 

@@ -1,12 +1,15 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 import pytest
-from sqlalchemy import event
 
 import affectbench
 from affectbench.competition.hosting.entering import enter
 from affectbench.competition.hosting.teams import team_for_token
 from affectbench.store.workspace import open_workspace
 from tests.challenges import CLIPS, install, opaque, uploads
-from tests.studies import open_study
+from tests.studies import guesses, open_study
 
 
 @pytest.fixture
@@ -16,21 +19,11 @@ def study(tmp_path):
     return study
 
 
-def test_a_backup_is_of_one_moment_and_carries_the_challenge_on(database, study, tmp_path, monkeypatch):
+def test_a_backup_carries_the_challenge_on(database, study, tmp_path, monkeypatch):
     token, red = affectbench.add_team("red", workspace=study), study.as_visitor("red")
     enter("heat", uploads(study, runs=3), "before", workspace=red)
     board, names = affectbench.board("heat", workspace=red).as_json(), opaque(study)
-    late = [uploads(study, seed=1)]
-
-    @event.listens_for(study.database.engine, "before_cursor_execute")
-    def submit_between_two_tables(connection, cursor, statement, *_):
-        if statement.rstrip().endswith("FROM runs") and late:
-            enter("heat", late.pop(), "during", workspace=red)
-
     copy = open_workspace(affectbench.backup(tmp_path / "copy", workspace=study))
-    assert bool(late) == (
-        study.database.engine.name == "sqlite"
-    )  # Which is copied in one step, not by tables.
     monkeypatch.delenv("AFFECTBENCH_DATABASE_URL", raising=False)
     assert sorted(file.name for file in copy.path.iterdir()) == ["affectbench.db", "tasks"]
     assert copy.path.stat().st_mode & 0o077 == 0
@@ -38,6 +31,31 @@ def test_a_backup_is_of_one_moment_and_carries_the_challenge_on(database, study,
     assert affectbench.board("heat", workspace=copy.as_visitor("red")).as_json() == board
     assert (opaque(copy), team_for_token(copy, token)) == (names, "red")
     assert not enter("heat", uploads(copy, seed=2), "after", workspace=copy.as_visitor("red")).repeated
+
+
+def test_a_backup_during_submissions_is_of_one_moment(database, study, tmp_path):
+    def submit():
+        for seed in range(40):
+            affectbench.submit(
+                "heat", guesses(CLIPS[CLIPS["split"] == "val"], "heat", seed=seed, runs=3), str(seed)
+            )
+
+    copies = []
+    with ThreadPoolExecutor(1) as pool:
+        submitting = pool.submit(submit)
+        while not submitting.done():
+            copies.append(affectbench.backup(tmp_path / f"copy {len(copies)}", workspace=study))
+        submitting.result()
+    sizes = set()
+    for copy in copies:
+        with closing(sqlite3.connect(copy / "affectbench.db")) as connection:
+            counts = (
+                connection.execute(f"SELECT count(*) FROM {table}") for table in ("entries", "runs", "scores")
+            )
+            (entries,), (runs,), (scores,) = (rows.fetchone() for rows in counts)
+        assert (runs, scores) == (3 * entries, entries)
+        sizes.add(entries)
+    assert any(0 < size < 40 for size in sizes)
 
 
 def test_a_backup_overwrites_nothing(study, shell):

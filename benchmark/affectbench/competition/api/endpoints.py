@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
 from starlette.responses import JSONResponse, Response
 
 from affectbench.competition import boards, comparing, describing, entries
@@ -52,7 +51,7 @@ def _task(workspace: Workspace, task: str) -> Response:
 
 
 def _template(workspace: Workspace, **query: Any) -> Response:
-    return _csv(describing.template(workspace=workspace, **query))
+    return Response(csv_bytes(describing.template(workspace=workspace, **query)), media_type="text/csv")
 
 
 def _board(workspace: Workspace, **query: Any) -> Response:
@@ -71,7 +70,9 @@ def _entry(workspace: Workspace, **query: Any) -> Response:
 
 
 def _predictions(workspace: Workspace, **query: Any) -> Response:
-    return _csv(entries.seed_predictions(workspace=workspace, **query))
+    # The server's gzip would take several times as long as making the file, and only halve its digits.
+    content = csv_bytes(entries.seed_predictions(workspace=workspace, **query))
+    return Response(content, headers={"Content-Encoding": "identity"}, media_type="text/csv")
 
 
 def _team(workspace: Workspace) -> Response:
@@ -106,11 +107,6 @@ def _pick(workspace: Workspace, task: str, form: Form) -> Response:
 def _withdraw(workspace: Workspace, task: str, form: Form) -> Response:
     status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
     return _team(workspace)
-
-
-def _csv(table: pd.DataFrame) -> Response:
-    """The server's gzip would take several times as long as making the file, and only halve its digits."""
-    return Response(csv_bytes(table), headers={"Content-Encoding": "identity"}, media_type="text/csv")
 
 
 def parameters(endpoint: Read, query: Mapping[str, str]) -> dict[str, str]:

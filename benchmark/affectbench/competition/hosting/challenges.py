@@ -36,8 +36,7 @@ class Challenge:
         return {corpus for corpus, _ in self.held}
 
     def phase(self, task: Task, split: str) -> Phase | None:
-        phases = self.rules.phases if (task.corpus, split) in self.held else ()
-        return next((phase for phase in phases if task.name in phase.tasks and phase.split == split), None)
+        return self.rules.phase(task.name, split) if (task.corpus, split) in self.held else None
 
 
 def keyed(secret: str, *words: str) -> str:

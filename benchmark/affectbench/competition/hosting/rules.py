@@ -74,6 +74,9 @@ class Rules(Declaration):
             raise ValueError("give each phase a name of its own")
         return self
 
+    def phase(self, task: str, split: str | None) -> Phase | None:
+        return next((phase for phase in self.phases if task in phase.tasks and phase.split == split), None)
+
     def current(self, task: str) -> Phase | None:
         """The task's open phase, or else the last to have closed, or else the first to come."""
         now = datetime.now(UTC)

@@ -1,4 +1,4 @@
-"""Scoring, comparing and ranking at A-VB size, from the shell and from Python."""
+"""Comparing and ranking at A-VB size."""
 
 import sys
 from collections.abc import Iterator
@@ -15,13 +15,6 @@ from affectbench.corpora.hume_vb import LABEL_FILES
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.generated import hume_labels, predictions_for, write_hume
 
-BARE_SCRIPT = """
-import sys, pandas as pd
-truth, guess = (pd.read_csv(path, index_col="File_ID") for path in sys.argv[1:])
-x, y = truth.loc[guess.index, guess.columns], guess
-cov = ((x - x.mean()) * (y - y.mean())).mean()
-print((2 * cov / (x.var(ddof=0) + y.var(ddof=0) + (x.mean() - y.mean()) ** 2)).mean())
-"""
 DRAWS = 100
 """A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""
 
@@ -29,19 +22,6 @@ DRAWS = 100
 def ccc(x: np.ndarray, y: np.ndarray) -> float:
     cov = ((x - x.mean(0)) * (y - y.mean(0))).mean(0)
     return (2 * cov / (x.var(0) + y.var(0) + (x.mean(0) - y.mean(0)) ** 2)).mean()
-
-
-def shell_scoring(folder: Path, name: str, scale: float) -> Ratio:
-    clips, file = hume_labels(scale), folder / "team.csv"
-    labels = write_hume(folder, clips, [f"{name}_info"]) / "labels" / f"{name}_info.csv"
-    table = predictions_for(clips, "Val", LABEL_FILES[f"{name}_info"])
-    table.to_csv(file, index=False)
-    return Ratio(
-        f"score --labels, avb-{name}, {len(table):,} rows",
-        "a bare pandas script",
-        best_of(5, lambda: python("-c", BARE_SCRIPT, labels, file)),
-        best_of(5, lambda: python("-m", "affectbench", "score", f"avb-{name}", file, "--labels", labels)),
-    )
 
 
 def comparison() -> Ratio:
@@ -87,9 +67,6 @@ def boards(folder: Path) -> Ratio:
 def measure() -> Iterator[Ratio]:
     pandas = best_of(5, lambda: python("-c", "import pandas"))
     yield Ratio("--help", "import pandas", pandas, best_of(5, lambda: python("-m", "affectbench", "--help")))
-    with TemporaryDirectory() as folder:
-        for name, scale in (("two", 0.02), ("high", 1), ("culture", 1), ("high", 10)):
-            yield shell_scoring(Path(folder), name, scale)
     yield comparison()
     with TemporaryDirectory() as folder:
         yield boards(Path(folder))
