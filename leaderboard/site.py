@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -16,6 +15,7 @@ from plotly.offline import get_plotlyjs
 
 from affectbench.errors import Refused
 from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.whole_files import filling
 
 from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
 from .charts.style import CONFIG
@@ -49,9 +49,8 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
     folder, visitor = Path(folder).expanduser(), open_workspace(workspace).as_visitor()
     if not visitor.has_database:
         raise Refused(f"there is nothing to report: {visitor.path} is not a workspace, or is empty")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as draft:
-        site = _Site(Path(draft))
+    with filling(folder) as draft:
+        site = _Site(draft)
         site.address_of({"page": ["overview"]})
         while site.waiting:
             name, query = site.waiting.popitem()
@@ -61,7 +60,7 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
         for name in ("pages.css", "site.css", "site.js"):
             site.write(name, (files("affectbench.leaderboard") / "assets" / name).read_bytes())
         site.write("plotly.js", get_plotlyjs())
-        _publish(Path(draft), folder)
+        _publish(draft, folder)
     return folder / "index.html"
 
 

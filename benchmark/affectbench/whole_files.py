@@ -1,8 +1,10 @@
 """Files that a kill or a full disk leaves either whole or as they were."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 from uuid import uuid4
 from zipfile import ZipFile
@@ -20,10 +22,27 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         partial.replace(path)
     except OSError as error:
-        raise Refused(f"{path} could not be written: {error.strerror}") from None
+        raise _unwritten(path, error) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """A hidden folder inside `folder`, for drafts. A disk that fills up is blamed on `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
+            yield Path(draft)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise _unwritten(folder, error) from None
+        raise
+
+
+def _unwritten(path: Path, error: OSError) -> Refused:
+    return Refused(f"{path} could not be written: {error.strerror}")
 
 
 def is_intact_archive(path: Path) -> bool:

@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import affectbench
-from tests.studies import open_study, study_clips
+from tests.studies import guesses, open_study, study_clips
 
 
 def imported_by(*words):
@@ -91,3 +92,23 @@ main.main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("result\nmore\n", "noise\n")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+@pytest.mark.parametrize("words", ["tasks", "--help"])
+def test_output_to_a_full_disk_is_one_plain_error(words):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "affectbench", words], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (1, b"error: No space left on device\n")
+
+
+@pytest.mark.parametrize("words", ["entries export heat a --to out", "report out"])
+def test_a_folder_that_cannot_be_filled_is_named_and_left_without_drafts(tmp_path, words):
+    open_study(tmp_path / "workspace", clips := study_clips(speakers=200))
+    affectbench.submit("heat", guesses(clips, "heat"), "a")
+    command = f"ulimit -f 80; exec {sys.executable} -m affectbench {words}"
+    done = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr[:10]) == (1, "error: out")
+    assert not [path for path in (tmp_path / "out").rglob("*") if path.is_file()]

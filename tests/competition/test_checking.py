@@ -184,3 +184,26 @@ def test_the_signature_follows_the_labels_and_the_speakers_but_not_the_row_order
     assert (
         len({signature(c) for c in (CLIPS, CLIPS.assign(heat=CLIPS["glow"]), CLIPS.assign(speaker="s"))}) == 3
     )
+
+
+@pytest.mark.parametrize(
+    ("task", "truth", "guess"),
+    [
+        ("mood", "label", "y_pred"),
+        ("mood", "label", "predicted_label"),
+        ("mood", "mood", "Mood pred"),
+        ("heat", "heat", "heat_pred"),
+        ("heat", "heat", "heat.1"),
+    ],
+)
+def test_the_truth_beside_the_predictions_is_never_scored_in_their_place(study, task, truth, guess):
+    table = guesses(CLIPS, task)[0].sort_index()
+    expected, renamed = affectbench.score(task, table).score, table.rename(columns={task: guess})
+    assert affectbench.score(task, renamed.assign(y_true=CLIPS[task])).score == expected
+    with pytest.raises(Refused, match=f"more than one column for {task}"):
+        affectbench.score(task, renamed.assign(**{truth: CLIPS[task]}))
+
+
+def test_the_labels_given_as_predictions_are_pointed_out(study):
+    assert "holds the labels themselves" in affectbench.score("heat", CLIPS).warnings[0]
+    assert affectbench.score("heat", guesses(CLIPS, "heat")).warnings == ()

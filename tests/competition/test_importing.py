@@ -61,3 +61,22 @@ def test_an_entry_that_no_longer_covers_the_reference_is_kept_and_shown_as_such(
         affectbench.compare("heat", "a", "a")
     store_manifest(Manifest("study", CLIPS.iloc[:-1]), replace=True)
     assert affectbench.board("heat").rows == before
+
+
+@pytest.mark.parametrize(
+    ("column", "typo", "message"),
+    [("mood", "clam", "classes of mood: clam"), ("heat", -99.0, "outside the range")],
+)
+def test_a_correction_that_would_stop_a_task_from_being_scored_is_refused(column, typo, message):
+    spoilt = CLIPS.iloc[:-1].copy()
+    spoilt.loc[0, column] = typo
+    with pytest.raises(Refused, match=f"{column} could no longer be scored: .*{message}"):
+        store_manifest(Manifest("study", spoilt))
+    assert len(affectbench.board("heat").rows) == 1
+
+
+def test_clips_without_a_speaker_are_counted_in_the_report_and_on_the_board(shell):
+    clips = CLIPS.iloc[:-1].assign(speaker=CLIPS["speaker"].mask(CLIPS.index < 30)).drop(columns="audio")
+    report = affectbench.import_table(clips, "study", replace=True)
+    assert "No speaker id for 30 clips" in " ".join(report.sheets()[0].notes)
+    assert "no speaker id (30)" in shell("board", "heat").stdout

@@ -81,3 +81,9 @@ def test_labels_of_any_other_corpus_are_read_as_a_users_table():
         "split": ["all", "all"],
         "score": [1, 2],
     }
+
+
+@pytest.mark.parametrize("text", ["id,mood\na,x\nid,mood\nb,y\n", "File,corpus v2\nID,mood\na,x\n"])
+def test_a_second_header_is_no_clip(clips, text):
+    with pytest.raises(Refused, match="Keep one header"):
+        clips(text)

@@ -125,8 +125,8 @@ def test_a_workspace_from_a_newer_release_is_refused_untouched(study):
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     before = file.read_bytes()
-    done = in_a_new_process("board", "heat")
-    assert (done.returncode, "newer affectbench" in done.stderr, file.read_bytes()) == (1, True, before)
+    for done in (in_a_new_process("board", "heat"), in_a_new_process("cache", "clear")):
+        assert (done.returncode, "newer affectbench" in done.stderr, file.read_bytes()) == (1, True, before)
 
 
 def test_another_programs_table_is_not_adopted(tmp_path):

@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import os
+import re
 import threading
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -37,6 +39,7 @@ def workbook(*sheets):
 
 
 ROWS = [list(FRAME.columns), *FRAME.to_numpy().tolist()]
+UNNAMED = FRAME.set_index("id").rename_axis(None)
 FORMS = {
     "clean": (CLEAN, [2, 3]),
     "byte-order mark": ("\ufeff" + CLEAN, [2, 3]),
@@ -54,6 +57,11 @@ FORMS = {
     "lines of spaces or separators": (CLEAN.replace("\n", "\n  \n,,,\n"), [4, 7]),
     "title": ('Team 7; "final", run 2\n\n' + CLEAN, [4, 5]),
     "Excel's separator line": ("sep=;\n" + CLEAN.replace(",", ";"), [3, 4]),
+    "title that names an id": ("ID,results of 2024\n" + CLEAN, [3, 4]),
+    "row that groups columns": ("Id,,Labels,\n\n" + CLEAN, [4, 5]),
+    "ids in an unnamed index": (UNNAMED.to_csv(), [2, 3]),
+    "xlsx with an unnamed index": (workbook([["Title"], [None, *ROWS[0][1:]], *ROWS[1:]]), [3, 4]),
+    "Parquet with an unnamed index": (UNNAMED.to_parquet(), [1, 2]),
     "pandas index": (FRAME.to_csv(), [2, 3]),
     "trailing separators": (CLEAN.replace("5\n", "5,\n").replace("1\n", "1,,\n"), [2, 3]),
     "spare cell of two lines": (FRAME.assign(note=["a\nb", ""]).to_csv(index=False), [2, 4]),
@@ -95,6 +103,9 @@ def test_files_as_people_save_them_give_the_clean_result_and_true_lines(form):
         ('id,x\n1,"a\n2,b\n3,c\n', "line 2: a quote is never closed"),
         (gzip.compress(CLEAN.encode())[:-6], "damaged gzip"),
         (workbook(ROWS)[:-40], "damaged .xlsx"),
+        (",x\n0,0.5\n1,0.1\n", 'could be those of the rows. If they are clip ids, call it "id"'),
+        ("id,results\n\na,b,1\n", "do not fit its header on line 1"),
+        (workbook([*ROWS, ["44", "a", "b", "=AVERAGE(D2:D3)"]]), "formulas whose values were never saved"),
         (workbook(ROWS, ROWS), "several sheets"),
         (FRAME.to_parquet()[:-9], "damaged Parquet"),
         (b"\xd0\xcf\x11\xe0" + bytes(50), "old or locked Excel"),
@@ -244,3 +255,25 @@ def test_arrows_threads_are_never_handed_pythons_own_bytes(form, monkeypatch):
     assert len(read(FORMS[form][0])) == 2
     assert [type(buffer) for buffer in given] == [pa.Buffer]
     assert given[0].is_mutable  # One that wraps bytes is not.
+
+
+def test_a_cell_that_holds_the_word_id_is_no_header():
+    assert read(",id,kind\na,b,id\n").text("kind").tolist() == ["id"]
+    assert read("id,x,\nid,1,spare\n").text("x").tolist() == ["1"]
+
+
+@given(st.lists(st.sampled_from("abc"), min_size=1, max_size=12))
+@settings(max_examples=15)
+def test_cells_that_pandas_merges_count_on_every_line(speakers):
+    frame = pd.DataFrame({"speaker": speakers, "id": range(len(speakers)), "x": 0.5})
+    frame.set_index(["speaker", "id"]).to_excel(out := io.BytesIO())
+    assert read(out.getvalue()).text("speaker").tolist() == speakers
+
+
+def test_a_formula_gives_the_value_that_a_spreadsheet_saved():
+    saved = io.BytesIO()
+    with ZipFile(io.BytesIO(workbook([["id", "x"], ["a", "=1/4"]]))) as old, ZipFile(saved, "w") as new:
+        for name in old.namelist():
+            content = re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>0.25</v>", old.read(name))
+            new.writestr(name, content.replace(b' fullCalcOnLoad="1"', b""))
+    assert read(saved.getvalue()).numbers(["x"]).tolist() == [[0.25]]

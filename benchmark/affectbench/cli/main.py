@@ -50,20 +50,18 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"affectbench.cli.{_MODULES[name]}"), name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *words: Any, **options: Any) -> Any:
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
+            return super().main(*words, **options)
         except Refused as refusal:
             lines = [f"error: {refusal.message}", *(f"  {problem}" for problem in refusal.problems)]
             lines += getattr(refusal, "__notes__", [])
         except OSError as error:
-            lines = [f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"]
+            lines = [": ".join(map(str, filter(None, ("error", error.filename, error.strerror or error))))]
         from affectbench.sheets import printable
 
         click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
-        raise click.exceptions.Exit(1)
+        sys.exit(1)
 
 
 class _Messages(logging.Handler):
@@ -120,6 +118,10 @@ def main() -> None:
     try:
         cli(prog_name="affectbench")
     finally:
+        try:
+            print(end="", flush=True)
+        except OSError:  # That has been reported, and Python would try again as it exits.
+            sys.stdout = None
         gc.freeze()
         # While Python waits for threads to finish their units, Ctrl-C ends it at once and without a traceback.
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -68,7 +68,9 @@ class Board:
     synthetic: bool
     clips: int
     speakers: int
-    """How many are known. Each clip of an unknown speaker counts as one more in the test."""
+    """How many are known."""
+    unknown_speakers: int
+    """How many clips have no speaker id. Each counts as one more speaker in the test."""
     optimistic: bool
     rows: list[Row]
     verdicts: Array
@@ -139,6 +141,7 @@ def board(
         synthetic=reference.synthetic,
         clips=len(reference),
         speakers=reference.known_speakers,
+        unknown_speakers=int(reference.groups.max()) + 1 - reference.known_speakers,
         optimistic=not reference.known_speakers,
         rows=[
             _row(contest, *parts) for parts in zip(entries, places.tolist(), ranges, intervals, strict=True)

@@ -26,6 +26,7 @@ def clear_cache(features: str | None = None, *, workspace: WorkspaceLike = None)
     Returns what was deleted. No entry is lost.
     """
     home = open_local(workspace, "use the feature cache")
+    home.corpora()  # Refuses a newer release's workspace.
     cache, models = home.cache, home.models if features is None else None
     chosen = shelves(cache)
     if features is not None:

@@ -150,6 +150,9 @@ def read_submission(
     if refusals:
         raise refusals[0]
     runs, repeats = _distinct(runs)
+    if reference.labels is not None and not workspace.visitor:  # That would tell of the private part.
+        copies = [run.source for run in runs if np.array_equal(run.values, reference.labels)]
+        repeats += [f"{source} holds the labels themselves, not predictions" for source in copies]
     warnings = (*repeats, *(warning for run in runs for warning in run.warnings))
     for warning in () if workspace.visitor else warnings:
         log.warning("%s", warning)

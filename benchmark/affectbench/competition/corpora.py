@@ -2,7 +2,6 @@
 
 import dataclasses
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +16,7 @@ from affectbench.progress import log
 from affectbench.scoring.task import Name
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 from affectbench.tables import TableSource, fold, source_name
+from affectbench.whole_files import filling
 
 _SPEAKERS_SHOWN = 10
 
@@ -94,10 +94,9 @@ def fetch_corpus(
     if folder.exists():
         log.info("Using the earlier download. To download again, delete %s", folder)
     else:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-            (unpacked := Path(scratch, corpus)).mkdir()
-            unpack(download(url, Path(scratch)), unpacked, url)
+        with filling(folder.parent) as scratch:
+            (unpacked := scratch / corpus).mkdir()
+            unpack(download(url, scratch), unpacked, url)
             try:
                 read_corpus(corpus, unpacked)
             except Refused as refusal:

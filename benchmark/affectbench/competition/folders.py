@@ -6,7 +6,6 @@ import shutil
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import tomli_w
@@ -26,6 +25,7 @@ from affectbench.store.models import EntryRow
 from affectbench.store.runs import load_runs, run_digests
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
+from affectbench.whole_files import filling
 
 ENTRY_FILE = "entry.toml"
 
@@ -66,10 +66,9 @@ def export_entry(
     workspace = open_local(workspace, "export an entry")
     row = stored_entry(workspace, task, name, split)
     folder = _folder_for(row, Path(to).expanduser())
-    folder.parent.mkdir(parents=True, exist_ok=True)
     runs = []
     with (
-        TemporaryDirectory(dir=folder.parent, prefix=".") as draft_folder,
+        filling(folder.parent) as draft_folder,
         workspace.database.read() as session,
     ):
         for condition in run_digests(session, row.id):

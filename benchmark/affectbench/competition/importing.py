@@ -1,5 +1,7 @@
 """Putting a manifest into the workspace without losing what the last one had."""
 
+from contextlib import suppress
+
 from sqlalchemy import delete, select
 
 from affectbench.competition.hosting.audit import record
@@ -7,6 +9,7 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count, some
 from affectbench.progress import log
 from affectbench.scoring.reference import reference_of, splits_of
+from affectbench.scoring.task import Task
 from affectbench.store.manifests import load_manifest, save_manifest
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.standings import reference_key, standings
@@ -16,9 +19,14 @@ from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:
     """Store a corpus and score its entries again. Corrections and additions to known clips need no `replace`."""
     workspace = open_workspace(workspace)
+    tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
     with workspace.database.write() as session:
         stored = load_manifest(session, manifest.corpus)
-        if stored and not replace and (losses := _losses(stored, manifest)):
+        if (
+            stored
+            and not replace
+            and (losses := _losses(stored, manifest) or _broken(tasks, stored, manifest))
+        ):
             raise Refused(
                 f"this import differs from the {manifest.corpus} in the workspace. "
                 "Pass --replace to import it anyway; no entry is deleted.",
@@ -29,7 +37,7 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
             session, workspace, "corpus imported", f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}"
         )
     if stored:
-        _score_again(workspace, manifest)
+        _score_again(workspace, tasks, manifest)
 
 
 def _losses(stored: Manifest, fresh: Manifest) -> list[str]:
@@ -49,8 +57,20 @@ def _losses(stored: Manifest, fresh: Manifest) -> list[str]:
     return problems + ["one is synthetic and the other is not"] * (stored.synthetic != fresh.synthetic)
 
 
-def _score_again(workspace: Workspace, manifest: Manifest) -> None:
-    tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
+def _broken(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> list[str]:
+    """Why splits that can be scored now could not be afterwards."""
+    problems, boards = [], [(task, split) for task in tasks.values() for split in splits_of(task, stored)]
+    for task, split in boards:
+        try:
+            reference_of(task, fresh, split)
+        except Refused as refusal:
+            with suppress(Refused):
+                if reference_of(task, stored, split).labels is not None:
+                    problems.append(f"{task.name} could no longer be scored: {refusal.message}")
+    return problems
+
+
+def _score_again(workspace: Workspace, tasks: dict[str, Task], manifest: Manifest) -> None:
     boards = (
         select(EntryRow.task, EntryRow.split, RunRow.condition).join(RunRow).where(EntryRow.task.in_(tasks))
     )

@@ -92,6 +92,10 @@ def board_notes(board: "Board") -> list[str]:
         speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
         gap = f"{board.detectable_gap:.3f}"
         notes.append(f"These {board.clips:,} clips{speakers} can detect a gap of about {gap} (80% power).")
+    if board.unknown_speakers and not board.optimistic:
+        notes.append(
+            f"Each clip with no speaker id ({board.unknown_speakers:,}) counts as a speaker of its own."
+        )
     return notes + [OPTIMISTIC] * board.optimistic
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.arrays import Array
+from affectbench.clip_ids import ID_COLUMNS
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.errors import Refused, first_few, quoted
 from affectbench.progress import log
@@ -43,6 +44,9 @@ def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series
         raise Refused(f"{table.name} lists no clips")
     cells = table.text(column)
     refuse_cells(table, column, cells == "", "is empty, and every clip needs an id")
+    titles = np.array(cells == column)
+    titles[0] |= cells[0].lower() in ID_COLUMNS
+    refuse_cells(table, column, titles, "is a column's name. Keep one header, and remove any title above it.")
     if not ascending(ids := spell(cells)):
         refuse_cells(table, column, ids.duplicated(), "names a clip that an earlier line has")
     speaker, split = table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS)

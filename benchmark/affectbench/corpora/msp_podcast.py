@@ -32,7 +32,7 @@ def _unlabelled(table: Table, labelled: list[pd.DataFrame]) -> pd.DataFrame:
     clips = _clips(table)
     for known in labelled:
         clips = clips[match_ids(clips["id"], pd.Index(known["id"]), exact=True) < 0]
-    odd = ~clips["id"].str.fullmatch(r"MSP-PODCAST(_[A-Za-z0-9]+){2,}\.wav")
+    odd = ~clips["id"].str.fullmatch(r"MSP-PODCAST(_[A-Za-z0-9]+)+\.wav")
     faulty = odd.reindex(range(len(table)), fill_value=False)
     columns.refuse_cells(table, _id_column(table), faulty, "is not a name such as MSP-PODCAST_0001_0008.wav")
     return clips

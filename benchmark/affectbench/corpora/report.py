@@ -28,6 +28,8 @@ class ImportReport:
     """Clips whose files have the same bytes, each with its split or, without splits, its speaker's fold."""
     shared_speakers: dict[str, tuple[str, ...]]
     """Speakers on two sides of the partition, with their splits."""
+    unknown_speakers: int
+    """How many clips have no speaker id."""
     next_step: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
@@ -56,6 +58,9 @@ class ImportReport:
             ]
             if groups:
                 findings.append(f"Identical audio {where}: {some(groups)}")
+        if self.unknown_speakers:
+            clips = count(self.unknown_speakers, "clip")
+            findings.append(f"No speaker id for {clips}. In a verdict, each counts as a speaker of its own.")
         if self.shared_speakers:
             speakers = [f"{name} ({', '.join(splits)})" for name, splits in self.shared_speakers.items()]
             findings.append(f"{count(len(speakers), 'speaker')} on both sides of a split: {some(speakers)}")
@@ -94,6 +99,7 @@ def report_on(manifest: Manifest, labels: list[str]) -> ImportReport:
         missing_audio=tuple(clips["id"][clips["audio"].isna()].tolist()),
         identical_audio=_identical_audio(clips[list(CORE_COLUMNS)].dropna(subset="audio")),
         shared_speakers=shared_speakers(clips),
+        unknown_speakers=int(clips["speaker"].isna().sum()),
     )
 
 

@@ -15,7 +15,9 @@ from affectbench.tables import Table, fold
 
 LARGEST_VALUE = 1e100
 """Squares of larger values would overflow when summed."""
-_LABEL_COLUMNS = ("label", "prediction", "predicted", "pred", "class")
+_LABEL_COLUMNS = ("label", "class")
+_PREDICTION_COLUMNS = ("prediction", "predictions", "predicted", "pred", "preds", "y_pred", "y_hat")
+_PREDICTED = ("{}_pred", "pred_{}", "{}_predicted", "predicted_{}", "{}_prediction", "{}_hat", "{}.1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +115,24 @@ def _find(table: Table, names: Iterable[str], problems: list[str]) -> str | None
         return None
 
 
-def _spellings(task: Task, target: str) -> list[str]:
-    return [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
+def _spellings(task: Task) -> dict[str, list[str]]:
+    """Each target's names. A file that has the truth beside its predictions then has two columns for one."""
+    spellings, others = {}, set(map(fold, (task.id_column, *task.outputs)))
+    for target in task.targets:
+        names = [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
+        names += _LABEL_COLUMNS if task.classes else ()
+        names += [form.format(name) for name in names for form in _PREDICTED]
+        names += _PREDICTION_COLUMNS if len(task.targets) == 1 else ()
+        spellings[target] = [target, *(name for name in names[1:] if fold(name) not in others)]
+    return spellings
 
 
 def _targets(task: Task, table: Table, problems: list[str]) -> Floats | None:
     present = {fold(column) for column in table.columns}
-    if absent := [t for t in task.targets if present.isdisjoint(map(fold, _spellings(task, t)))]:
+    spellings = _spellings(task)
+    if absent := [target for target, names in spellings.items() if present.isdisjoint(map(fold, names))]:
         problems.append(f"no column for {some(absent, 10)}. The columns are: {some(table.columns, 12)}")
-    found = [_find(table, _spellings(task, target), problems) for target in task.targets]
+    found = [_find(table, names, problems) for names in spellings.values()]
     values = _numbers(table, [column for column in found if column is not None], problems)
     return values if None not in found else None
 
@@ -151,9 +162,7 @@ def _numbers(table: Table, columns: list[str], problems: list[str]) -> Floats | 
 
 def _classes(task: Task, table: Table, problems: list[str]) -> Ints | None:
     """From a label column, one probability column per class, or both if they agree."""
-    classes = {fold(name) for name in task.classes}
-    names = [*_spellings(task, task.targets[0]), *(name for name in _LABEL_COLUMNS if name not in classes)]
-    label_column = _find(table, names, problems)
+    label_column = _find(table, _spellings(task)[task.targets[0]], problems)
     found = [_find(table, (name, f"p_{name}", f"prob_{name}"), problems) for name in task.classes]
     columns = [column for column in found if column is not None]
     labels = None if label_column is None else _labels(task, table, label_column, problems)

@@ -157,7 +157,10 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
         positions = class_positions(task, cells.iloc[:, 0])
         if (positions < 0).any():
             strange = cells.iloc[:, 0][positions < 0].unique().tolist()
-            raise Refused(f"{where} has labels that are not classes of {task.name}: {some(strange)}")
+            raise Refused(
+                f"{where} has labels that are not classes of {task.name}: {some(strange)}. "
+                "Correct the labels, or add them to the classes in the task's file."
+            )
         return positions
     values = cells.apply(pd.to_numeric, errors="coerce") if any(cells.dtypes != np.float64) else cells
     numbers = np.ascontiguousarray(values.to_numpy(np.float64))

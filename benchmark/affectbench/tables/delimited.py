@@ -14,7 +14,7 @@ from affectbench.errors import Refused
 from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
-from affectbench.tables.table import Table
+from affectbench.tables.table import Table, fold
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = MIB
@@ -42,8 +42,7 @@ def read_delimited(
         return Table(name, header, cells.columns, numbers, semicolons=semicolons)
 
     rows = _rows(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""), separator)
-    below = (row for row in rows if row[0] > header_line)
-    return table_of_rows(name, header, below, limits, semicolons=semicolons)
+    return table_of_rows(name, (header_line, header), rows, limits, semicolons=semicolons)
 
 
 def _head(name: str, content: bytes) -> str:
@@ -62,7 +61,7 @@ def _head(name: str, content: bytes) -> str:
 
 
 def _header(name: str, head: str, expect: Collection[str], headless: Sequence[str]) -> tuple[str, Row]:
-    """The separator that finds the earliest header, and of those the widest."""
+    """The separator that finds the earliest header with an expected name, and of those the widest."""
     found = []
     for separator in filter(lambda separator: separator == "," or separator in head, _SEPARATORS):
         lines = io.TextIOWrapper(io.BytesIO(head.encode()), "utf-8", newline="")
@@ -70,7 +69,13 @@ def _header(name: str, head: str, expect: Collection[str], headless: Sequence[st
             if header := find_header(_rows(name, lines, separator), expect):
                 found.append((separator, header))
     if found:
-        return min(found, key=lambda choice: (choice[1][0], -len(choice[1][1])))
+        wanted = set(map(fold, expect))
+
+        def rank(choice: tuple[str, Row]) -> tuple[bool, int, int]:
+            line, titles = choice[1]
+            return wanted.isdisjoint(map(fold, titles)), line, -len(titles)
+
+        return min(found, key=rank)
     start = head.lstrip()[:200].splitlines()[0]
     if not headless:
         raise no_header(name, expect, start)

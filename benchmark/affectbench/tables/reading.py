@@ -15,7 +15,7 @@ from affectbench.errors import Refused
 from affectbench.tables.delimited import read_delimited
 from affectbench.tables.frames import read_frame, read_parquet
 from affectbench.tables.limits import FILE_LIMITS, MIB, UPLOAD_LIMITS, Limits
-from affectbench.tables.table import Table
+from affectbench.tables.table import Table, fold
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 _UNPACKED_AT_ONCE = 16 * MIB
@@ -33,7 +33,7 @@ TableSource = Path | str | Upload | pd.DataFrame | pd.Series
 
 
 def read_table(source: TableSource, expect: Collection[str], headless: Sequence[str] = ()) -> Table:
-    """The table whose header is the first row that names one of `expect`, or the first row of all.
+    """The table whose header names one of `expect`. An index that has no name stands for the first of them.
 
     `headless` names the columns of a text file that has no such row.
 
@@ -48,8 +48,16 @@ def read_table(source: TableSource, expect: Collection[str], headless: Sequence[
         content, limits = source.content, UPLOAD_LIMITS
     else:
         content, limits = _content(Path(source).expanduser()), FILE_LIMITS
-    limits.check_size(name, len(content))
+    table = _parsed(name, content, expect, headless, limits)
+    if expect and set(map(fold, expect)).isdisjoint(map(fold, table.columns)):
+        table.name_index(next(iter(expect)))
+    return table
 
+
+def _parsed(
+    name: str, content: bytes, expect: Collection[str], headless: Sequence[str], limits: Limits
+) -> Table:
+    limits.check_size(name, len(content))
     if content.startswith(b"\x1f\x8b"):
         content = _gunzipped(name, content, limits)
     if content.startswith(b"PK\x03\x04"):

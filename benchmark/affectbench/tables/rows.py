@@ -1,6 +1,8 @@
 """Finding the header among rows of text, and making a table of the rows below it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import dropwhile, islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -13,18 +15,38 @@ Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
 _CELLS_PER_CHUNK = 500_000
+_TITLE_ROWS = 2
 
 
 def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
-    """Advance to the first row that holds one of `expect`, or with nothing expected, anything."""
-    wanted = set(map(fold, expect))
-    for line, cells in rows:
-        if line > MAX_LINES_ABOVE_HEADER + 1:
-            break
-        titles = set(map(fold, cells)) - {""}
-        if titles & wanted if wanted else titles:
-            return line, cells
-    return None
+    """The first row that holds one of `expect`, or with nothing expected, anything.
+
+    A title may hold such a word too, so a row just below it that has more names takes its place.
+    Failing all that, it is the first row that names every column but the first, as pandas writes an index.
+    """
+    wanted, unnamed = set(map(fold, expect)), None
+    rows = (row for row in takewhile(lambda row: row[0] <= MAX_LINES_ABOVE_HEADER + 1, rows) if _names(row))
+    for row in rows:
+        if not wanted:
+            return row
+        if wanted.intersection(_names(row)):
+            with suppress(Refused):  # The reading of the rows reports that.
+                for below in islice(rows, _TITLE_ROWS * bool(row[1][0].strip())):
+                    names = _names(below)
+                    if len(names) > len(_names(row)) and wanted.intersection(names) and _only_words(names):
+                        row = below
+            return row
+        if unnamed is None and not row[1][0].strip() and len(_names(row)) == len(row[1]) - 1:
+            unnamed = row
+    return unnamed
+
+
+def _names(row: Row) -> list[str]:
+    return list(filter(None, map(fold, row[1])))
+
+
+def _only_words(cells: Iterable[str]) -> bool:
+    return all(any(map(str.isalpha, cell)) for cell in cells)
 
 
 def no_header(name: str, expect: Collection[str], found: str = "") -> Refused:
@@ -37,9 +59,10 @@ def no_header(name: str, expect: Collection[str], found: str = "") -> Refused:
 
 
 def table_of_rows(
-    name: str, header: Sequence[str], rows: Iterable[Row], limits: Limits, *, semicolons: bool = False
+    name: str, heading: Row, rows: Iterable[Row], limits: Limits, *, semicolons: bool = False
 ) -> Table:
-    """Refuses rows that do not fit the header. Empty cells beyond its last name do not count."""
+    """The rows below `heading`. Refuses those that do not fit it. Empty cells beyond its last name do not count."""
+    header_line, header = heading
     width = len(header)
     named = max(i for i, title in enumerate(header, 1) if title.strip())
     lines: list[int] = []
@@ -53,7 +76,7 @@ def table_of_rows(
             column.append(pa.array(cells, pa.string()))
         pending.clear()
 
-    for line, cells in rows:
+    for line, cells in dropwhile(lambda row: row[0] <= header_line, rows):
         if len(cells) != width:
             if not any(map(str.strip, cells)):
                 continue
@@ -71,7 +94,7 @@ def table_of_rows(
             pack()
     if faults:
         raise Refused(
-            f"{name} has rows that do not fit its header. "
+            f"{name} has rows that do not fit its header{f' on line {header_line}' * bool(header_line)}. "
             "Give each row one cell per column, and put quotes around a cell that holds the separator.",
             faults,
         )

@@ -50,6 +50,18 @@ class Table:
         for position, title in enumerate(self.columns):
             self._positions[fold(title)].append(position)
 
+    def name_index(self, title: str) -> None:
+        """Give a name to the index that pandas wrote without one, unless it could be the rows' numbers."""
+        if (column := self.first("Unnamed: 0", "__index_level_0__")) is None:
+            return
+        if self.text(column).str.fullmatch("0|[1-9][0-9]*").all():
+            raise Refused(
+                f"{self.name} has no column {title}. A column without a name holds plain numbers, which could "
+                f'be those of the rows. If they are clip ids, call it "{title}".'
+            )
+        self._positions[fold(title)] = self._positions.pop(fold(column))
+        self.columns = tuple(title if name == column else name for name in self.columns)
+
     def __len__(self) -> int:
         return len(self.lines)
 

@@ -13,6 +13,7 @@ from affectbench.training.experiment import Experiment, Learner
 from affectbench.training.head import Examples
 from affectbench.training.identities import fit_identity, predictions_identity, unit_identity
 from affectbench.training.inputs import Inputs, at_layer
+from affectbench.training.leaks import refuse_leaks
 from affectbench.training.scheduling import duration, estimate_seconds, run_units
 from affectbench.training.units import Unit
 from affectbench.workers import Workers
@@ -48,6 +49,10 @@ def prepare(experiment: Experiment, inputs: Inputs, models: Path) -> Work:
     learner, folds = experiment.learner, [fit.fold for fit in experiment.fits]
     for part in learner.features:
         inputs.open(part, experiment.splits, "layers" if part.chooses_layer else learner.head.form)
+    for part in learner.all_features():
+        if part.extractor is None:
+            train = experiment.fits[0].train
+            refuse_leaks(experiment.task, inputs.stream(part, train, "pooled"), train.labels)
     layers = {
         str(part.spec): {f.name: n for f, n in zip(folds, inputs.best_layers(part, folds), strict=True)}
         for part in learner.all_features()

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from affectbench.errors import Refused
+from affectbench.whole_files import filling
 
 
 def require_unused(folder: Path | str) -> Path:
@@ -19,8 +19,7 @@ def require_unused(folder: Path | str) -> Path:
 def new_folder(folder: Path | str, mode: int = 0o777) -> Iterator[Path]:
     """Yields a folder to fill, which takes the name `folder` when the block ends."""
     path = require_unused(folder)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as parent:
+    with filling(path.parent) as parent:
         (draft := Path(parent, "draft")).mkdir(mode)
         yield draft
         if path.exists():
