@@ -87,3 +87,12 @@ def test_labels_of_any_other_corpus_are_read_as_a_users_table():
 def test_a_second_header_is_no_clip(clips, text):
     with pytest.raises(Refused, match="Keep one header"):
         clips(text)
+
+
+def test_a_row_of_totals_is_no_clip(clips):
+    with pytest.raises(Refused, match='line 4, column id: "Total" looks like a summary'):
+        clips("id,rating\na,1\nb,2\nTotal,3\n")
+
+
+def test_a_full_stop_or_wide_letters_make_no_new_class(clips):
+    assert clips("id,mood\na,joy\nb,joy\nc,Joy.\nd,ｊｏｙ\ne,.\n")["mood"] == ["joy"] * 4 + ["."]

@@ -18,6 +18,7 @@ SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "
 SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")
 
 _NO_VALUE = ("", "na", "n/a", "nan")
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _SPLITS = {
     "training": "train",
     **dict.fromkeys(("valid", "validation", "dev", "devel", "development"), "val"),
@@ -47,6 +48,10 @@ def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series
     titles = np.array(cells == column)
     titles[0] |= cells[0].lower() in ID_COLUMNS
     refuse_cells(table, column, titles, "is a column's name. Keep one header, and remove any title above it.")
+    if fold(cells.iloc[-1]) in _SUMMARIES:
+        refuse_cells(
+            table, column, cells == cells.iloc[-1], "looks like a summary, not a clip. Remove that row."
+        )
     if not ascending(ids := spell(cells)):
         refuse_cells(table, column, ids.duplicated(), "names a clip that an earlier line has")
     speaker, split = table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS)
@@ -108,7 +113,8 @@ def speakers(table: Table, column: str) -> pd.Series:
 def classes(table: Table, column: str, official: Sequence[str] = ()) -> pd.Series:
     """One spelling for each class: the official one, or else the commonest."""
     absent = dict.fromkeys(_NO_VALUE if official else [""])
-    return _one_spelling(table.text(column), fold, absent | {fold(name): name for name in official})
+    fixed = absent | {fold(name): name for name in official}
+    return _one_spelling(table.text(column), lambda cell: re.sub(r"(?<=[^\W\d])\.$", "", fold(cell)), fixed)
 
 
 def _one_spelling(cells: pd.Series, key: Callable[[str], str], fixed: dict[str, str | None]) -> pd.Series:

@@ -20,12 +20,12 @@ _THOUSANDS = {",": r"^-?[1-9]\d{0,2},\d{3}$", ".": r"^-?[1-9]\d{0,2}(\.\d{3})+(,
 
 
 def fold(name: str) -> str:
-    """`name` without what people vary freely: letter case, spaces and underscores.
+    """`name` without what people vary freely: letter case and width, spaces and underscores.
 
     >>> fold(" South Africa_Sadness")
     'southafricasadness'
     """
-    return "".join(unicodedata.normalize("NFC", name).casefold().replace("_", "").split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
 
 
 class Table:
