@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from markupsafe import Markup
 
 from affectbench import __version__
-from affectbench.competition.hosting.challenges import is_hosted
+from affectbench.competition.hosting.challenges import challenge
 from affectbench.errors import Refused, unknown
 
 from ..blocks import Block, Request
@@ -48,7 +48,9 @@ def page_title(request: Request) -> str:
 def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
     name, workspace = page_name(request), request.workspace
     try:
-        yield _bar(request, name, "submit" in views and (not workspace.visitor or request.fetch(is_hosted)))
+        yield _bar(
+            request, name, "submit" in views and (not workspace.visitor or bool(request.fetch(challenge)))
+        )
         if name not in views:
             raise unknown("page", name, views)
         yield from filter(None, views[name](request))

@@ -30,7 +30,7 @@ def submit_page(door: Door, request: Request) -> Iterator[Block]:
         yield from _team(door, request, workspace.team)
     else:
         yield Form(discard_uploads)
-        if rules := challenge(workspace):
+        if rules := request.fetch(challenge):
             yield note("Teams submit with the token that the organiser gave them.")
             yield Form(partial(sign_in_form, door))
             yield phase_cards(request, rules)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from affectbench.cli.output import condition_option, format_option, show, split_option
+from affectbench.cli.output import condition_option, format_option, records, show, split_option
 from affectbench.errors import Refused, count
 
 
@@ -35,7 +35,7 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
     ]
     columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "Marks"]
     sheet = Sheet(columns, rows, notes=[] if rows else ["There are no entries yet."])
-    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+    show(format, records(table), sheet)
 
 
 @entries.command("show")

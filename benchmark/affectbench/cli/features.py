@@ -7,6 +7,7 @@ import click
 
 from affectbench.cli.output import format_option, show
 from affectbench.cli.places import device_option, scheduler_option
+from affectbench.condition_keys import CLEAN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--frames", is_flag=True, help="Keep every frame, as tc-gru and fusion need, not just the mean."
 )
-@click.option("--condition", default="clean", show_default=True, help="Distort the audio first: snr10, ...")
+@click.option("--condition", default=CLEAN, show_default=True, help="Distort the audio first: snr10, ...")
 @device_option
 @scheduler_option
 @format_option

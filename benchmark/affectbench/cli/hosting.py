@@ -1,12 +1,11 @@
 """host, team and backup."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from affectbench.cli.output import format_option, show
+from affectbench.cli.output import format_option, records, show
 from affectbench.errors import Refused
 
 server_option = click.option(
@@ -78,7 +77,7 @@ def _show_log(workspace: Path, format: str) -> None:
     table = audit_log(workspace=workspace)
     rows = [(in_words(time), *rest) for time, *rest in table.itertuples(index=False)]
     sheet = Sheet([name.capitalize() for name in table.columns], rows)
-    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+    show(format, records(table), sheet)
 
 
 @click.group()
@@ -134,7 +133,7 @@ def list_(workspace: Path, format: str) -> None:
     sheet = Sheet(
         ["Team", "Added", "Token", "Entries"], rows, notes=[] if rows else ["There are no teams yet."]
     )
-    show(format, json.loads(table.to_json(orient="records", date_format="iso")), sheet)
+    show(format, records(table), sheet)
 
 
 @team.command()

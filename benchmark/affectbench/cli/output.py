@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from affectbench.condition_keys import CLEAN
+
 if TYPE_CHECKING:
+    import pandas as pd
+
     from affectbench.sheets import Sheet
 
 format_option = click.option(
@@ -22,9 +26,12 @@ labels_option = click.option(
 speakers_option = click.option(
     "--speakers", metavar="FILE", help="With --labels, a table of clip and speaker."
 )
-condition_option = click.option(
-    "--condition", default="clean", show_default=True, help="The audio condition."
-)
+condition_option = click.option("--condition", default=CLEAN, show_default=True, help="The audio condition.")
+
+
+def records(table: "pd.DataFrame") -> Any:
+    """A table's rows for `show`, with times in ISO 8601."""
+    return json.loads(table.to_json(orient="records", date_format="iso"))
 
 
 def show(format: str, value: Any, *sheets: "Sheet") -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from affectbench.cli.output import condition_option, format_option, labels_option, show, speakers_option
+from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
@@ -115,7 +116,7 @@ def _submit_to(
     from affectbench.competition.presenting import score_sheets
     from affectbench.sheets import printable
 
-    if options.pop("replace") or options.pop("condition") != "clean":
+    if options.pop("replace") or options.pop("condition") != CLEAN:
         raise click.UsageError("A challenge takes neither --replace nor --condition.")
     try:
         receipt = Client(server).submit(task, files, name, **options)

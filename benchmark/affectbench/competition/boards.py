@@ -13,6 +13,7 @@ from affectbench.competition.contest import Contest, Contestant, contest_of
 from affectbench.condition_keys import CLEAN
 from affectbench.entry_labels import entry_label
 from affectbench.scoring.reported import Figure, human_figure, reported_figures, suite_figures
+from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
 from affectbench.store.workspace import WorkspaceLike, open_workspace
@@ -141,7 +142,7 @@ def board(
         synthetic=reference.synthetic,
         clips=len(reference),
         speakers=reference.known_speakers,
-        unknown_speakers=int(reference.groups.max()) + 1 - reference.known_speakers,
+        unknown_speakers=int(reference.speakers.isna().sum()),
         optimistic=not reference.known_speakers,
         rows=[
             _row(contest, *parts) for parts in zip(entries, places.tolist(), ranges, intervals, strict=True)
@@ -174,7 +175,7 @@ def _row(
         targets = {name: value for name, value in outputs if value == value}  # An absent class is NaN.
     _, runs = entry.runs()
     if len(runs):
-        sd, best = float(runs.std(ddof=1)) if len(runs) > 1 else None, float(runs.max())
+        sd, best = sd_of(runs), float(runs.max())
     else:  # The tasks' seeds do not match, so each task's runs are taken to vary on their own.
         variances = [task.runs.var(ddof=1) for task in evidence if len(task.runs) > 1]
         sd, best = (

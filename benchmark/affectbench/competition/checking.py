@@ -93,7 +93,7 @@ def score(
     """The official score. With `labels`, the corpus's own label file, nothing needs importing."""
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
-    if workspace.visitor and labels is None:
+    if labels is None:
         require_local(workspace, "have files scored without submitting them")
     given = read_submission(
         workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -59,8 +60,12 @@ def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) 
         )
     order = np.empty(len(reference), np.intp)
     order[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
-    # A table's numbers lie column by column, and stay so.
-    return Run(table.name, values.T.take(order, axis=-1).T, _scale_warnings(task, table.name, values))
+    return Run(table.name, take_clips(values, order), _scale_warnings(task, table.name, values))
+
+
+def take_clips(values: Array, positions: Array) -> Array:
+    """As `values[positions]`. A table's numbers lie column by column, and stay so."""
+    return values.T.take(positions, axis=-1).T
 
 
 def resembles(task: Task, table: Table) -> bool:
@@ -199,8 +204,7 @@ def _labels(task: Task, table: Table, column: str, problems: list[str]) -> Ints:
     empty = (names == "").to_numpy()
     strange = np.flatnonzero((positions < 0) & ~empty)
 
-    def where(row: int) -> str:
-        return table.place(row, column)
+    where = partial(table.place, column=column)
 
     def stranger(row: int) -> str:
         return (

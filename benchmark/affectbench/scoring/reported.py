@@ -12,6 +12,7 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.declarations import Declaration, read_declaration
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.reference import Reference, class_positions
+from affectbench.scoring.scores import sd_of
 from affectbench.scoring.task import Metric, Suite
 
 HUMAN = "human listeners"
@@ -92,9 +93,8 @@ def human_figure(reference: Reference, manifest: Manifest, metric: Metric) -> Fi
     if (answers := listener_answers(reference, manifest)) is None:
         return None
     scores = score_runs(metric, reference.truth, answers)
-    sd = float(scores.std(ddof=1)) if len(scores) > 1 else None
     source = (
         f"mean of the {len(scores)} {'synthetic ' * manifest.synthetic}listeners that come with the corpus"
     )
-    mean, best = float(scores.mean()), float(scores.max())
+    mean, sd, best = float(scores.mean()), sd_of(scores), float(scores.max())
     return Figure(HUMAN, reference.split, metric, mean, source, sd, best, len(scores), "human")

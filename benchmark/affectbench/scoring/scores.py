@@ -52,6 +52,11 @@ class Score:
         return asdict(self)
 
 
+def sd_of(scores: Floats) -> float | None:
+    """The sample standard deviation, which one score does not have."""
+    return float(scores.std(ddof=1)) if len(scores) > 1 else None
+
+
 def metrics_of(task: Task) -> tuple[Metric, ...]:
     """Every metric that applies to the task, the ranking one first."""
     applicable: tuple[Metric, ...] = ("uar", "wa") if task.classes else ("ccc",)
@@ -116,7 +121,7 @@ def summarise(
         targets={output: value for output, value in outputs if not np.isnan(value)},
         runs=ranking.runs.tolist(),
         run_count=len(ranking.runs),
-        sd=float(ranking.runs.std(ddof=1)) if len(ranking.runs) > 1 else None,
+        sd=sd_of(ranking.runs),
         max=float(ranking.runs.max()),
         signature=signature(reference, task.metrics[0], condition),
         name=name,

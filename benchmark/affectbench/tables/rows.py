@@ -25,24 +25,20 @@ def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
     Failing all that, it is the first row that names every column but the first, as pandas writes an index.
     """
     wanted, unnamed = set(map(fold, expect)), None
-    rows = (row for row in takewhile(lambda row: row[0] <= MAX_LINES_ABOVE_HEADER + 1, rows) if _names(row))
-    for row in rows:
+    top = takewhile(lambda row: row[0] <= MAX_LINES_ABOVE_HEADER + 1, rows)
+    filled = ((row, found) for row in top if (found := list(filter(None, map(fold, row[1])))))
+    for row, names in filled:
         if not wanted:
             return row
-        if wanted.intersection(_names(row)):
+        if wanted.intersection(names):
             with suppress(Refused):  # The reading of the rows reports that.
-                for below in islice(rows, _TITLE_ROWS * bool(row[1][0].strip())):
-                    names = _names(below)
-                    if len(names) > len(_names(row)) and wanted.intersection(names) and _only_words(names):
-                        row = below
+                for below, more in islice(filled, _TITLE_ROWS * bool(row[1][0].strip())):
+                    if len(more) > len(names) and wanted.intersection(more) and _only_words(more):
+                        row, names = below, more
             return row
-        if unnamed is None and not row[1][0].strip() and len(_names(row)) == len(row[1]) - 1:
+        if unnamed is None and not row[1][0].strip() and len(names) == len(row[1]) - 1:
             unnamed = row
     return unnamed
-
-
-def _names(row: Row) -> list[str]:
-    return list(filter(None, map(fold, row[1])))
 
 
 def _only_words(cells: Iterable[str]) -> bool:

@@ -25,6 +25,7 @@ from affectbench.competition.scope import Scope, scope_of
 from affectbench.competition.submitting import Draft, find_entry, valid_name, write_entry
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Forbidden, Refused, count
+from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric, Task
@@ -132,8 +133,7 @@ def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: st
     back = np.argsort(order)
 
     def rows(positions: Array) -> Iterator[Array]:
-        """A run's numbers lie column by column, and stay so."""
-        return (run.values.T.take(positions, axis=-1).T for run in given.runs.values())
+        return (take_clips(run.values, positions) for run in given.runs.values())
 
     def measured(part: str) -> Scores:
         reference, inside = part_of(challenge, scope.whole, part)
