@@ -68,11 +68,13 @@ def open_stream(
     return Stream(str(features.spec), form, source, np.arange(len(clips)), extractor)
 
 
-def stream_identity(features: Features, clips: pd.DataFrame, cache: Path) -> str:
+def stream_identity(
+    features: Features, clips: pd.DataFrame, cache: Path, workers: Workers | None = None
+) -> str:
     """A hash of the extractor and of these clips' content, in order. Nothing is extracted."""
     if features.extractor is None:
         return precomputed_identity(features.spec, clips, cache)
-    work = _Extraction.of(features, features.extractor, clips, cache, Workers(), None)
+    work = _Extraction.of(features, features.extractor, clips, cache, workers or Workers(), None)
     if work.faults:
         shown = 5 if len(work.faults) == len(clips) else _FAULTS_SHOWN
         refusal = work.refusal(f"{count(len(work.faults), 'recording')} cannot be opened", shown)

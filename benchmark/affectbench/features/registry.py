@@ -101,6 +101,13 @@ class Features:
         with blamed(f"{self.spec} failed", self.files):
             return self.extractor.depth()
 
+    def at_layer(self, layer: int) -> "Features":
+        """The same extractor with another `layer`. A plugin is not read again."""
+        spec = replace(self.spec, settings={**self.spec.settings, "layer": str(layer)})
+        if self.plugin and self.class_name:
+            return Features(spec, _instance(spec, self.plugin, self.class_name), self.plugin, self.class_name)
+        return _load(spec)
+
     def fresh(self) -> Extractor:
         """A prepared extractor of its own for the caller to load."""
         if self.plugin and self._cwd and self._cwd.is_dir():
