@@ -26,6 +26,9 @@ def record(session: Session, workspace: Workspace, action: str, detail: str) -> 
 
 
 def record_alone(workspace: Workspace, action: str, detail: str) -> None:
+    """For what changes nothing else, and so may also happen in a workspace that is read-only."""
+    if workspace.database.read_only:
+        return
     with workspace.database.write() as session:
         record(session, workspace, action, detail)
 
