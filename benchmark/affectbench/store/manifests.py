@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from affectbench.corpora.manifest import Manifest
 from affectbench.store.models import CorpusRow
-from affectbench.store.parquet import from_bytes, to_bytes
+from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 
 _loaded: dict[str, tuple[str, Manifest]] = {}
 """The last manifest read under each name, with its digest: a server asks for it at every request."""
@@ -23,7 +23,13 @@ def load_manifest(session: Session, corpus: str) -> Manifest | None:
         return None
     known = _loaded.get(corpus)
     if known is None or known[0] != row.digest:
-        known = _loaded[corpus] = row.digest, Manifest(corpus, from_bytes(row.clips), row.open, row.synthetic)
+        if _digest(row.clips, row.open, row.synthetic) != row.digest:
+            raise Damaged(
+                f"the corpus {corpus} is damaged in the database. Import it again with --replace; "
+                "no entry is deleted."
+            )
+        clips = from_bytes(row.clips).to_pandas(use_threads=False)
+        known = _loaded[corpus] = row.digest, Manifest(corpus, clips, row.open, row.synthetic)
     return known[1]
 
 
@@ -31,7 +37,12 @@ def save_manifest(session: Session, manifest: Manifest) -> None:
     # As an array, a column of floats keeps its NaN, which Parquet writes far sooner than a null.
     columns = {str(name): c.to_numpy() if c.dtype == float else c for name, c in manifest.clips.items()}
     clips = to_bytes({name: pa.array(cells) for name, cells in columns.items()})
-    digest = hashlib.sha256(clips)
-    digest.update(bytes([manifest.open, manifest.synthetic]))
+    digest = _digest(clips, manifest.open, manifest.synthetic)
     facts = {"name": manifest.corpus, "open": manifest.open, "synthetic": manifest.synthetic}
-    session.merge(CorpusRow(**facts, digest=digest.hexdigest(), clips=clips))
+    session.merge(CorpusRow(**facts, digest=digest, clips=clips))
+
+
+def _digest(clips: bytes | memoryview, is_open: bool, synthetic: bool) -> str:
+    digest = hashlib.sha256(clips)
+    digest.update(bytes([is_open, synthetic]))
+    return digest.hexdigest()

@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from affectbench.errors import Unavailable
 from affectbench.tables.buffers import arrow_file
 
 
-def to_bytes(columns: Mapping[str, pa.Array]) -> memoryview:
+class Damaged(Unavailable):
+    """What was read from the database is not what was stored."""
+
+
+def to_bytes(columns: Mapping[str, pa.Array], metadata: Mapping[bytes, str] | None = None) -> memoryview:
     """The first column is the ids, which a dictionary would not shrink. Compression only slows floats down."""
     fields = [pa.field(name, cells.type, bool(cells.null_count)) for name, cells in columns.items()]
     text, sink = [field.name for field in fields if field.type != pa.float64()], pa.BufferOutputStream()
     pq.write_table(
-        pa.table(columns, pa.schema(fields)),
+        pa.table(columns, pa.schema(fields, metadata)),
         sink,
         use_dictionary=text[1:],
         compression=dict.fromkeys(text, "zstd"),
@@ -24,6 +28,5 @@ def to_bytes(columns: Mapping[str, pa.Array]) -> memoryview:
     return memoryview(sink.getvalue())
 
 
-def from_bytes(content: bytes) -> pd.DataFrame:
-    table: pd.DataFrame = pq.ParquetFile(arrow_file(content)).read().to_pandas(use_threads=False)
-    return table
+def from_bytes(content: bytes) -> pa.Table:
+    return pq.ParquetFile(arrow_file(content)).read()

@@ -1,21 +1,35 @@
 """An entry's predictions in the database."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from affectbench.arrays import Array
+from affectbench.condition_keys import CLEAN
+from affectbench.entry_labels import entry_label
+from affectbench.errors import Refused
+from affectbench.progress import log
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.store.models import RunRow, ScoreRow
-from affectbench.store.parquet import from_bytes, to_bytes
+from affectbench.store.database import Database
+from affectbench.store.models import EntryRow, RunRow, ScoreRow
+from affectbench.store.parquet import Damaged, from_bytes, to_bytes
+
+_CLASSES = b"classes"
+"""The key of a run's metadata: its target's classes as its digest numbered them. The first release wrote none."""
+_RUNS_TO_COMPARE = 3
+
+
+class Replaced(Refused):
+    """An entry's runs changed while they were being read."""
 
 
 @dataclass(frozen=True)
@@ -29,21 +43,31 @@ class PackedRun:
 def pack(reference: Reference, values: Array) -> PackedRun:
     """A table in the task's submission format."""
     task, (ids, start) = reference.task, _clips(reference)
-    digest = start.copy()
-    digest.update(np.ascontiguousarray(values, "<f8").data)
+    metadata = None
     if task.classes:
         columns = [ids, pa.array(task.classes).take(values)]
+        metadata = {_CLASSES: json.dumps({task.targets[0]: task.classes})}
     else:
         columns = [ids, *map(pa.array, np.ascontiguousarray(values.T, np.float64))]
-    content = to_bytes(dict(zip((task.id_column, *task.targets), columns, strict=True)))
-    return PackedRun(digest.hexdigest(), content)
+    content = to_bytes(dict(zip((task.id_column, *task.targets), columns, strict=True)), metadata)
+    return PackedRun(_digest(start, values), content)
 
 
 @lru_cache(maxsize=16)
 def _clips(reference: Reference) -> tuple[pa.Array, "hashlib._Hash"]:
     """What all runs on a reference share: their ids, and the start of their digest."""
     ids = reference.ids.tolist()
-    return pa.array(ids, pa.string()), hashlib.sha256("\0".join([*reference.task.outputs, *ids]).encode())
+    return pa.array(ids, pa.string()), _digest_start(reference.task.outputs, ids)
+
+
+def _digest_start(outputs: Sequence[str], ids: Sequence[str]) -> "hashlib._Hash":
+    return hashlib.sha256("\0".join([*outputs, *ids]).encode())
+
+
+def _digest(start: "hashlib._Hash", values: Array) -> str:
+    digest = start.copy()
+    digest.update(np.ascontiguousarray(values, "<f8").data)
+    return digest.hexdigest()
 
 
 def same_predictions(digests: Mapping[int, str], runs: Mapping[int, PackedRun]) -> bool:
@@ -63,13 +87,104 @@ def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
 def load_runs(
     session: Session, task: Task, entry_id: int, condition: str, seeds: Collection[int] | None = None
 ) -> Iterator[tuple[int, pd.DataFrame]]:
-    """Each seed and its predictions, read one at a time, with the ids under the name that the task now has."""
-    these = (RunRow.entry_id == entry_id, RunRow.condition == condition)
-    stored = session.scalars(select(RunRow.seed).where(*these).order_by(RunRow.seed)).all()
-    for seed in (seed for seed in stored if seeds is None or seed in seeds):
-        content = session.execute(select(RunRow.predictions).where(*these, RunRow.seed == seed)).scalar_one()
+    return read_runs(session.info["database"], task, entry_id, condition, seeds)
+
+
+def read_runs(
+    database: Database, task: Task, entry_id: int, condition: str, seeds: Collection[int] | None = None
+) -> Iterator[tuple[int, pd.DataFrame]]:
+    """Each seed and its predictions, checked against its digest, with the ids under the name that the task now has.
+
+    They are read one at a time, and no transaction is open while the caller works on one.
+    """
+    with database.read() as session:
+        entry = session.get_one(EntryRow, entry_id)
+        digests = run_digests(session, entry_id).get(condition, {})
+    label = entry_label(entry.owner, entry.name)
+    replaced = Replaced(f'"{label}" was replaced while it was being read. Try again.')
+    if not digests:
+        raise replaced
+    for seed, digest in digests.items():
+        if seeds is not None and seed not in seeds:
+            continue
+        key = {"entry_id": entry_id, "condition": condition, "seed": seed, "digest": digest}
+        with database.read() as session:
+            content = session.scalar(select(RunRow.predictions).filter_by(**key))
+        if content is None:
+            raise replaced
+        table, found = _unpack(content, task)
+        if found != digest:
+            run = f'"{label}" ({task.name}, {condition}), seed {seed},'
+            if (
+                found is None
+                or not _lacks_classes(table)
+                or _had_todays_classes(database, task, entry, condition)
+            ):
+                raise Damaged(
+                    f"the stored predictions of {run} are damaged. Submit the same files again, or use a backup."
+                )
+            log.warning(
+                "the predictions of %s cannot be checked for damage: an earlier release stored them, "
+                "and the task's classes may have changed since",
+                run,
+            )
+        frame = table.to_pandas(use_threads=False)
+        yield seed, frame.rename(columns={frame.columns[0]: task.id_column})
+
+
+def _unpack(content: bytes, task: Task) -> tuple[pa.Table, str | None]:
+    """A stored table and the digest of what it holds now, which is None if it is not a run at all."""
+    try:
         table = from_bytes(content)
-        yield seed, table.rename(columns={table.columns[0]: task.id_column})
+        table.validate(full=True)
+        ids, targets = table.column(0).to_pylist(), table.column_names[1:]
+        if not _holds_classes(table):
+            values = np.column_stack([column.to_numpy() for column in table.columns[1:]])
+            return table, _digest(_digest_start(targets, ids), values)
+        classes = (
+            task.classes if _lacks_classes(table) else json.loads(table.schema.metadata[_CLASSES])[targets[0]]
+        )
+        numbers = pd.Index(classes).get_indexer(table.column(1).to_pandas())
+        return table, _digest(_digest_start(classes, ids), numbers)
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
+        return pa.table({}), None
+
+
+def _holds_classes(table: pa.Table) -> bool:
+    return bool(table.column(1).type == pa.string())
+
+
+def _lacks_classes(table: pa.Table) -> bool:
+    return _holds_classes(table) and _CLASSES not in (table.schema.metadata or {})
+
+
+def _had_todays_classes(database: Database, task: Task, entry: EntryRow, condition: str) -> bool:
+    """Whether a run that was stored with this entry's, or before them, has a digest made with today's classes."""
+    together = (RunRow.entry_id == entry.id) & (RunRow.condition == condition)
+    earlier = (EntryRow.created < entry.created) & (RunRow.condition == CLEAN)
+    query = (
+        select(RunRow.digest, RunRow.predictions)
+        .join(EntryRow)
+        .where(EntryRow.task == entry.task, together | earlier)
+        .order_by(EntryRow.created.desc(), RunRow.seed)
+    )
+    with database.read() as session:
+        others = session.execute(query.limit(_RUNS_TO_COMPARE)).all()
+    for digest, content in others:
+        table, found = _unpack(content, task)
+        if found == digest and _lacks_classes(table):
+            return True
+    return False
+
+
+def mend_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
+    """Where a stored run has the digest of one of `runs` but other bytes, write those of `runs` in their place."""
+    for run in runs.values():
+        these = (RunRow.entry_id == entry_id, RunRow.condition == condition, RunRow.digest == run.digest)
+        differing = update(RunRow).where(*these, RunRow.predictions != run.content)
+        session.execute(
+            differing.values(predictions=run.content), execution_options={"synchronize_session": False}
+        )
 
 
 def save_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:

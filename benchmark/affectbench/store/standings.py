@@ -1,12 +1,14 @@
 """Entries with their scores on one reference.
 
 Scores are filed under the task's version and the reference's fingerprint, so a stale one is never found.
-Those that are missing are made from the stored predictions when they are first asked for.
+Those that are missing are made from the stored predictions when they are first asked for. A database that
+is read-only cannot keep them, so the process does.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,8 @@ from affectbench.scoring.scores import Measurement, measure, metrics_of
 from affectbench.scoring.task import Metric
 from affectbench.store.database import Database
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
-from affectbench.store.runs import load_runs
+from affectbench.store.parquet import Damaged
+from affectbench.store.runs import Replaced, read_runs, run_digests
 from affectbench.tables import read_table
 
 _NOTHING = Measurement(np.empty(0), np.empty(0), np.empty(0))
@@ -43,6 +46,15 @@ class Standing:
     @property
     def label(self) -> str:
         return entry_label(self.owner, self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scores:
+    """What one condition of an entry scores, by every metric."""
+
+    seeds: tuple[int, ...]
+    measured: Mapping[Metric, Measurement]
+    problem: str | None = None
 
 
 def reference_key(reference: Reference) -> str:
@@ -68,34 +80,42 @@ def standings(
         .where(exists().where(RunRow.entry_id == EntryRow.id, RunRow.condition == condition), *filters)
         .order_by(EntryRow.id)
     )
-    while True:
-        with database.read() as session:
-            rows = session.execute(query).all()
-        if not (unscored := [row.id for row in rows if row.runs is None]):
-            break
-        for entry_id in unscored:
-            with database.write() as session:
-                _score_again(session, reference, entry_id, condition)
-    return [
-        Standing(
-            row.id,
-            row.owner,
-            row.name,
-            row.origin,
-            row.created,
-            tuple(np.frombuffer(row.seeds, "<i8").tolist()),
-            Measurement(*(np.frombuffer(values, "<f8") for values in (row.runs, row.outputs, row.left_out))),
-            row.problem,
+    with database.read() as session:
+        rows = session.execute(query).all()
+    found = []
+    for row in rows:
+        if row.runs is None:
+            try:
+                scores = _score_again(database, reference, row.id, condition)
+            except Replaced:
+                return standings(database, reference, condition, metric, *filters)
+            seeds, measurement, problem = scores.seeds, scores.measured[metric], scores.problem
+        else:
+            seeds, problem = tuple(np.frombuffer(row.seeds, "<i8").tolist()), row.problem
+            measurement = Measurement(
+                *(np.frombuffer(each, "<f8") for each in (row.runs, row.outputs, row.left_out))
+            )
+        found.append(
+            Standing(row.id, row.owner, row.name, row.origin, row.created, seeds, measurement, problem)
         )
-        for row in rows
-    ]
+    return found
 
 
 def stored_values(
     session: Session, reference: Reference, entry_id: int, condition: str, seeds: Sequence[int] | None = None
 ) -> Iterator[tuple[int, Array]]:
+    return read_values(session.info["database"], reference, entry_id, condition, seeds)
+
+
+def read_values(
+    database: Database,
+    reference: Reference,
+    entry_id: int,
+    condition: str,
+    seeds: Sequence[int] | None = None,
+) -> Iterator[tuple[int, Array]]:
     """Each seed and its predictions for the reference's clips, through the check that a new file gets."""
-    for seed, frame in load_runs(session, reference.task, entry_id, condition, seeds):
+    for seed, frame in read_runs(database, reference.task, entry_id, condition, seeds):
         table = read_table(frame, header_names(reference.task))
         yield seed, check_run(reference, table, spare_clips=True).values
 
@@ -126,22 +146,55 @@ def save_scores(
     session.execute(insert(ScoreRow), rows)
 
 
-def _score_again(session: Session, reference: Reference, entry_id: int, condition: str) -> None:
-    metrics = metrics_of(reference.task)
-    if session.get(ScoreRow, (entry_id, condition, reference_key(reference), metrics[0])):
-        return  # Another process was here first.
+def _score_again(database: Database, reference: Reference, entry_id: int, condition: str) -> _Scores:
+    """The scoring happens between transactions, so that it holds nobody up."""
+    with database.read() as session:
+        digests = run_digests(session, entry_id).get(condition, {})
+    try:
+        if database.read_only:
+            return _remembered(database, reference, entry_id, condition, tuple(digests.items()))
+        scores = _score(database, reference, entry_id, condition)
+    except Damaged as damage:  # It is not saved, because the run may be mended.
+        return _unscored(reference, damage.message)
+    key = (entry_id, condition, reference_key(reference), metrics_of(reference.task)[0])
+    with database.write() as session:
+        if run_digests(session, entry_id).get(condition) != digests:
+            raise Replaced("the entry's runs changed while they were scored")
+        if session.get(ScoreRow, key) is None:  # Another process may have been here first.
+            save_scores(
+                session, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
+            )
+    return scores
+
+
+@lru_cache(maxsize=1024)
+def _remembered(
+    database: Database,
+    reference: Reference,
+    entry_id: int,
+    condition: str,
+    digests: tuple[tuple[int, str], ...],
+) -> _Scores:
+    """The digests tell these runs from any that the database's owner puts in their place."""
+    return _score(database, reference, entry_id, condition)
+
+
+def _score(database: Database, reference: Reference, entry_id: int, condition: str) -> _Scores:
     seeds = []
 
     def runs() -> Iterator[Array]:
-        for seed, values in stored_values(session, reference, entry_id, condition):
+        for seed, values in read_values(database, reference, entry_id, condition):
             seeds.append(seed)
             yield values
 
     try:
         measured = measure(reference, runs())
+    except (Damaged, Replaced):
+        raise
     except Refused as refusal:
-        problem = "; ".join(refusal.problems[:2]) or refusal.message
-        save_scores(session, reference, entry_id, condition, [], dict.fromkeys(metrics, _NOTHING), problem)
-    else:
-        if seeds:
-            save_scores(session, reference, entry_id, condition, seeds, measured)
+        return _unscored(reference, "; ".join(refusal.problems[:2]) or refusal.message)
+    return _Scores(tuple(seeds), measured)
+
+
+def _unscored(reference: Reference, problem: str) -> _Scores:
+    return _Scores((), dict.fromkeys(metrics_of(reference.task), _NOTHING), problem)
