@@ -12,7 +12,7 @@ from affectbench.arrays import Ints
 ID_COLUMNS = ("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "utterance_id", "utt_id")
 """Header names that mean "clip id", the surest first."""
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".m4a", ".mp4", ".webm")
 AUDIO_ENDING = rf"(?i:\.(?:{'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)}))$"
 
 

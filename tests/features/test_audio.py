@@ -39,7 +39,7 @@ def test_real_mp3s_equal_decoding_them_whole(recordings):
 
 def test_an_mp3_of_many_blocks_has_no_seams(tmp_path, monkeypatch, capfd):
     soundfile.write(path := tmp_path / "a.mp3", noise(60_000), 16_000)
-    monkeypatch.setattr("affectbench.features.audio._BLOCK_SAMPLES", 3001)
+    monkeypatch.setattr("affectbench.features.decoding._BLOCK_SAMPLES", 3001)
     np.testing.assert_allclose(read_audio(path, 16_000), soundfile.read(path)[0], atol=1e-6)
     assert not capfd.readouterr().err
 

@@ -20,8 +20,15 @@ def digest(file):
 def test_an_untouched_file_is_not_read_again(file, monkeypatch):
     monkeypatch.setattr(digests, "_SETTLED_NS", -(10**9))
     digest(file)
-    monkeypatch.delattr(digests, "file_digest")
+    monkeypatch.delattr(hashlib, "file_digest")
     assert digest(file) == hashlib.sha256(b"one").digest()
+
+
+def test_two_methods_share_a_memo_without_mixing(file, monkeypatch):
+    monkeypatch.setattr(digests, "_SETTLED_NS", -(10**9))
+    digest(file)
+    other = digests.file_digests([str(file)], file.with_name("memo"), lambda path: bytes(32), "zeros")
+    assert (other, digest(file)) == ([bytes(32)], hashlib.sha256(b"one").digest())
 
 
 def test_a_change_shows_even_with_the_same_size_and_modification_time(file, monkeypatch):

@@ -1,7 +1,7 @@
 """Any recording as mono float32 at a chosen rate, and its cutting into what an extractor can take."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,59 +9,92 @@ import soundfile
 import soxr
 
 from affectbench.arrays import Floats32
-from affectbench.errors import Refused
+from affectbench.features.containers import UnreadableAudio as UnreadableAudio
+from affectbench.features.decoding import open_recording
 
-MAX_CLIP_SECONDS = 3600
 DECODER = f"1/libsndfile {soundfile.__libsndfile_version__}/soxr {soxr.__version__}"
-"""Whatever shapes a waveform besides the file."""
-_BLOCK_SAMPLES = 1 << 20
-
-
-class UnreadableAudio(Refused):
-    def __init__(self, path: Path | str, fault: str) -> None:
-        super().__init__(f"{path}: {fault}")
-        self.fault = fault
-        self.args = (path, fault)
-
-
-class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every block, which empties an MP3 decoder's bit reservoir.
-        return False
+"""What shapes every waveform besides the file. FFmpeg's version is in the keys of the files that it reads."""
+_CANCELLED = 0.1
+"""Channels cancel if their sum has less than this share of their power. Unrelated channels keep all of it."""
 
 
 def read_audio(path: Path | str, sample_rate: int) -> Floats32:
-    """The mean of the file's channels at `sample_rate`. Only the result is ever whole in memory."""
-    try:
-        with _Sequential(path) as file:
-            if file.frames > MAX_CLIP_SECONDS * file.samplerate:
-                raise UnreadableAudio(path, "lasts longer than an hour, the limit for a clip")
-            waveform, filled = np.empty(file.frames * sample_rate // file.samplerate + 2, np.float32), 0
-            for block in _blocks(file, sample_rate):
-                if not np.isfinite(block).all():
-                    raise UnreadableAudio(path, "holds samples that are not finite")
-                waveform[filled : filled + len(block)] = block
-                filled += len(block)
-    except soundfile.LibsndfileError as error:
-        raise UnreadableAudio(path, f"cannot be read as audio: {error.error_string}") from None
-    except TypeError:
-        raise UnreadableAudio(path, "is raw audio, without a header that gives its rate") from None
-    if not filled:
+    """The mean of the file's channels at `sample_rate`, or one channel if they cancel each other.
+
+    Only the result is ever whole in memory.
+    """
+    with open_recording(path) as recording:
+        mixer = _Mixer(recording.channels)
+        means = map(mixer.mean, recording.blocks("float32"))
+        waveform = _joined(path, _resampled(means, recording.rate, sample_rate))
+    if mixer.cancels():
+        with open_recording(path) as recording:
+            channel = (block[:, mixer.loud_channel()].copy() for block in recording.blocks("float32"))
+            waveform = _joined(path, _resampled(channel, recording.rate, sample_rate))
+    return waveform
+
+
+def read_first_channel(path: Path | str) -> tuple[Floats32, int]:
+    """The samples, and the file's own rate."""
+    with open_recording(path) as recording:
+        return _joined(path, (block[:, 0] for block in recording.blocks("float32"))), recording.rate
+
+
+def channels_cancel(path: Path | str) -> bool:
+    with open_recording(path) as recording:
+        mixer = _Mixer(recording.channels)
+        if recording.channels > 1:
+            for block in recording.blocks("float32"):
+                mixer.measure(block)
+    return mixer.cancels()
+
+
+class _Mixer:
+    """Averages channels, and keeps their covariance to tell afterwards whether they cancelled."""
+
+    def __init__(self, channels: int) -> None:
+        self.covariance = np.zeros((channels, channels))
+
+    def mean(self, block: Floats32) -> Floats32:
+        channels = block.shape[1]
+        if channels == 1:
+            return block[:, 0]
+        self.measure(block)
+        return block @ np.full(channels, 1 / channels, np.float32)
+
+    def measure(self, block: Floats32) -> None:
+        by_channel = block.T.copy()
+        with np.errstate(all="ignore"):  # Samples that are not finite are refused later.
+            by_channel -= by_channel.mean(axis=1, keepdims=True)
+            self.covariance += by_channel @ by_channel.T
+
+    def cancels(self) -> bool:
+        return bool(self.covariance.sum() < _CANCELLED * self.covariance.trace())
+
+    def loud_channel(self) -> int:
+        """The first with at least half the power of the loudest, so that rounding does not decide."""
+        powers = self.covariance.diagonal()
+        return int(np.argmax(powers >= powers.max() / 2))
+
+
+def _resampled(blocks: Iterable[Floats32], rate: int, new_rate: int) -> Iterator[Floats32]:
+    if rate == new_rate:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(rate, new_rate, 1)
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _joined(path: Path | str, blocks: Iterable[Floats32]) -> Floats32:
+    samples = bytearray()  # It grows in place, whereas joining a list would hold the result twice.
+    for block in blocks:
+        if not np.isfinite(block).all():
+            raise UnreadableAudio(path, "holds samples that are not finite")
+        samples += np.ascontiguousarray(block).data
+    if not samples:
         raise UnreadableAudio(path, "holds no samples")
-    return waveform[:filled]
-
-
-def _blocks(file: soundfile.SoundFile, sample_rate: int) -> Iterator[Floats32]:
-    resampler = None
-    if file.samplerate != sample_rate:
-        resampler = soxr.ResampleStream(file.samplerate, sample_rate, 1)
-    size, left = max(1, _BLOCK_SAMPLES // file.channels), file.frames
-    while left > 0 and len(block := file.read(min(size, left), dtype="float32")):
-        left -= len(block)
-        mono = block if block.ndim == 1 else block @ np.full(file.channels, 1 / file.channels, np.float32)
-        yield resampler.resample_chunk(mono) if resampler else mono
-    if resampler:
-        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+    return np.frombuffer(samples, np.float32)
 
 
 def resample(waveform: Floats32, rate: int, new_rate: int) -> Floats32:

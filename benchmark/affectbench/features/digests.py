@@ -5,7 +5,7 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -34,8 +34,13 @@ def file_digest(path: Path | str) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def file_digests(paths: Sequence[str], memo: Path) -> list[bytes | OSError]:
-    """Each file's digest, or the reason that it has none. `memo` is the file that remembers them."""
+def file_digests(
+    paths: Sequence[str], memo: Path, compute: Callable[[str], bytes] = file_digest, method: str = ""
+) -> list[bytes | OSError]:
+    """Each file's digest, or the reason that it has none. `memo` is the file that remembers them.
+
+    Digests of another kind come from `compute`, and need a `method` to tell them from others in the memo.
+    """
     known = _recall(memo)
     before, settled = len(known), time.time_ns() - _SETTLED_NS
     digests: list[bytes | OSError] = [b""] * len(paths)
@@ -46,7 +51,7 @@ def file_digests(paths: Sequence[str], memo: Path) -> list[bytes | OSError]:
         except OSError as error:
             digests[row] = error
             continue
-        stamp = _stamp(path, status)
+        stamp = _stamp(path, status, method)
         if not stat.S_ISREG(status.st_mode):
             digests[row] = OSError(0, "Not a file")
         elif stamp in known:
@@ -57,7 +62,7 @@ def file_digests(paths: Sequence[str], memo: Path) -> list[bytes | OSError]:
     def hash_from(start: int) -> None:
         for row, stamp in unknown[start : start + _FILES_PER_THREAD]:
             try:
-                digests[row] = digest = file_digest(paths[row])
+                digests[row] = digest = compute(paths[row])
             except OSError as error:
                 digests[row] = error
             else:
@@ -71,9 +76,9 @@ def file_digests(paths: Sequence[str], memo: Path) -> list[bytes | OSError]:
     return digests
 
 
-def _stamp(path: str, status: os.stat_result) -> bytes:
+def _stamp(path: str, status: os.stat_result, method: str) -> bytes:
     # Programs can restore a modification time, but not a change time.
-    facts = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path}"
+    facts = f"{method}{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path}"
     return hashlib.sha256(os.fsencode(facts)).digest()
 
 
