@@ -1,9 +1,12 @@
+import tracemalloc
+
 import audmetric
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import recall_score
+from sklearn.metrics import accuracy_score, recall_score
 
 import affectbench
 from affectbench.scoring.metrics import score_runs, tally
@@ -67,3 +70,50 @@ def test_leaving_out_a_speaker_with_a_huge_outlier_leaves_no_trace_of_it():
     guess[0] = 1e12
     expected = audmetric.concordance_cc(truth[groups > 0, 0], guess[groups > 0, 0])
     assert tally(truth, guess, groups).left_out().score("ccc")[0] == pytest.approx(expected, abs=1e-12)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 5), st.integers(0, 5)), min_size=1))
+def test_each_group_alone_and_each_left_out_score_as_scikit_learn_does(clips):
+    truth, guess, speakers = np.array(clips).T
+    groups = pd.factorize(speakers)[0]
+    cells = tally(truth, guess, groups)
+
+    def expected(rows):
+        if not rows.any():
+            return [np.nan, np.nan]
+        uar = recall_score(truth[rows], guess[rows], labels=np.unique(truth[rows]), average="macro")
+        return [uar, accuracy_score(truth[rows], guess[rows])]
+
+    for sums, compare in ((cells, np.equal), (cells.left_out(), np.not_equal)):
+        found = np.stack([sums.score("uar"), sums.score("wa")], axis=1)
+        wanted = [expected(compare(groups, group)) for group in range(groups.max() + 1)]
+        np.testing.assert_allclose(found, wanted, atol=1e-12)
+
+
+def test_many_classes_without_speakers_need_no_table_of_clips_by_classes():
+    clips, classes = 4000, 500
+    names, random = np.array([f"k{number}" for number in range(classes)]), np.random.default_rng(0)
+    labels = pd.DataFrame({"id": [f"c{n}" for n in range(clips)], "kind": np.resize(names, clips)})
+    affectbench.import_table(labels, "many")
+    (open_workspace().path / "tasks").mkdir(exist_ok=True)
+    (open_workspace().path / "tasks" / "many.toml").write_text(
+        f'corpus = "many"\ntargets = ["kind"]\nclasses = {names.tolist()}\nmetrics = ["uar"]\n'
+    )
+
+    def every_route(a, b):
+        for name in (a, b):
+            wrong = random.random(clips) < 0.5
+            affectbench.submit("many", labels.assign(kind=labels["kind"].mask(wrong, "k0")), name)
+        affectbench.compare("many", a, b)
+        affectbench.board("many")
+        affectbench.breakdown("many", a, by="id")
+        affectbench.confusion("many", a)
+
+    every_route("a", "b")  # Modules are loaded on first use.
+    tracemalloc.start()
+    try:
+        every_route("c", "d")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < clips * classes * 8
