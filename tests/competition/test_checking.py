@@ -164,7 +164,7 @@ def test_an_ambiguous_or_broken_class_file_is_refused_with_its_cause(study, spoi
 
 
 def test_another_scale_is_scored_as_it_is_with_a_warning(study):
-    (table,) = guesses(CLIPS, "heat", error=0.4)
+    (table,) = guesses(CLIPS, "heat", error=0.2)
     assert affectbench.score("heat", table).warnings == ()
     table[["heat", "glow"]] = ((table[["heat", "glow"]] - 1) / 6).clip(0, 1)
     result = affectbench.score("heat", table)
@@ -206,4 +206,4 @@ def test_the_truth_beside_the_predictions_is_never_scored_in_their_place(study, 
 
 def test_the_labels_given_as_predictions_are_pointed_out(study):
     assert "holds the labels themselves" in affectbench.score("heat", CLIPS).warnings[0]
-    assert affectbench.score("heat", guesses(CLIPS, "heat")).warnings == ()
+    assert affectbench.score("heat", guesses(CLIPS, "heat", error=0.2)).warnings == ()

@@ -16,6 +16,10 @@ from affectbench.tables import Table, fold
 
 LARGEST_VALUE = 1e100
 """Squares of larger values would overflow when summed."""
+REFUSED_WIDTHS = 10
+"""A value this many widths outside the task's range is a placeholder, such as -999, or a bug."""
+WARNED_WIDTHS = 0.25
+"""A regression overshoots the range a little. A code such as -1, on a scale of 1 to 7, lies further out."""
 _LABEL_COLUMNS = ("label", "class")
 _PREDICTION_COLUMNS = ("prediction", "predictions", "predicted", "pred", "preds", "y_pred", "y_hat")
 _PREDICTED = ("{}_pred", "pred_{}", "{}_predicted", "predicted_{}", "{}_prediction", "{}_hat", "{}.1")
@@ -47,10 +51,13 @@ def id_cells(task: Task, table: Table) -> pd.Series:
 def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) -> Run:
     """The table's predictions, or a refusal that lists every kind of fault in it.
 
-    `spare_clips` allows rows for clips outside the reference, as when a stored run is scored on a part.
+    `spare_clips` is for a stored run. It may have rows for clips outside the reference, as when it is scored
+    on a part, and it was accepted once, so its values are not held to the task's range.
     """
     task, problems = reference.task, list[str]()
     values = (_classes if task.classes else _targets)(task, table, problems)
+    if values is not None and not spare_clips:
+        problems += _range_problems(task, table, values)
     ids = id_cells(task, table)
     positions = match_ids(ids, reference.ids)
     problems += _coverage_problems(reference, table, ids, positions, spare_clips)
@@ -60,7 +67,8 @@ def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) 
         )
     order = np.empty(len(reference), np.intp)
     order[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
-    return Run(table.name, take_clips(values, order), _scale_warnings(task, table.name, values))
+    warnings = () if spare_clips else _range_warnings(task, table, values)
+    return Run(table.name, take_clips(values, order), warnings)
 
 
 def take_clips(values: Array, positions: Array) -> Array:
@@ -224,18 +232,65 @@ def _labels(task: Task, table: Table, column: str, problems: list[str]) -> Ints:
     return positions
 
 
-def _scale_warnings(task: Task, source: str, values: Array) -> tuple[str, ...]:
+def _outside(limits: tuple[float, float], values: Floats, widths: float) -> tuple[Ints, Ints]:
+    """The rows and targets of the values that lie more than `widths` of the range outside it."""
+    low, high = limits
+    least, most = low - widths * (high - low), high + widths * (high - low)
+    if least <= values.min(initial=low) and values.max(initial=high) <= most:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    # What is too large to score at all has a message of its own.
+    rows, targets = np.nonzero(((values < least) | (values > most)) & (np.abs(values) <= LARGEST_VALUE))
+    return rows, targets
+
+
+def _cell(task: Task, table: Table, row: int, target: int) -> str:
+    """A value's place, and the value as it was written."""
+    column = table.find(*_spellings(task)[task.targets[target]])
+    assert column is not None
+    return f"{table.place(row, column)}: {quoted(table.text(column, np.array([row]))[0])}"
+
+
+def _range_problems(task: Task, table: Table, values: Array) -> list[str]:
+    if task.range is None:
+        return []
+    rows, targets = _outside(task.range, values, REFUSED_WIDTHS)
+    fault = f"is far outside the task's range, {task.range[0]:g} to {task.range[1]:g}"
+    problems = first_few(
+        np.arange(len(rows)),
+        lambda i: f"{_cell(task, table, rows[i], targets[i])} {fault}",
+        "values far outside the range",
+    )
+    if len(rows) > values.size / 3:
+        problems.append("the values look like another scale. Convert them to the task's range.")
+    return problems
+
+
+def _range_warnings(task: Task, table: Table, values: Array) -> tuple[str, ...]:
     if task.range is None:
         return ()
-    (low, high), least, most = task.range, values.min(), values.max()
+    low, high = task.range
+    if _on_another_scale(task.range, values):
+        return (
+            f"{table.name} has values from {values.min():.3g} to {values.max():.3g}, but {task.name} runs "
+            f"from {low:g} to {high:g}. They look like another scale, and were scored as they are.",
+        )
+    rows, targets = _outside(task.range, values, WARNED_WIDTHS)
+    if not len(rows):
+        return ()
+    furthest = np.abs(values[rows, targets] - (low + high) / 2).argmax()
+    return (
+        f"{table.name} has {count(len(rows), 'value')} well outside the range of {task.name}, {low:g} to "
+        f"{high:g}. The furthest is on {_cell(task, table, rows[furthest], targets[furthest])}. "
+        "Values are scored as they are, so check that none stands for a missing prediction.",
+    )
 
-    def beyond(margin: float) -> float:
+
+def _on_another_scale(limits: tuple[float, float], values: Floats) -> bool:
+    (low, high), least, most = limits, float(values.min()), float(values.max())
+    if high > 2 and 0 <= least < most <= 1:
+        return True
+
+    def share_beyond(margin: float) -> float:
         return np.count_nonzero((values < low - margin) | (values > high + margin)) / values.size
 
-    outside = (least < low or most > high) and (beyond(0) > 0.9 or beyond((high - low) / 10) > 1 / 3)
-    if not (outside or (0 <= least < most <= 1 and high > 2)):
-        return ()
-    return (
-        f"{source} has values from {least:.3g} to {most:.3g}, but {task.name} runs from {low:g} to {high:g}. "
-        "They look like another scale, and were scored as they are.",
-    )
+    return (least < low or most > high) and (share_beyond(0) > 0.9 or share_beyond((high - low) / 10) > 1 / 3)
