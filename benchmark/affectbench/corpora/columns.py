@@ -10,6 +10,7 @@ import pandas as pd
 from affectbench.arrays import Array
 from affectbench.clip_ids import ID_COLUMNS
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.speakers import known_speakers
 from affectbench.errors import Refused, first_few, quoted
 from affectbench.progress import log
 from affectbench.tables import Table, fold
@@ -58,7 +59,7 @@ def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series
     return pd.DataFrame(
         {
             "id": ids,
-            "speaker": speakers(table, speaker) if speaker else missing(len(table)),
+            "speaker": known_speakers(table.text(speaker)) if speaker else missing(len(table)),
             "split": splits(table, split) if split else WHOLE_CORPUS,
         }
     )
@@ -105,8 +106,8 @@ def split_name(written: str) -> str:
     return _SPLITS.get(fold(written), "".join(written.lower().split()))
 
 
-def speakers(table: Table, column: str) -> pd.Series:
-    """As written, except that letter case makes no new speaker and `Unknown` is nobody."""
+def genders(table: Table, column: str) -> pd.Series:
+    """As written, except that letter case makes no new gender and `Unknown` is none."""
     return _one_spelling(table.text(column), str.casefold, {"": None, "unknown": None})
 
 

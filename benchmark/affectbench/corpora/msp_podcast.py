@@ -57,5 +57,5 @@ def _labelled(table: Table, source: Source) -> pd.DataFrame:
         if column := table.find("EmoClass"):
             clips["EmoClass"] = columns.classes(table, column)
         if column := table.find("Gender"):
-            clips["gender"] = columns.speakers(table, column)
+            clips["gender"] = columns.genders(table, column)
     return clips

@@ -11,6 +11,7 @@ from affectbench.clip_ids import ID_COLUMNS, match_ids
 from affectbench.corpora import columns, own_table
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.source import Source, marked_synthetic
+from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
 from affectbench.errors import Refused, count, some, unknown
 from affectbench.progress import log
 from affectbench.tables import TableSource, read_table
@@ -84,6 +85,8 @@ def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame
             raise Refused(f"more than one file is named for a clip: {some(repeated.tolist())}. Keep one.")
     if speakers is not None:
         clips = clips.assign(speaker=_with_speakers(clips, speakers))
+    # Only now are the speakers of all the files together, and two files may spell one differently.
+    clips = clips.assign(speaker=one_spelling(clips["speaker"]))
     return clips[[*CORE_COLUMNS, *clips.columns.difference(list(CORE_COLUMNS), sort=False)]]
 
 
@@ -91,14 +94,16 @@ def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:
     """The table's speaker for each clip that it lists, and the corpus's own for the rest."""
     table = read_table(file, ID_COLUMNS)
     column = columns.required(table, *ID_COLUMNS)
-    given = columns.speakers(table, columns.required(table, *columns.SPEAKER_COLUMNS))
+    given = known_speakers(table.text(columns.required(table, *columns.SPEAKER_COLUMNS)))
     pairs = pd.DataFrame({"clip": match_ids(table.text(column), pd.Index(clips["id"])), "speaker": given})
     known = pairs["clip"] >= 0
     if not known.any():
         raise Refused(f"{table.name} names none of the corpus's clips, whose ids look like {clips['id'][0]}")
-    clash = known & pairs["clip"].duplicated() & ~pairs.duplicated()
+    repeated = pairs[known & pairs["clip"].duplicated(keep=False)]
+    repeated = repeated.assign(speaker=repeated["speaker"].map(speaker_key, na_action="ignore"))
+    clash = (repeated["clip"].duplicated() & ~repeated.duplicated()).reindex(pairs.index, fill_value=False)
     columns.refuse_cells(table, column, clash, "has another speaker on an earlier line")
     if len(strays := table.text(column)[~known]):
         log.warning("%s has %s: %s", table.name, count(len(strays), "unknown clip"), some(strays.tolist()))
-    listed = pairs[known].drop_duplicates().set_index("clip")["speaker"]
+    listed = pairs[known].drop_duplicates("clip").set_index("clip")["speaker"]
     return listed.reindex(clips.index).fillna(clips["speaker"])
