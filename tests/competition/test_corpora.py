@@ -44,11 +44,11 @@ def test_an_official_partitions_faults_are_reported_and_not_refused(shell, tmp_p
 
 
 def test_identical_audio_is_told_by_fold_where_speakers_are_left_out(shell, tmp_path):
-    for name, content in {"03a01Fa": "x", "08a01Fa": "x", "09a01Fa": "y", "09a01Fb": "y"}.items():
+    for name, content in {"03a01Fa": "x", "08a01Na": "x", "09a01Fa": "y", "09a01Nb": "y"}.items():
         (tmp_path / f"{name}.wav").write_text(content)
     printed = shell("data", "import", "emodb", tmp_path).stdout
-    assert "two splits or folds: 03a01Fa (speaker 03) = 08a01Fa (speaker 08)\n" in printed
-    assert "within one split or fold: 09a01Fa (speaker 09) = 09a01Fb (speaker 09)\n" in printed
+    assert "two splits or folds: 03a01Fa (speaker 03) = 08a01Na (speaker 08)\n" in printed
+    assert "within one split or fold: 09a01Fa (speaker 09) = 09a01Nb (speaker 09)\n" in printed
 
 
 def test_a_users_table_with_a_speaker_on_both_sides_is_refused():

@@ -203,7 +203,7 @@ def test_stray_files_are_named_in_a_warning_and_a_stray_name_in_a_list_is_refuse
         tmp_path, **{"03a01Fa_wav": "", "._03a01Nc_wav": "", "beep_wav": "", "list_txt": "03a01Fa\n03a01Xa"}
     )
     assert column(read_corpus("emodb", tmp_path), "id") == ["03a01Fa"]
-    assert messages == ["left out 1 recording not named like 03a01Fa.wav: beep"]
+    assert messages[0] == "left out 1 recording not named like 03a01Fa.wav: beep"
     with pytest.raises(Refused, match='line 2, column id: "03a01Xa" is not a clip name'):
         read_corpus("emodb", tmp_path / "list.txt")
 

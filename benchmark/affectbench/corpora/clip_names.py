@@ -1,5 +1,7 @@
 """Corpora whose clips' names carry their labels, so that audio or a list of names is enough."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from affectbench.clip_ids import ID_COLUMNS, stems
@@ -12,12 +14,14 @@ from affectbench.tables import Table, read_table
 NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
 
 
-def name_parts(source: Source, pattern: str, example: str, home: str) -> pd.DataFrame:
+def name_parts(
+    source: Source, pattern: str, example: str, home: str, skip: Collection[str] = ()
+) -> pd.DataFrame:
     """The groups of `pattern` in each clip's name, and its `audio`. Letter case is as it was found."""
     if source.file is not None:
         table = read_table(source.file, NAME_COLUMNS, headless=["id"])
         return listed_parts(table, pattern, example).assign(audio=columns.missing(len(table)))
-    recordings = source.recordings(home)
+    recordings = source.recordings(home, skip)
     parts = _parts(pd.Series(recordings.index), pattern)
     fitting = parts.notna().all(axis=1)
     if fitting.any() and len(strays := recordings.index[~fitting]):

@@ -1,10 +1,14 @@
 """The Berlin Database of Emotional Speech. `03a01Fa` is speaker, sentence, emotion and take."""
 
+from importlib.resources import files
+
 import pandas as pd
 
 from affectbench.corpora.clip_names import name_parts, refuse_none
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.source import Source
+from affectbench.errors import Refused, count, some
+from affectbench.progress import log
 
 _EMOTIONS = {
     "W": "anger",
@@ -24,10 +28,11 @@ _EXAMPLE = "03a01Fa.wav"
 
 
 def read(source: Source) -> pd.DataFrame:
-    parts = name_parts(source, _NAME, _EXAMPLE, home="wav")
+    # EmoDB 2.0 has each clip's laryngograph signal, which is not speech, under the clip's own name.
+    parts = name_parts(source, _NAME, _EXAMPLE, home="wav", skip=["laryngo"])
     refuse_none(parts, source, _EXAMPLE)
     speaker, sentence, letter = parts["speaker"], parts["sentence"].str.lower(), parts["emotion"].str.upper()
-    return pd.DataFrame(
+    clips = pd.DataFrame(
         {
             "id": speaker + sentence + letter + parts["take"].str.lower(),
             "audio": parts["audio"],
@@ -38,3 +43,26 @@ def read(source: Source) -> pd.DataFrame:
             "sentence": sentence,
         }
     )
+    return _classic(clips, source)
+
+
+def _classic(clips: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Those among the 535 clips that published results are for. EmoDB 2.0 adds 281 ambiguous ones."""
+    names = (files("affectbench.tasks") / "emodb-clips.txt").read_text(encoding="utf-8").split()
+    classic = clips["id"].isin(names)
+    if not classic.any():
+        raise Refused(f"{source.name} holds none of the {len(names)} clips of the classic EmoDB")
+    if others := clips["id"][~classic].tolist():
+        log.warning(
+            "left out %s that the classic EmoDB does not have, such as those that EmoDB 2.0 adds: %s",
+            count(len(others), "clip"),
+            some(others),
+        )
+    if classic.sum() < len(names):
+        log.warning(
+            "%s has only %d of EmoDB's %d clips, so its scores cannot be compared with published ones",
+            source.name,
+            classic.sum(),
+            len(names),
+        )
+    return clips[classic].reset_index(drop=True)

@@ -1,7 +1,7 @@
 """What an importer is given: a corpus's folder, or one of its label files."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -61,10 +61,15 @@ class Source:
         self._used.update(found)
         return found[0] if found else None
 
-    def recordings(self, home: str) -> pd.Series:
-        """Each audio file's path, by its stem. Of two with one stem, that in the folder `home` counts."""
+    def recordings(self, home: str, skip: Collection[str] = ()) -> pd.Series:
+        """Each audio file's path, by its stem. Of two with one stem, that in the folder `home` counts.
+
+        The files in a folder that `skip` names are not recordings.
+        """
         found: dict[str, list[str]] = {}
         for parent, names in self._files:
+            if Path(parent).name.lower() in skip:
+                continue
             if audio := [name for name in names if name.lower().endswith(AUDIO_SUFFIXES)]:
                 self._used.add(Path(parent))
             for name in audio:

@@ -45,6 +45,8 @@ class _Publication(Declaration):
     source: str
     split: str
     runs: int | None = None
+    clips: int | None = None
+    """How many were scored, for a corpus of which there are editions of different sizes."""
     results: tuple[_Result, ...]
 
 
@@ -54,13 +56,17 @@ def _publications() -> list[_Publication]:
     return [read_declaration(_Publication, path) for path in paths if path.name.endswith(".toml")]
 
 
-def reported_figures(task: str) -> list[Figure]:
-    """Everything published for a task, under any metric and split."""
+def reported_figures(task: str, clips: int | None = None) -> list[Figure]:
+    """Everything published for a task, under any metric and split.
+
+    Given how many `clips` are scored, it leaves out the figures that are known to be for another number.
+    """
     return [
         Figure(
             r.system, publication.split, r.metric, r.score, publication.source, r.sd, r.max, publication.runs
         )
         for publication in _publications()
+        if clips is None or publication.clips in (None, clips)
         for r in publication.results
         if r.task == task
     ]
