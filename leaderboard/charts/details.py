@@ -81,8 +81,8 @@ def breakdown_chart(result: Breakdown) -> Chart:
     if result.human is not None:
         look = {"color": GREY, "symbol": "diamond-open", "size": 12, "line": {"width": 2}}
         series.append((result.human, {"name": HUMAN, "marker": look}))
-    caption = f"{title} by {result.by}"
-    return Chart(_by_group(series, result.by, title), caption, caption)
+    summary = f"{title} by {result.by}"
+    return Chart(_by_group(series, result.by, title), summary, _with_notes(summary, result))
 
 
 def difference_chart(result: Breakdown) -> Chart:
@@ -94,7 +94,11 @@ def difference_chart(result: Breakdown) -> Chart:
     values = bars["x" if bars["orientation"] == "h" else "y"]
     bars["marker"]["color"] = [BLUE if gap > 0 else ORANGE for gap in values]
     ahead = f"A is ahead in {(gaps > 0).sum():,} of {len(gaps):,}, B in {(gaps < 0).sum():,}"
-    return Chart(plot, f"{title} by {result.by}", f"By {result.by}: {ahead}")
+    return Chart(plot, f"{title} by {result.by}", _with_notes(f"By {result.by}: {ahead}", result))
+
+
+def _with_notes(caption: str, result: Breakdown) -> str:
+    return " ".join((f"{caption}.", *result.notes)) if result.notes else caption
 
 
 def _confusion_chart(result: Confusion) -> Chart:

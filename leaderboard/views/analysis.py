@@ -52,14 +52,14 @@ def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Bl
     scores = {metric_label(m): request.changed(score=None if m == metrics[0] else m) for m in metrics}
     choices = (
         pills("By", ways, by),
-        pills("Metric", scores, metric_label(metric)) if result.metric == metric else None,
+        pills("Metric", scores, metric_label(result.metric)) if result.metric in metrics else None,
     )
     title = "Accuracy" if result.metric == "wa" else metric_label(result.metric)
     yield section(f"{title} by {result.by}") + tag("div.choices", *choices)
     if result.scores.empty:
         yield note("Every group has too few clips to be shown without giving labels away.")
         return
-    yield replace(breakdown_chart(result), caption="")
+    yield replace(breakdown_chart(result), caption=" ".join(result.notes))
     yield sheet_downloads(file_name(subject.name, "by", result.by), [breakdown_sheet(result)])
 
 

@@ -127,7 +127,8 @@ def test_listeners_and_published_figures_stand_beside_the_board(tmp_path):
 def test_breakdowns_match_scoring_each_group_alone(study):
     for by in ("speaker", "Gender"):
         result = affectbench.breakdown("mood", "fair", "best", by=by)
-        for group, clips in CLIPS.groupby(by.lower()):
+        shared = set.intersection(*CLIPS.groupby(by.lower())["mood"].agg(set))
+        for group, clips in CLIPS[CLIPS["mood"].isin(shared)].groupby(by.lower()):
             means = [
                 np.mean([slow_score("uar", clips, t) for t in ENTRIES[name]]) for name in ("fair", "best")
             ]

@@ -1,19 +1,22 @@
 """Where a score comes from: by target, class, speaker or any fact of the clips, and the confusion matrix."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array, Floats
+from affectbench.arrays import Array, Floats, Ints
 from affectbench.competition.entries import entry_scope
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Forbidden, Refused, unknown
 from affectbench.scoring.metrics import tally
+from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
+from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
+from affectbench.scoring.task import Metric
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
@@ -29,11 +32,15 @@ class Breakdown:
     metric: str
     synthetic: bool
     clips: pd.Series
-    """How many each group has."""
+    """How many of each group's clips were scored."""
     scores: pd.DataFrame
     """A row for each group and a column for each entry: the mean over its runs."""
     human: pd.Series | None = None
     """The listeners' mean, where the corpus has them."""
+    classes_left_out: tuple[str, ...] = ()
+    """Classes that some group lacks. Their clips count in no group, so that the groups can be compared."""
+    notes: tuple[str, ...] = ()
+    """What must be shown with the figures."""
 
     @property
     def difference(self) -> pd.Series | None:
@@ -47,7 +54,7 @@ class Breakdown:
             | {key: float(values[group]) for key, values in extra.items() if values is not None}
             for group in self.scores.index
         ]
-        plain = ("task", "split", "by", "metric", "synthetic")
+        plain = ("task", "split", "by", "metric", "synthetic", "classes_left_out", "notes")
         return {**{key: getattr(self, key) for key in plain}, "groups": groups}
 
 
@@ -77,38 +84,78 @@ def breakdown(
     condition: str = CLEAN,
     workspace: WorkspaceLike = None,
 ) -> Breakdown:
-    """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest."""
+    """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest.
+
+    Groups are scored on the classes that all of them have. Where they share too few, the result holds their
+    accuracy on all clips. Its `notes` say so in either case.
+    """
     scope, key = _scope(workspace, task, split, condition)
-    reference, ranking = scope.reference, scope.metric(metric)
-    declared, truth = reference.task, reference.truth
-    groups = None
     if fold(by) in ("target", "class"):
-        by, shown = ("class", "recall") if declared.classes else ("target", "ccc")
-        sizes = np.bincount(truth, minlength=len(declared.classes)) if declared.classes else len(reference)
-        clips = pd.Series(sizes, index=list(declared.outputs))
-    else:
-        by, facts = _facts(scope, by)
-        groups, names = pd.factorize(facts, sort=True)
-        clips, shown = pd.Series(np.bincount(groups), index=names), ranking
-    smallest = 1 if scope.shows_labels else SMALLEST_GROUP
+        return _by_output(scope, entries, scope.metric(metric), key)
+    return _by_group(scope, entries, by, scope.metric(metric), key)
+
+
+def _by_output(scope: Scope, entries: Sequence[str], metric: Metric, condition: str) -> Breakdown:
+    reference, task, truth = scope.reference, scope.reference.task, scope.reference.truth
+    by, shown = ("class", "recall") if task.classes else ("target", "ccc")
+    sizes = np.bincount(truth, minlength=len(task.classes)) if task.classes else len(reference)
+    clips = pd.Series(sizes, index=list(task.outputs))
+    kept = (clips >= _smallest_group(scope)).to_numpy()
+    columns = {name: scope.standing(name, condition, metric).measurement.outputs for name in entries}
+    table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
+    human = None
+    if (listeners := _listeners(scope, condition)) is not None:
+        recalls = [
+            tally(truth, answers, classes=len(task.classes)).total().outputs() for answers in listeners
+        ]
+        human = pd.Series(np.mean(recalls, axis=0), clips.index)[kept]
+    return Breakdown(task.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human)
+
+
+def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: Metric, condition: str) -> Breakdown:
+    reference, smallest = scope.reference, _smallest_group(scope)
+    by, facts = _facts(scope, by)
+    basis = Basis(_in_large_groups(facts, np.arange(len(facts)), smallest), metric)
+    if reference.task.classes:
+        basis = on_shared_classes(basis, reference, facts, by, hide_labels=not scope.shows_labels)
+    rows = _in_large_groups(facts, basis.rows, smallest)
+    groups, names = pd.factorize(facts.iloc[rows], sort=True)
+    truth = take_clips(reference.truth, rows)
 
     def scores(runs: Iterable[Array]) -> Floats:
-        tallies = (tally(truth, values, groups, len(declared.classes)) for values in runs)
-        return np.asarray(
-            np.mean([t.total().outputs() if groups is None else t.score(ranking) for t in tallies], 0)
-        )
+        if not len(rows):
+            return np.empty(0)
+        each = [tally(truth, take_clips(values, rows), groups).score(basis.metric) for values in runs]
+        return np.asarray(np.mean(each, axis=0))
 
-    def of_entry(name: str) -> Floats:
-        standing = scope.standing(name, key, ranking)
-        return standing.measurement.outputs if groups is None else scores(scope.predictions(standing, key))
-
-    columns = {name: of_entry(name) for name in entries}
-    listeners, kept = listener_answers(reference, scope.manifest), (clips >= smallest).to_numpy()
-    human = None if listeners is None or key != CLEAN else pd.Series(scores(listeners), clips.index)[kept]
-    table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
+    columns = {name: scores(_runs(scope, name, condition)) for name in entries}
+    listeners = _listeners(scope, condition)
     return Breakdown(
-        declared.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human
+        task=reference.task.name,
+        split=reference.split,
+        by=by,
+        metric=basis.metric,
+        synthetic=reference.synthetic,
+        clips=pd.Series(np.bincount(groups), index=names),
+        scores=pd.DataFrame(columns, index=names).rename_axis(by),
+        human=None if listeners is None else pd.Series(scores(listeners), names),
+        classes_left_out=basis.classes_left_out,
+        notes=basis.notes,
     )
+
+
+def _smallest_group(scope: Scope) -> int:
+    return 1 if scope.shows_labels else SMALLEST_GROUP
+
+
+def _in_large_groups(facts: pd.Series, rows: Ints, smallest: int) -> Ints:
+    """Those of `rows` whose group has at least `smallest` of them."""
+    groups = pd.factorize(facts.iloc[rows])[0]
+    return rows[np.bincount(groups)[groups] >= smallest]
+
+
+def _listeners(scope: Scope, condition: str) -> Ints | None:
+    return listener_answers(scope.reference, scope.manifest) if condition == CLEAN else None
 
 
 def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> list[str]:
@@ -198,4 +245,4 @@ def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
         raise unknown("breakdown", by, _suitable(scope))
     column = columns[fold(by)]
     facts = scope.manifest.clips[column].iloc[scope.reference.rows]
-    return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna("(unknown)")
+    return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna(UNKNOWN)
