@@ -1,18 +1,21 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import recall_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import affectbench
 from affectbench.competition.entries import entry_origin
 from affectbench.competition.importing import store_manifest
 from affectbench.competition.running import run
@@ -22,8 +25,9 @@ from affectbench.scoring.reference import reference_of
 from affectbench.store.workspace import open_workspace
 from affectbench.training import inputs, saved_models, scheduling
 from affectbench.training.head import joined
-from affectbench.training.heads.linear import Linear
+from affectbench.training.heads.linear import Linear, LinearModel
 from affectbench.training.heads.mlp import Mlp
+from affectbench.training.scaling import Scaler
 from tests.training.made_up import manifest
 
 KINDS = 'corpus = "made-up"\ntargets = ["kind"]\nclasses = ["a", "b", "c"]\nmetrics = ["uar", "wa"]\n'
@@ -286,3 +290,53 @@ def test_saved_predictions_with_a_flipped_bit_are_made_again(lab, fits):
     file.write_bytes(content)
     assert run("kinds", lab.features, name="second")[0].targets == first.targets
     assert len(fits) == 1
+
+
+def test_linear_predicts_within_the_range_from_saved_predictions_too(lab, fits):
+    lab.matrix[96:, 1] = np.resize([1e4, -1e4], 24)
+    np.savez(lab.file, ids=lab.corpus.clips["id"].to_numpy(str), features=lab.matrix)
+    clips = lab.corpus.clips[["x", "y"]].to_numpy()
+    free = make_pipeline(StandardScaler(), Ridge()).fit(lab.matrix[:72].astype(float), clips[:72])
+    expected = free.predict(lab.matrix[96:].astype(float))
+    assert expected.min() < 0 and expected.max() > 8
+    for name in ("trained", "saved"):
+        run("values", lab.features, "linear", name=name)
+        stored = affectbench.entry_predictions("values", name)[0][["x", "y"]]
+        np.testing.assert_allclose(stored, expected.clip(1, 7), rtol=1e-4)
+    assert len(fits) == 1
+
+
+def test_units_in_many_batches_give_the_same_result(lab, fits, monkeypatch):
+    (whole,) = run("left-out", lab.features, "linear", name="whole")
+    shutil.rmtree(lab.workspace.models)
+    monkeypatch.setattr(scheduling, "UNITS_AT_ONCE", 3)
+    monkeypatch.setattr(scheduling, "CLIPS_AT_ONCE", 0)
+    assert run("left-out", lab.features, "linear", name="batched")[0].runs == whole.runs
+    assert len(fits) == 20
+
+
+def test_memory_does_not_grow_as_speakers_times_clips(lab, monkeypatch):
+    monkeypatch.setattr(scheduling, "UNITS_AT_ONCE", 2)
+    monkeypatch.setattr(scheduling, "CLIPS_AT_ONCE", 0)
+    model = LinearModel(Scaler.of([np.eye(3)]), np.eye(3), np.zeros(3), classifies=True)
+    monkeypatch.setattr(Linear, "fit", lambda *arguments: model)
+    run(
+        "left-out", f"precomputed,path={few_features(lab, lab.corpus)}", "linear"
+    )  # Imports all that it needs.
+    speakers, clips = 200, 10_000
+    corpus = manifest((clips // speakers,) * speakers, ["all"] * speakers)
+    store_manifest(corpus, replace=True)
+    file = few_features(lab, corpus)
+    tracemalloc.start()
+    try:
+        run("left-out", f"precomputed,path={file}", "linear", name="many")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < speakers * clips * 8  # What one list of training clips for each fold would take.
+
+
+def few_features(lab, corpus):
+    values = np.random.default_rng(0).normal(size=(len(corpus.clips), 3))
+    np.savez(lab.file, ids=corpus.clips["id"].to_numpy(str), features=values)
+    return lab.file

@@ -51,11 +51,25 @@ def load_learner(system: System, task: Task) -> Learner:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What one fold's models learn from."""
+    """What one fold's models learn from. Like a fold, it keeps no list of its training clips."""
 
     fold: Fold
-    train: Clips
-    validation: Clips | None
+    system: System
+    manifest: Manifest
+    validates: bool
+
+    def train_and_validation(self) -> tuple[Clips, Clips | None]:
+        if self.validates:
+            return train_and_validation(self.fold, self.system, self.manifest)
+        return self.fold.train, None
+
+    @property
+    def train(self) -> Clips:
+        return self.train_and_validation()[0]
+
+    @property
+    def validation(self) -> Clips | None:
+        return self.train_and_validation()[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +84,8 @@ class Experiment:
     """Those under which it is scored."""
     copies: tuple[Condition, ...]
     """The distortions of the added training clips."""
+    left_out: int = 0
+    """How many clips are left out of a fold because they repeat a recording that it scores."""
 
     @property
     def task(self) -> Task:
@@ -84,7 +100,7 @@ class Experiment:
         """Those whose features it reads."""
         fit = self.fits[0]
         chooses = any(part.chooses_layer for part in self.learner.all_features())
-        read = (fit.train, fit.validation, fit.fold.val if chooses else None, fit.fold.scored)
+        read = (*fit.train_and_validation(), fit.fold.val if chooses else None, fit.fold.scored)
         return list({clips.split.split: clips.split for clips in read if clips}.values())
 
     @property
@@ -104,11 +120,9 @@ def plan_experiment(
     for part in learner.all_features():
         if part.extractor is None and (copies or len(conditions) > 1):
             raise Refused(f"{part.spec} has no audio to distort, so it runs under the clean condition only")
-    fits = tuple(
-        Fit(fold, *train_and_validation(fold, system, manifest))
-        if learner.validates(task)
-        else Fit(fold, fold.train, None)
-        for fold in folds_of(reference, manifest)
-    )
+    validates = learner.validates(task)
+    fits = tuple(Fit(fold, system, manifest, validates) for fold in folds_of(reference, manifest))
+    for fit in fits:
+        fit.train_and_validation()  # Refuses a fold with too few clips, before any work.
     seeds = tuple(range(1 if learner.head.deterministic else system.seeds or task.seeds))
     return Experiment(system, learner, manifest, reference, fits, seeds, tuple(conditions), tuple(copies))

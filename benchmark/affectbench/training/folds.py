@@ -23,6 +23,11 @@ class Clips:
         return len(self.positions)
 
     @property
+    def rows(self) -> Ints:
+        """Positions in the manifest."""
+        return self.split.rows[self.positions]
+
+    @property
     def labels(self) -> Array:
         return self.split.truth[self.positions]
 
@@ -35,35 +40,57 @@ class Clips:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """One model's clips."""
+    """One model's clips.
+
+    There can be thousands of folds. They share their large arrays, and each works out its own `train` when asked.
+    """
 
     name: str
     """The speaker left out, or `train` where there is one fold."""
-    train: Clips
     scored: Clips
-    val: Clips | None = None
+    train_pool: Clips
+    """The clips that training draws on. They may include the scored ones."""
+    val_pool: Clips | None
     """The `val` split, when a test split is scored."""
+    recordings: Ints
+    """A number for each clip of the manifest. Copies of one recording have the same number."""
+
+    @property
+    def train(self) -> Clips:
+        return self._without_scored(self.train_pool)
+
+    @property
+    def val(self) -> Clips | None:
+        if self.val_pool is None:
+            return None
+        val = self._without_scored(self.val_pool)
+        return val if len(val) else None
+
+    def _without_scored(self, clips: Clips) -> Clips:
+        return clips.where(~np.isin(self.recordings[clips.rows], self.recordings[self.scored.rows]))
 
 
 def folds_of(reference: Reference, manifest: Manifest) -> list[Fold]:
     """The folds whose scored clips together are the reference. They are the same for every head."""
     task, scored = reference.task, _whole(reference)
+    recordings = np.arange(len(manifest.clips))
     if task.leaves_speakers_out:
-        return _speakers_left_out(scored)
+        return [Fold(name, own, scored, None, recordings) for name, own in _by_speaker(scored).items()]
     splits = splits_of(task, manifest)
     if reference.split == "train":
         raise Refused("a model is never scored on the clips that it learned from. Choose another --split.")
     if "train" not in splits or (train := reference_of(task, manifest, "train")).labels is None:
         raise Refused(f"{task.name} has no labelled train split to learn from")
     val = reference_of(task, manifest, "val") if reference.split != "val" and "val" in splits else None
-    return [Fold("train", _whole(train), scored, None if val is None or val.labels is None else _whole(val))]
+    val_pool = None if val is None or val.labels is None else _whole(val)
+    return [Fold("train", scored, _whole(train), val_pool, recordings)]
 
 
 def _whole(split: Reference) -> Clips:
     return Clips(split, np.arange(len(split)))
 
 
-def _speakers_left_out(clips: Clips) -> list[Fold]:
+def _by_speaker(clips: Clips) -> dict[str, Clips]:
     task, speakers = clips.split.task, clips.split.speakers
     if clips.split.labels is None:
         raise Refused(f"{task.name} leaves one speaker out, so every clip needs a label")
@@ -74,21 +101,21 @@ def _speakers_left_out(clips: Clips) -> list[Fold]:
         )
     if speakers.nunique() < 2:
         raise Refused(f"{task.name} leaves one speaker out, so it needs two or more")
-    own = {name: (speakers == name).to_numpy(bool) for name in sorted(speakers.unique())}
-    return [Fold(name, clips.where(~theirs), clips.where(theirs)) for name, theirs in own.items()]
+    positions = speakers.groupby(speakers).indices
+    return {name: clips.where(np.asarray(positions[name])) for name in sorted(speakers.unique())}
 
 
 def train_and_validation(fold: Fold, system: System, manifest: Manifest) -> tuple[Clips, Clips]:
     """The clips that a head which makes a choice learns from, and those that it chooses on."""
-    train = fold.train
-    if fold.val is not None:
-        return train, fold.val
+    train, val = fold.train, fold.val
+    if val is not None:
+        return train, val
     if system.validation == "scored" and fold.scored.split.split == "val":
         if fold.scored.split.labels is None:
             raise Refused("the val split has no labels to validate on")
         return train, fold.scored
     if system.validation == "official" and (column := f"fold_{fold.name}") in manifest.clips:
-        roles = manifest.clips[column].iloc[train.split.rows[train.positions]]
+        roles = manifest.clips[column].iloc[train.rows]
         learned, held = roles.isin(["train"]).to_numpy(), roles.isin(["val"]).to_numpy()
     else:
         rng, groups = np.random.default_rng(zlib.crc32(fold.name.encode())), train.groups()

@@ -1,4 +1,4 @@
-"""Hashes of all that shapes a model or a set of predictions. Computing them extracts nothing."""
+"""Hashes of all that shapes a model or a set of predictions. Only a plugin's sample clips are extracted."""
 
 import dataclasses
 
@@ -23,7 +23,7 @@ def experiment_identity(experiment: Experiment, inputs: Inputs) -> str:
 def fit_identity(experiment: Experiment, learner: Learner, fit: Fit, inputs: Inputs) -> str:
     """It leaves out the scored clips, so that one model serves every split that it can."""
     task, head = experiment.task, learner.head
-    seen = [fit.train, fit.validation]
+    seen = [*fit.train_and_validation()]
     probe = None
     if any(part.chooses_layer for part in learner.features):
         seen += [fit.fold.train, fit.fold.val]

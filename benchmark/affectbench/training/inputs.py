@@ -11,16 +11,17 @@ from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
 from affectbench.features.conditions import Condition
 from affectbench.features.extraction import open_stream, stream_identity
-from affectbench.features.registry import Features, load_features
+from affectbench.features.registry import Features
 from affectbench.features.streams import Form, Stream
 from affectbench.progress import progress
 from affectbench.scoring.reference import Reference
-from affectbench.specs import Spec
 from affectbench.training.folds import Clips, Fold
 from affectbench.training.layers import Probe, best_layer, sample
 from affectbench.workers import Workers, load_blas
 
 _AS_RECORDED = Condition(CLEAN, CLEAN)
+_PROBES_AT_ONCE = 128
+"""Each holds a list of its clips, so those of thousands of folds are not made together."""
 
 
 @dataclass
@@ -32,14 +33,14 @@ class Inputs:
     workers: Workers
     _identities: dict[tuple[str, bytes], str] = field(default_factory=dict)
     _streams: dict[tuple[str, bytes, Form, str], Stream] = field(default_factory=dict)
-    _layers: dict[tuple[str, str, str], list[int]] = field(default_factory=dict)
+    _layers: dict[tuple[str, str, str, bytes], list[int]] = field(default_factory=dict)
 
     def identity(self, features: Features, split: Reference) -> str:
-        """A hash of the extractor and the split's audio. Nothing is extracted."""
+        """A hash of the extractor and the split's audio. Only a plugin's sample clips are extracted."""
         key = (str(features.spec), split.rows.tobytes())
         if key not in self._identities:
             self._identities[key] = stream_identity(
-                features, self.manifest.clips.iloc[split.rows], self.cache
+                features, self.manifest.clips.iloc[split.rows], self.cache, self.workers
             )
         return self._identities[key]
 
@@ -75,15 +76,18 @@ class Inputs:
     def best_layers(self, features: Features, folds: Sequence[Fold]) -> list[int]:
         """Each fold's layer, chosen on `val` where it has one, and otherwise on its training speakers."""
         scored = folds[0].scored.split
-        key = (str(features.spec), scored.task.name, scored.split)
+        key = (str(features.spec), scored.task.name, scored.split, folds[0].recordings.tobytes())
         if key not in self._layers:
-            probes = list(enumerate(self._probe(features, fold) for fold in folds))
+            self._probe(features, folds[0])  # Extracts, which has a progress bar of its own.
             layers = {}
             load_blas()
-            with progress(f"Choosing a layer of {features.spec.name}", len(probes)) as advance:
-                for index, layer in self.workers.map(_numbered_choice, probes, threads=True):
-                    layers[index] = layer
-                    advance(1)
+            with progress(f"Choosing a layer of {features.spec.name}", len(folds)) as advance:
+                for start in range(0, len(folds), _PROBES_AT_ONCE):
+                    batch = folds[start : start + _PROBES_AT_ONCE]
+                    probes = list(enumerate((self._probe(features, fold) for fold in batch), start))
+                    for index, layer in self.workers.map(_numbered_choice, probes, threads=True):
+                        layers[index] = layer
+                        advance(1)
             self._layers[key] = [layers[index] for index in range(len(folds))]
         return self._layers[key]
 
@@ -94,11 +98,6 @@ class Inputs:
             return probe
         val = sample(fold.val)
         return replace(probe, val=self.stream(features, val, "layers"), val_labels=val.labels)
-
-
-def at_layer(features: Features, layer: int) -> Features:
-    spec = features.spec
-    return load_features(str(Spec(spec.name, {**spec.settings, "layer": str(layer)})))[0]
 
 
 def _numbered_choice(numbered: tuple[int, Probe]) -> tuple[int, int]:

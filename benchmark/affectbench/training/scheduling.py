@@ -1,9 +1,8 @@
 """Running units: in which order and where, with progress and an estimate of the time."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from affectbench.errors import count
 from affectbench.progress import progress
@@ -13,34 +12,62 @@ from affectbench.workers import Workers, load_blas
 
 CLIPS_WORTH_PROCESSES = 2000
 """With fewer training clips than this in all the units, starting processes costs more than it saves."""
+UNITS_AT_ONCE, CLIPS_AT_ONCE = 64, 2_000_000
+"""Each unit holds a list of its training clips. A batch of units is full when it has reached both numbers."""
 
 
-def run_units(units: Sequence[Unit], workers: Workers) -> Iterator[Path]:
-    """Each unit's folder, as it is completed. Students go last, so that they find their teachers saved."""
+def run_units(units: Iterable[Unit], models: int, workers: Workers) -> Iterator[Unit]:
+    """Each unit, as it is completed. They are taken in batches, and have `models` seeds in all."""
+    with progress(f"Training {count(models, 'model')}", models) as advance:
+        for batch in _batches(units):
+            with _watched(batch, advance) as finished:
+                for unit in _run_batch(batch, workers):
+                    finished.add(unit)
+                    yield unit
+
+
+def _batches(units: Iterable[Unit]) -> Iterator[list[Unit]]:
+    batch, clips = [], 0
+    for unit in units:
+        batch.append(unit)
+        clips += len(unit.train)
+        if len(batch) >= UNITS_AT_ONCE and clips >= CLIPS_AT_ONCE:
+            yield batch
+            batch, clips = [], 0
+    if batch:
+        yield batch
+
+
+def _run_batch(units: Sequence[Unit], workers: Workers) -> Iterator[Unit]:
+    """Students go last, so that they find their teachers saved."""
     light = [unit for unit in units if unit.head.thread_safe]
     plain = [unit for unit in units if not (unit.head.thread_safe or unit.teacher)]
     students = [unit for unit in units if unit.teacher]
-    with _watched(units) as finished:
-        for wave in filter(None, (light, plain, students)):
-            if threads := wave is light:
-                load_blas()
-            for folder in workers.map(
-                complete, wave, threads=threads, inline=_small(wave), uses_torch=not threads
-            ):
-                finished.add(folder)
-                yield folder
+    for wave in filter(None, (light, plain, students)):
+        if threads := wave is light:
+            load_blas()
+        numbered = list(enumerate(wave))
+        for number in workers.map(
+            _complete_numbered, numbered, threads=threads, inline=_small(wave), uses_torch=not threads
+        ):
+            yield wave[number]
+
+
+def _complete_numbered(numbered: tuple[int, Unit]) -> int:
+    complete(numbered[1])
+    return numbered[0]
 
 
 def _small(units: Sequence[Unit]) -> bool:
     return len(units) < 2 or sum(len(unit.train) for unit in units) < CLIPS_WORTH_PROCESSES
 
 
-def estimate_seconds(units: Sequence[Unit], workers: Workers) -> float | None:
-    """How long one experiment's units would take one worker, if its head can tell."""
-    if type(units[0].head).estimate is Head.estimate:
+def estimate_seconds(unit: Unit, models: int, workers: Workers) -> float | None:
+    """How long one worker would take for so many models like those of `unit`, if its head can tell."""
+    if type(unit.head).estimate is Head.estimate:
         return None
-    (seconds,) = workers.map(_trial, units[:1])
-    return None if seconds is None else seconds * sum(len(unit.seeds) for unit in units)
+    (seconds,) = workers.map(_trial, [unit])
+    return None if seconds is None else seconds * models
 
 
 def _trial(unit: Unit) -> float | None:
@@ -58,25 +85,23 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def _watched(units: Sequence[Unit]) -> Iterator[set[Path]]:
-    """Shows the units' progress. Yields the set to which finished folders are added."""
-    finished: set[Path] = set()
+def _watched(units: Sequence[Unit], advance: Callable[[float], None]) -> Iterator[set[Unit]]:
+    """Shows the units' progress. Yields the set to which finished units are added."""
+    finished: set[Unit] = set()
     over = threading.Event()
-    models = sum(len(unit.seeds) for unit in units)
 
-    with progress(f"Training {count(models, 'model')}", models) as advance:
+    def watch() -> None:
+        shown, last = 0.0, False
+        while not last:
+            last = over.wait(SECONDS_BETWEEN_REPORTS)
+            done = sum(len(u.seeds) * (1 if u in finished else u.share_done()) for u in units)
+            advance(max(0.0, done - shown))
+            shown = max(shown, done)
 
-        def watch() -> None:
-            shown = 0.0
-            while not over.wait(SECONDS_BETWEEN_REPORTS):
-                done = sum(len(u.seeds) * (u.folder in finished or u.share_done()) for u in units)
-                advance(max(0.0, done - shown))
-                shown = max(shown, done)
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield finished
-        finally:
-            over.set()
-            watcher.join()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield finished
+    finally:
+        over.set()
+        watcher.join()

@@ -1,5 +1,6 @@
 """What an interrupted fit resumes from."""
 
+import pickle
 from pathlib import Path
 from typing import Any
 
@@ -17,5 +18,10 @@ def save_checkpoint(path: Path, state: object) -> None:
 
 
 def load_checkpoint(path: Path | None) -> Any:
-    """The saved state, on the processor. None if it is missing or damaged, so that the fit starts over."""
-    return torch.load(path, map_location="cpu") if path and is_intact_archive(path) else None
+    """The saved state, on the processor. None if it is missing, damaged or holds code, so that the fit starts over."""
+    if path is None or not is_intact_archive(path):
+        return None
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        return None
