@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from affectbench.arrays import Array
 from affectbench.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import Examples, Head, Model, Setting, Teacher
-from affectbench.training.saved_models import save_model, saved_model
+from affectbench.training.saved_models import save_model, saved_model, signing_key
 from affectbench.whole_files import is_intact_archive, replacing
 
 SECONDS_BETWEEN_REPORTS = 0.5
@@ -32,6 +32,11 @@ class Unit:
     """What to predict, by a hash of the clips and their condition."""
     teacher: "Unit | None" = None
     device: str = "auto"
+    model_key: bytes = field(init=False, repr=False)
+    """Signs the saved model. It travels with the unit, because a worker may have another home folder."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model_key", signing_key(self.folder))
 
     def missing(self) -> list[str]:
         """The predictions that are not on disk, or are damaged."""
@@ -74,7 +79,7 @@ def _held(unit: Unit) -> FileLock:
 
 
 def _model(unit: Unit) -> Model:
-    if saved := saved_model(unit.folder):
+    if saved := saved_model(unit.folder, unit.model_key):
         return saved
     train, scratch = unit.train, unit.folder / "scratch"
     if unit.teacher:
@@ -84,7 +89,7 @@ def _model(unit: Unit) -> Model:
     model = unit.head.fit(
         train, unit.validation, unit.seeds, Setting(unit.device, scratch, _reporter(scratch))
     )
-    if save_model(unit.folder, model, needed=unit.head.distils):
+    if save_model(unit.folder, model, unit.model_key, needed=unit.head.distils):
         shutil.rmtree(scratch)
     return model
 
