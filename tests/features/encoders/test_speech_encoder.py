@@ -15,6 +15,7 @@ from safetensors.torch import load_file
 from affectbench.errors import Refused
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from affectbench.progress import log
 from affectbench.specs import configure, parse_spec
 from tests.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 
@@ -263,3 +264,48 @@ def test_another_model_declares_what_its_card_says(copy_of, card, declared):
     (folder / "README.md").write_text(card)
     made = encoder(folder)
     assert (made.licence, made.trained_on) == declared
+
+
+@pytest.fixture
+def warnings_of(caplog, monkeypatch):
+    """What preparing a model says. A run from the cache prepares it too, and never loads it."""
+    monkeypatch.setattr(log, "propagate", True)
+
+    def prepare(model, **settings):
+        caplog.clear()
+        encoder(model, **settings)
+        return caplog.text
+
+    return prepare
+
+
+@pytest.mark.parametrize("name", ["wav2vec2", "whisper"])
+def test_a_dropped_classifier_is_told_once(copy_of, warnings_of, name):
+    folder = copy_of(name)
+    assert not warnings_of(folder)
+    transformers.AutoModelForAudioClassification.from_pretrained(folder).save_pretrained(folder)
+    assert "classifier, which is not used" in warnings_of(folder)
+    assert not warnings_of(folder, layer=1)
+
+
+def test_a_classifier_of_any_name_is_told_unless_its_ratings_are_used(copy_of, warnings_of):
+    edit_json((folder := copy_of("audeering")) / "config.json", architectures=["EmotionModel"])
+    assert not warnings_of(folder, vad=True)
+    assert "Add vad=true" in warnings_of(folder)
+
+
+@pytest.mark.parametrize("name", ["wav2vec2", "whisper"])
+def test_every_copy_to_the_device_is_waited_for(name):
+    copies = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function in (torch.Tensor.to, torch.Tensor.copy_):
+                copies.append(kwargs or {})
+            return function(*args, **(kwargs or {}))
+
+    made = encoder(tiny_model(name))
+    made.load()
+    with Watching():
+        made.extract(*noise(4_000))
+    assert copies and not any(copy.get("non_blocking") for copy in copies)

@@ -44,7 +44,8 @@ class Network(nn.Module, ABC):
         """Each of transformers' `hidden_states` up to `top`; with no `top`, all and `last_hidden_state`."""
 
     def _on_device(self, values: Floats32) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32).to(self.model.device, non_blocking=True)
+        # The copy must block: an Apple GPU would otherwise read the source after it has been freed.
+        return torch.tensor(values, dtype=torch.float32).to(self.model.device)
 
 
 class Wav2Vec(Network):

@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal
 
 from affectbench.arrays import Array, Floats32
 from affectbench.errors import Refused, require_extra
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
-from affectbench.features.encoders.provenance import Provenance, provenance_by_id, provenance_of
+from affectbench.features.encoders.provenance import (
+    Provenance,
+    provenance_by_id,
+    provenance_of,
+    rates_dimensions,
+)
 from affectbench.features.extractor import LayeredExtractor
+from affectbench.progress import log
 
 if TYPE_CHECKING:
     from affectbench.features.encoders.inference import Inference
@@ -53,6 +59,8 @@ class SpeechEncoder(LayeredExtractor):
         self.sample_rate = preprocessor.get("sampling_rate", self.sample_rate)
         self.max_seconds = preprocessor.get("chunk_length", self.max_seconds)
         self._declare(provenance_of(self.checkpoint))
+        if not self.vad and _has_classifier(self.checkpoint):
+            _warn_of_unused_classifier(self.checkpoint)
         return f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
 
     def depth(self) -> int:
@@ -102,6 +110,26 @@ class SpeechEncoder(LayeredExtractor):
             raise Refused(f"vad needs a wav2vec 2.0 model with audEERING's head, which {self.model} is not")
         if isinstance(self.layer, int) and not 0 <= self.layer < self.depth():
             raise Refused(f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, or best")
+
+
+def _has_classifier(checkpoint: Checkpoint) -> bool:
+    """A class of the author's own may have any name, but then the labels that it lists give it away."""
+    config = checkpoint.config
+    if any("Classif" in str(name) for name in config.get("architectures") or ()):
+        return True
+    # transformers saves these two for a model that has no labels at all.
+    return config.get("id2label") not in (None, {}, {"0": "LABEL_0", "1": "LABEL_1"})
+
+
+@cache  # A run prepares the model for every task and fold, and one warning is enough.
+def _warn_of_unused_classifier(checkpoint: Checkpoint) -> None:
+    message = (
+        f"{checkpoint.source} was fine-tuned with a classifier, which is not used here. The features are the "
+        "hidden states of its encoder, so a score on them is not the score of the model's own predictions."
+    )
+    if rates_dimensions(checkpoint):
+        message += " Add vad=true to append its arousal, dominance and valence."
+    log.warning("%s", message)
 
 
 def library_versions() -> str:
