@@ -7,6 +7,7 @@ import pandas as pd
 import soundfile
 
 from affectbench.features.extraction import open_stream
+from affectbench.features.plugin_samples import measure
 from affectbench.features.registry import load_features
 from affectbench.workers import Workers
 
@@ -14,7 +15,7 @@ HEADER = "import numpy as np\nfrom dataclasses import dataclass\nfrom affectbenc
 
 
 class InTurn(Workers):
-    """Runs units in this process, and keeps them for the test to count."""
+    """Runs units in this process, and keeps those that fill the cache for the test to count."""
 
     def __init__(self):
         super().__init__()
@@ -22,7 +23,8 @@ class InTurn(Workers):
 
     def map(self, work, units, **_):
         for unit in units:
-            self.units.append(unit)
+            if work is not measure:
+                self.units.append(unit)
             yield work(unit)
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from affectbench.errors import Refused
+from affectbench.features.registry import load_features
 from tests.features.clips import HEADER, InTurn, stream, write_clips, write_plugin
 
 
@@ -132,10 +133,10 @@ def test_a_moved_plugin_or_an_unrelated_file_beside_it_costs_no_extraction(tmp_p
 def test_a_unit_runs_where_the_plugins_files_do_not_exist(tmp_path, value):
     class Elsewhere(InTurn):
         def map(self, work, units, **_):
-            shutil.rmtree(tmp_path / "home")
-            code = "import pickle, sys; work, unit = pickle.load(sys.stdin.buffer); work(unit)"
-            subprocess.run([sys.executable, "-c", code], input=pickle.dumps((work, units[0])), check=True)
-            yield 1, {}
+            shutil.rmtree(tmp_path / "home", ignore_errors=True)
+            code = "import pickle, sys; work, unit = pickle.load(sys.stdin.buffer); pickle.dump(work(unit), sys.stdout.buffer)"
+            sent = pickle.dumps((work, units[0]))
+            yield pickle.loads(subprocess.check_output([sys.executable, "-c", code], input=sent))
 
     spec = write_plugin(tmp_path / "home/p.py", "def extract(self, w): import aid; return [aid.N]")
     (tmp_path / "home/aid.py").write_text("N = 7")
@@ -147,3 +148,15 @@ def test_a_script_that_runs_its_own_extractor_is_told_to_guard_that(tmp_path, va
     script.write_text(f"{script.read_text()}import affectbench; affectbench.check_plugin({spec!r})")
     with pytest.raises(Refused, match="__main__"):
         value(spec)
+
+
+@pytest.mark.parametrize(("home", "imports"), [("mine", 2), ("site-packages", 1)])
+def test_only_the_authors_own_modules_run_again_for_each_command(
+    tmp_path, monkeypatch, capsys, home, imports
+):
+    name = f"noisy{imports}"
+    write_plugin(tmp_path / home / f"{name}.py", "print('imported')\ndef extract(self, w): return [1]")
+    monkeypatch.syspath_prepend(tmp_path / home)
+    for _ in range(2):
+        load_features(f"{name}:Mine+logmel+{name}:Mine")
+    assert capsys.readouterr().err.count("imported") == imports

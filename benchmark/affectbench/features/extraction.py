@@ -3,8 +3,9 @@
 import hashlib
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ from affectbench.features.blame import prints_diverted
 from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
 from affectbench.features.digests import digest_of, file_digests
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
+from affectbench.features.plugin_samples import Sample, extract_if_alike
+from affectbench.features.plugin_versions import current_version
 from affectbench.features.precomputed import precomputed_identity, precomputed_source
 from affectbench.features.registry import Features
 from affectbench.features.shards import Stored, new_shard
@@ -71,7 +74,7 @@ def open_stream(
 def stream_identity(
     features: Features, clips: pd.DataFrame, cache: Path, workers: Workers | None = None
 ) -> str:
-    """A hash of the extractor and of these clips' content, in order. Nothing is extracted."""
+    """A hash of the extractor and of these clips' content, in order. Only a plugin's samples are extracted."""
     if features.extractor is None:
         return precomputed_identity(features.spec, clips, cache)
     work = _Extraction.of(features, features.extractor, clips, cache, workers or Workers(), None)
@@ -109,6 +112,8 @@ class _Extraction:
     workers: Workers
     condition: "Condition | None"
     faults: dict[bytes, Fault] = field(default_factory=dict)
+    samples: Mapping[Clip, Sample] = field(default_factory=dict)
+    """What a plugin made of a few clips when the command began."""
 
     @classmethod
     def of(
@@ -133,6 +138,12 @@ class _Extraction:
                 reason, digest = str(digest.strerror) if paths[row] else "has no recording", b"%d" % row
                 work.faults[digest] = Fault(reason)
             work.digests.append(digest)
+        if features.plugin:
+            opened = [
+                Clip(d, path) for d, path in zip(work.digests, paths, strict=True) if d not in work.faults
+            ]
+            version = current_version(features, opened, cache, workers)
+            features.version, work.samples = version.name, version.samples
         return work
 
     def complete(self, kind: Kind) -> Stored:
@@ -159,7 +170,7 @@ class _Extraction:
         spec, extractor = self.features.spec, self.extractor
         if kind == "audio":
             identity = digest_of(DECODER, extractor.sample_rate, extractor.min_seconds)
-        elif kind == "transcripts" and isinstance(extractor, TextExtractor):
+        elif kind == "transcripts" and isinstance(extractor, TextExtractor) and not self.features.plugin:
             identity = digest_of(DECODER, extractor.recogniser_identity())
         elif kind == "layers":
             identity = self.features.identity_of_layers()
@@ -209,7 +220,8 @@ class _Extraction:
             Unit(self.features, kind, self.condition, self.workers.device, shard, shelf.folder)
             for shard in cut_into_shards(clips, threads)
         ]
-        results = self.workers.map(extract_unit, units, threads=threads, uses_torch=self.features.uses_torch)
+        extract = partial(extract_if_alike, {} if kind == "audio" else self.samples)
+        results = self.workers.map(extract, units, threads=threads, uses_torch=self.features.uses_torch)
         what = f"Extracting {shelf.features} from {count(len(clips), 'clip')}"
         what += f" under {self.condition.name}" if self.condition else ""
         if self.features.restricts_use:

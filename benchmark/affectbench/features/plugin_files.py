@@ -1,28 +1,41 @@
-"""Finding all that a plugin is made of: its modules, those that they import, and the files that they name."""
+"""Finding a plugin's source, which travels to the workers: its modules, and those that they import."""
 
 import ast
 import re
 import sys
-import sysconfig
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import invalidate_caches
 from pathlib import Path
 
 from affectbench.errors import Refused
-from affectbench.features.digests import digest_of, file_digest
-from affectbench.features.plugin_source import PluginSource, found_elsewhere
+from affectbench.features.digests import digest_of
+from affectbench.features.plugin_source import PluginSource, found_elsewhere, is_in_added_folder, is_installed
 
-DATA_SUFFIXES = (
-    *(".bin", ".ckpt", ".h5", ".joblib", ".json", ".keras", ".npy", ".npz", ".onnx", ".pb", ".pkl"),
-    *(".pt", ".pth", ".safetensors", ".tflite", ".toml", ".yaml", ".yml", ".conf"),
-)
-"""Files that hold weights or configuration."""
 _SIGN_OF_A_PLUGIN = re.compile(rb"affectbench|get_(scene|timestamp)_embeddings")
+_already_read: ContextVar[dict[str, PluginSource]] = ContextVar("already_read")
+
+
+@contextmanager
+def reading_plugins_once() -> Iterator[None]:
+    """Meanwhile a plugin that is named several times is read, and so imported and loaded, only once."""
+    token = _already_read.set(_already_read.get({}))
+    try:
+        yield
+    finally:
+        _already_read.reset(token)
 
 
 def read_plugin(where: str) -> PluginSource:
     """The source of `file.py` or `package.module`. None of it is run."""
+    known = _already_read.get({})
+    if where not in known:
+        known[where] = _read(where)
+    return known[where]
+
+
+def _read(where: str) -> PluginSource:
     invalidate_caches()
     if not where.endswith(".py"):
         for folder in (None, Path.cwd()) if (top := where.partition(".")[0]).isidentifier() else ():
@@ -51,26 +64,20 @@ def _spare_library(name: str, modules: dict[str, Path]) -> None:
 
 def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden: str = "") -> PluginSource:
     modules: dict[str, tuple[str, bytes]] = {}
-    named: set[Path] = set()
     libraries: set[str] = set()
     seen = {"affectbench", main.partition(".")[0], *sys.stdlib_module_names}
     waiting = list(start.items())
     while waiting:
         name, file = waiting.pop()
         modules[name] = (str(file), text := file.read_bytes() if file.exists() else b"")
-        nodes = list(_nodes(text))
-        named.update(_named_files(nodes, file.parent))
-        for top in _imported(nodes) - seen:
+        for top in _imported(_nodes(text)) - seen:
             seen.add(top)
             found = _top_level(top, beside) if beside and top != hidden and not _is_in_use(top) else {}
             if found := found or _top_level(top, None, installed=False):
                 waiting += found.items()
             else:
                 libraries.add(top)
-    data = tuple(sorted(path for path in named if path.suffix in DATA_SUFFIXES))
-    others = tuple(sorted(map(file_digest, named.difference(data))))
-    versions = tuple((status.st_size, status.st_ctime_ns) for status in map(Path.stat, data))
-    return PluginSource(main, modules, data, frozenset(libraries), others, versions)
+    return PluginSource(main, modules, frozenset(libraries))
 
 
 def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[str, Path]:
@@ -83,10 +90,11 @@ def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[s
     else:
         spec = found_elsewhere(name)
         found = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
-        places = [Path(place).resolve() for place in found or ()]
+        # A folder that an earlier run of the plugin added to sys.path must not change its source.
+        places = [Path(p).resolve() for p in found or () if installed or not is_in_added_folder(name, p)]
     modules = {}
     for place in places:
-        if not installed and _is_installed(place):
+        if not installed and is_installed(place):
             continue
         if place.suffix == ".py" and place.name != "__init__.py":
             modules[name] = place
@@ -101,17 +109,12 @@ def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[s
     return modules
 
 
-def _is_installed(path: Path) -> bool:
-    homes = {"site-packages", "dist-packages"}
-    return not homes.isdisjoint(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
-
-
 def _is_in_use(name: str) -> bool:
     """Whether this is a library that is running already, which a namesake must not replace."""
     module = sys.modules.get(name)
     file = getattr(module, "__file__", None)
     ours = isinstance(getattr(module, "__loader__", None), PluginSource)
-    return bool(file and _is_installed(Path(file)) and not ours)
+    return bool(file and is_installed(Path(file)) and not ours)
 
 
 def _nodes(text: bytes) -> Iterator[ast.AST]:
@@ -124,7 +127,7 @@ def _imports_relatively(file: Path) -> bool:
     return any(isinstance(node, ast.ImportFrom) and node.level for node in _nodes(file.read_bytes()))
 
 
-def _imported(nodes: Sequence[ast.AST]) -> set[str]:
+def _imported(nodes: Iterable[ast.AST]) -> set[str]:
     names: set[str] = set()
     for node in nodes:
         match node:
@@ -138,21 +141,3 @@ def _imported(nodes: Sequence[ast.AST]) -> set[str]:
             ):
                 names.add(name)
     return {top for name in names if (top := name.partition(".")[0]).isidentifier()}
-
-
-def _named_files(nodes: Sequence[ast.AST], folder: Path) -> Iterator[Path]:
-    written = set(filter(None, map(_opened_to_write, nodes)))
-    for node in nodes:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in written:
-            if not re.search(r"\.(?!py$|log$)\w+$", node.value):
-                continue
-            with suppress(OSError, ValueError):
-                near = (folder, Path.cwd(), *(inner for inner in folder.iterdir() if inner.is_dir()))
-                yield from (path for place in near if (path := place / node.value).is_file())
-
-
-def _opened_to_write(node: ast.AST) -> ast.AST | None:
-    match node:
-        case ast.Call(func=ast.Name(id="open"), args=[name, ast.Constant(value=str(mode)), *_]):
-            return None if "r" in mode else name
-    return None

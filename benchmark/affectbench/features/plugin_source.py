@@ -4,22 +4,28 @@ So no stale `.pyc` file or earlier import can stand behind a new key, and a work
 """
 
 import linecache
+import os
 import sys
+import sysconfig
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from uuid import uuid4
 
 from affectbench.errors import Refused
-from affectbench.features.digests import digest_of, file_digest
+from affectbench.features.digests import digest_of
 
 _importing = threading.RLock()
 _running: set[str] = set()
+_added_folders: set[str] = set()
+"""Those that plugins have put on `sys.path`."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +35,17 @@ class PluginSource(MetaPathFinder, Loader):
     main: str
     modules: Mapping[str, tuple[str, bytes]]
     """Each module's file and text. A package without an `__init__.py` has an empty one."""
-    data_files: tuple[Path, ...]
-    """Weights and configuration that the text names."""
     libraries: frozenset[str]
     """What else the modules import."""
-    other_files: tuple[bytes, ...]
-    """The digests of the other files that the text names. Taken once, since the plugin may write to them."""
-    versions_of_data: tuple[tuple[int, int], ...]
-    """With new weights this is another source, whose modules run again and so load them on import."""
+    reading: str = field(default_factory=lambda: uuid4().hex)
+    """Each reading runs the author's modules again, so that they read anew what they read on import."""
+    added_folders: set[str] = field(default_factory=lambda: _added_folders, compare=False)
+    """For a worker process, which inherits `sys.path` and so cannot see that a plugin added them."""
 
     def identity(self) -> str:
         texts = sorted((name, text) for name, (_, text) in self.modules.items())
-        data = [file_digest(path) for path in self.data_files]
-        return digest_of(self.main, texts, [*data, *self.other_files], _versions(self.libraries))
+        # The empty list is part of the keys in existing caches.
+        return digest_of(self.main, texts, [], _versions(self.libraries))
 
     def files(self) -> set[str]:
         return {file for file, _ in self.modules.values()}
@@ -53,17 +57,27 @@ class PluginSource(MetaPathFinder, Loader):
                 raise Refused(
                     'a plugin cannot run itself on import. Do that under if __name__ == "__main__":'
                 )
+            _added_folders.update(self.added_folders)
+            if self not in sys.meta_path:
+                _forget_helpers()
             finders = [finder for finder in sys.meta_path if not isinstance(finder, PluginSource)]
             earlier = [finder for finder in sys.meta_path if isinstance(finder, PluginSource)]
             sys.meta_path[:] = [self, *(f for f in earlier if f.main != self.main), *finders]
             for name in self.modules.keys() & sys.modules.keys():
-                if getattr(sys.modules[name], "__loader__", None) != self:
+                if not self._can_keep(name):
                     del sys.modules[name]
             _running.add(self.main)
             try:
                 return import_module(self.main)
             finally:
                 _running.remove(self.main)
+
+    def _can_keep(self, name: str) -> bool:
+        """An installed package runs once in a process, as Python would have it, unless its text changes."""
+        loader = getattr(sys.modules[name], "__loader__", None)
+        if isinstance(loader, PluginSource) and is_installed(Path(self.modules[name][0])):
+            return (loader.main, loader.modules) == (self.main, self.modules)
+        return loader == self
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -82,6 +96,47 @@ class PluginSource(MetaPathFinder, Loader):
 
     def get_resource_reader(self, name: str) -> object:
         return SourceFileLoader(name, self.modules[name][0]).get_resource_reader(name)
+
+
+@contextmanager
+def watching_sys_path() -> Iterator[None]:
+    """Note the folders that a plugin's code adds to `sys.path` meanwhile."""
+    before = set(sys.path)
+    try:
+        yield
+    finally:
+        _added_folders.update(set(sys.path) - before)
+
+
+def _forget_helpers() -> None:
+    """Forget the modules that came from those folders, so that a plugin imports them again.
+
+    A notebook or a worker outlives a command, and would otherwise go on running a helper that has been edited.
+    """
+    if not _added_folders:
+        return
+    helpers, compiled = set(), set()
+    for name, module in list(sys.modules.items()):
+        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+        if isinstance(file, str) and is_in_added_folder(top, file):
+            (helpers if file.endswith(".py") else compiled).add(top)
+    forgotten = helpers - compiled - {"affectbench"}  # Compiled code cannot be imported twice.
+    for name in list(sys.modules):
+        if name.partition(".")[0] in forgotten:
+            del sys.modules[name]
+
+
+def is_in_added_folder(top: str, file: str) -> bool:
+    """Whether this file of the module or package `top` is found only because a plugin changed `sys.path`."""
+    places = (os.path.abspath(Path(folder, top)) for folder in _added_folders)  # noqa: PTH100
+    file = os.path.abspath(file)  # noqa: PTH100
+    inside = any(file in (place, f"{place}.py") or file.startswith(place + os.sep) for place in places)
+    return inside and not is_installed(Path(file))
+
+
+def is_installed(path: Path) -> bool:
+    homes = {"site-packages", "dist-packages"}
+    return not homes.isdisjoint(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def found_elsewhere(name: str) -> ModuleSpec | None:

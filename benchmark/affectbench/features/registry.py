@@ -22,9 +22,17 @@ from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED, Precomput
 from affectbench.features.digests import digest_of, file_digest
 from affectbench.features.discovery import target_of
 from affectbench.features.extractor import Extractor, LayeredExtractor
-from affectbench.features.plugin_files import DATA_SUFFIXES, read_plugin
-from affectbench.features.plugin_source import PluginSource
+from affectbench.features.plugin_files import read_plugin, reading_plugins_once
+from affectbench.features.plugin_source import PluginSource, watching_sys_path
 from affectbench.specs import Spec, configure, parse_joined
+
+UNMEASURED = "unmeasured"
+"""The version of a built-in extractor's features, and of a plugin's that were cached without being measured."""
+_WEIGHTS_SUFFIXES = (
+    *(".bin", ".ckpt", ".h5", ".joblib", ".json", ".keras", ".npy", ".npz", ".onnx", ".pb", ".pkl"),
+    *(".pt", ".pth", ".safetensors", ".tflite", ".toml", ".yaml", ".yml", ".conf"),
+)
+"""Files that hold weights or configuration."""
 
 
 @dataclass(eq=False)
@@ -37,6 +45,8 @@ class Features:
     plugin: PluginSource | None = None
     class_name: str = ""
     """The plugin's class, or "" where a built-in extractor wraps the plugin."""
+    version: str = UNMEASURED
+    """Which of a plugin's versions it has been measured to be. See `plugin_versions`."""
     _essence: str = ""
     """The identity without files that might be a plugin's own output, which a worker could not confirm."""
     _identity: str = ""
@@ -86,6 +96,15 @@ class Features:
 
     def identity_of_layers(self) -> str:
         """The identity that every choice of layer shares."""
+        return self.key() if self.version == UNMEASURED else digest_of(self.key(), self.version)
+
+    def key_of_instance(self) -> tuple[str, ...]:
+        """What a loaded extractor may be reused for. A plugin's is not kept for the next command."""
+        settings = {name: value for name, value in self.spec.settings.items() if name != "layer"}
+        return self.key(), repr(settings), self.plugin.reading if self.plugin else ""
+
+    def key(self) -> str:
+        """The part of the identity that is known without extracting: settings, weights and source."""
         if self.extractor and not self._identity:
             self._essence = self._identity = self._identify(self.extractor)
             if self.plugin:
@@ -137,11 +156,13 @@ class Features:
         return extractor
 
     def _identify(self, extractor: Extractor) -> str:
-        with blamed(f"{self.spec} could not be prepared", self.files):
+        with blamed(f"{self.spec} could not be prepared", self.files), watching_sys_path():
             own = extractor.prepare()
         settings, source = _settings(extractor), None
         if self.plugin:
-            weights = [file for file in _named_files(list(settings.values())) if file.suffix in DATA_SUFFIXES]
+            weights = [
+                file for file in _named_files(list(settings.values())) if file.suffix in _WEIGHTS_SUFFIXES
+            ]
             source = (self.plugin.identity(), self.class_name, list(map(file_digest, weights)))
         audio = (DECODER, extractor.sample_rate, extractor.min_seconds, extractor.max_seconds)
         stable = [(name, _stable(settings[name])) for name in sorted(settings)]
@@ -154,7 +175,8 @@ def load_features(text: str) -> tuple[Features, ...]:
         raise Refused(
             'features are named in text, such as "egemaps" or "file.py:Class", so that any worker can load them'
         )
-    return tuple(map(_load, parse_joined(text)))
+    with reading_plugins_once():
+        return tuple(map(_load, parse_joined(text)))
 
 
 def _load(spec: Spec) -> Features:
@@ -176,7 +198,7 @@ def _load(spec: Spec) -> Features:
 
 
 def _instance(spec: Spec, plugin: PluginSource, class_name: str) -> Extractor:
-    with blamed(f"the plugin {spec.name} could not be loaded", plugin.files()):
+    with blamed(f"the plugin {spec.name} could not be loaded", plugin.files()), watching_sys_path():
         members = vars(plugin.run())
         classes = {n: c for n, c in members.items() if inspect.isclass(c) and issubclass(c, Extractor)}
         if class_name in members and class_name not in classes:
@@ -243,7 +265,7 @@ def _named_files(setting: object) -> list[Path]:
         with suppress(OSError, ValueError, RuntimeError):
             path = Path(setting).expanduser()
             if path.is_dir():
-                return sorted(f for f in path.iterdir() if f.suffix in DATA_SUFFIXES and f.is_file())
+                return sorted(f for f in path.iterdir() if f.suffix in _WEIGHTS_SUFFIXES and f.is_file())
             if path.is_file() and path.suffix != ".log":
                 return [path]
     return []

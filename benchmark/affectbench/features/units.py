@@ -19,13 +19,14 @@ from affectbench.features.blame import blamed, prints_diverted
 from affectbench.features.cache import Kind
 from affectbench.features.digests import file_digest
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
+from affectbench.features.plugin_source import watching_sys_path
 from affectbench.features.registry import Features
 from affectbench.features.shards import new_shard
 
 if TYPE_CHECKING:
     from affectbench.features.conditions import Condition
 
-_FEWEST_CLIPS, _USUAL_CLIPS, _MOST_CLIPS, _SHARDS = 4, 32, 256, 64
+_FEWEST_CLIPS, USUAL_CLIPS, _MOST_CLIPS, _SHARDS = 4, 32, 256, 64
 _MODELS_KEPT = 2
 _loaded: dict[tuple[object, ...], tuple[Extractor, AbstractContextManager[Any]]] = {}
 _loading = threading.Lock()
@@ -56,7 +57,7 @@ def cut_into_shards(clips: Sequence[Clip], taper: bool) -> list[tuple[Clip, ...]
     cost nothing to start.
     """
     left = sorted(clips, key=lambda clip: (Path(clip.path).stat().st_size, clip.digest))
-    size = min(max(math.ceil(len(left) / _SHARDS), _USUAL_CLIPS), _MOST_CLIPS)
+    size = min(max(math.ceil(len(left) / _SHARDS), USUAL_CLIPS), _MOST_CLIPS)
     shards = []
     while left:
         taken = math.ceil(len(left) / math.ceil(len(left) / size))
@@ -73,7 +74,7 @@ def extract_unit(unit: Unit) -> tuple[int, dict[bytes, Fault]]:
         raise Refused(f"a worker cannot see the cache at {unit.folder.parent}")
     faults: dict[bytes, Fault] = {}
     with loaded(unit.features, unit.kind, unit.device) as extractor, new_shard(unit.folder) as add:
-        for digest, content in _contents(unit, extractor, faults):
+        for digest, content in contents(unit, extractor, faults):
             if isinstance(content, Fault):
                 faults[digest] = content
             else:
@@ -87,9 +88,9 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
     if kind == "audio" and features.extractor:
         yield features.extractor
         return
-    task = kind if kind in ("layers", "transcripts") else str(features.spec)
-    key = (features.identity_of_layers(), task, device)
-    with _loading, blamed(f"{features.spec} could not be loaded", features.files):
+    layer = None if kind in ("layers", "transcripts") else features.layer
+    key = (features.key_of_instance(), kind == "transcripts", layer, device)
+    with _loading, blamed(f"{features.spec} could not be loaded", features.files), watching_sys_path():
         if features.plugin:
             features.plugin.run()
         if key not in _loaded:
@@ -98,7 +99,7 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
             extractor = features.fresh()
             # A frozen dataclass takes these too.
             object.__setattr__(extractor, "device", torch_device(device) if features.uses_torch else device)
-            if kind == "layers":
+            if kind == "layers" and isinstance(extractor, LayeredExtractor):
                 object.__setattr__(extractor, "layer", None)
             if kind == "transcripts":
                 cast(TextExtractor, extractor).load_recogniser()
@@ -106,13 +107,12 @@ def loaded(features: Features, kind: Kind, device: str) -> Iterator[Extractor]:
                 extractor.load()
             _loaded[key] = extractor, nullcontext() if extractor.thread_safe else threading.Lock()
         extractor, turn = _loaded[key] = _loaded.pop(key)
-    with turn, prints_diverted():
+    with turn, prints_diverted(), watching_sys_path():
         yield extractor
 
 
-def _contents(
-    unit: Unit, extractor: Extractor, faults: dict[bytes, Fault]
-) -> Iterator[tuple[bytes, Content]]:
+def contents(unit: Unit, extractor: Extractor, faults: dict[bytes, Fault]) -> Iterator[tuple[bytes, Content]]:
+    """What the extractor makes of each clip. A recording that cannot be read goes into `faults` instead."""
     files, waveforms = unit.features.files, _waveforms(unit, extractor.sample_rate, faults)
     if unit.kind == "audio":
         shortest = round(extractor.min_seconds * extractor.sample_rate)
