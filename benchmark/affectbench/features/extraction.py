@@ -20,11 +20,12 @@ from affectbench.features.audio import DECODER
 from affectbench.features.batches import Fault
 from affectbench.features.blame import prints_diverted
 from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
-from affectbench.features.digests import digest_of, file_digests
+from affectbench.features.digests import digest_of
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
 from affectbench.features.plugin_samples import Sample, extract_if_alike
 from affectbench.features.plugin_versions import current_version
 from affectbench.features.precomputed import precomputed_identity, precomputed_source
+from affectbench.features.recording_keys import recording_keys
 from affectbench.features.registry import Features
 from affectbench.features.shards import Stored, new_shard
 from affectbench.features.streams import Form, Stream
@@ -133,7 +134,7 @@ class _Extraction:
         features.prepare()
         paths = clips["audio"].fillna("").tolist()
         work = cls(features, extractor, clips["id"].tolist(), paths, [], cache, workers, condition)
-        for row, digest in enumerate(file_digests(paths, cache / DIGESTS)):
+        for row, digest in enumerate(recording_keys(paths, cache / DIGESTS)):
             if isinstance(digest, OSError):
                 reason, digest = str(digest.strerror) if paths[row] else "has no recording", b"%d" % row
                 work.faults[digest] = Fault(reason)

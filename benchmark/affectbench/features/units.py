@@ -17,9 +17,9 @@ from affectbench.features.audio import UnreadableAudio, padded, read_audio, resa
 from affectbench.features.batches import Batcher, Fault, checked, run_in_windows, takes_batches
 from affectbench.features.blame import blamed, prints_diverted
 from affectbench.features.cache import Kind
-from affectbench.features.digests import file_digest
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
 from affectbench.features.plugin_source import watching_sys_path
+from affectbench.features.recording_keys import unchanged_digest
 from affectbench.features.registry import Features
 from affectbench.features.shards import new_shard
 
@@ -148,8 +148,7 @@ def _waveforms(unit: Unit, sample_rate: int, faults: dict[bytes, Fault]) -> Iter
     for digest, path, _ in unit.clips:
         try:
             waveform = read_audio(path, rate)
-            if file_digest(path) != digest:
-                raise UnreadableAudio(path, "changed while it was being read")
+            content = unchanged_digest(path, digest)
         except UnreadableAudio as error:
             faults[digest] = Fault(error.fault)
             continue
@@ -157,7 +156,7 @@ def _waveforms(unit: Unit, sample_rate: int, faults: dict[bytes, Fault]) -> Iter
             faults[digest] = Fault(str(error.strerror))
             continue
         if unit.condition:
-            waveform = resample(unit.condition.apply(waveform, rate, digest.hex()), rate, sample_rate)
+            waveform = resample(unit.condition.apply(waveform, rate, content.hex()), rate, sample_rate)
         yield digest, waveform
 
 
