@@ -115,7 +115,8 @@ def _ranking(subject: Subject, board: Board) -> Iterator[Block]:
             tag("span.key", " "),
             " not told apart.",
         )
-        yield section("Who beats whom", "A row's entry against the entry of each rank: ", *key)
+        title = "Who beats whom (optimistic)" if board.optimistic else "Who beats whom"
+        yield section(title, "A row's entry against the entry of each rank: ", *key)
         yield verdicts_chart(board, positions)
     if subject.task is None:
         yield section("Task by task")

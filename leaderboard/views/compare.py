@@ -46,8 +46,8 @@ def compare_page(request: Request) -> Iterator[Block]:
         )
         for letter, name in (("A", a), ("B", b))
     )
-    metric, sure = metric_label(result.metric), result.significant and not result.optimistic
-    yield callout("sure" if sure else "unsure", result.verdict, *sides)
+    metric = metric_label(result.metric)
+    yield callout("sure" if result.significant else "unsure", result.verdict, *sides)
     yield figures(
         {
             f"{metric} of A": f"{result.score_a:.4f}",

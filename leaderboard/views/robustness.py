@@ -9,6 +9,7 @@ from markupsafe import Markup
 from affectbench.competition.presenting import heading, metric_label
 from affectbench.competition.robustness import Robustness, robustness
 from affectbench.condition_keys import CLEAN
+from affectbench.scoring.verdicts import OPTIMISTIC
 from affectbench.sheets import Sheet
 
 from ..blocks import Block, Control, Controls, Request
@@ -56,6 +57,9 @@ def robustness_page(request: Request) -> Iterator[Block]:
     rows = [[None if cell != cell else cell for cell in row] for row in result.table.itertuples(index=False)]
     title = f"{metric} under each condition: {heading(result.task, result.split, result.synthetic)}"
     notes = ["Low and high are the ends of 95% intervals. A loss is the clean score less this one."]
+    if result.optimistic:
+        notes.append(OPTIMISTIC)
+        yield note(OPTIMISTIC)
     data = ["Data"] * result.synthetic, ["synthetic"] * result.synthetic
     sheet = Sheet(_TITLES + data[0], [row + data[1] for row in rows], title, notes)
     yield sheet_downloads(file_name(subject.name, "robustness"), [sheet])

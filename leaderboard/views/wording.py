@@ -8,6 +8,7 @@ from affectbench.competition.boards import MARKS, Board, Row
 from affectbench.competition.hosting.rules import Phase, Rules, in_words
 from affectbench.competition.presenting import metric_label
 from affectbench.errors import count
+from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..blocks import Request
 from ..markup import callout, facts, join, name_link, sentence, tag
@@ -58,24 +59,20 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     if not others:
         return "plain", who, tag("p", "It is the only entry so far.")
     if first.rank_range is None:
-        return "plain", who, tag("p", "One speaker cannot show whether the lead is real.")
+        return "plain", who, tag("p", "Fewer than three speakers cannot show whether the lead is real.")
+    doubt = " Too many clips have no speaker id, so the test is optimistic." if board.optimistic else ""
     if tied:
-        verdict = (
-            tag("strong", "The lead may be chance."),
-            " Tied for first with it: ",
-            _names(tied, address_of),
-        )
-        return "unsure", who, tag("p", *verdict)
+        verdict = tag("strong", "The lead may be chance.")
+        return "unsure", who, tag("p", verdict, doubt, " Tied for first with it: ", _names(tied, address_of))
     gap = f" It is {first.score - others[0].score:.3f} ahead, and no other entry is tied for first."
-    if board.optimistic:
-        doubt = " Without speaker ids, though, the test is optimistic."
-        return "unsure", who, tag("p", tag("strong", "The lead looks real."), gap, doubt)
-    single = " With single runs, that is about trained models and not their methods."
-    return (
-        "sure",
-        who,
-        tag("p", tag("strong", "The lead is real."), gap, single * (min(first.runs, others[0].runs) == 1)),
-    )
+    if not board.lead_is_real:
+        return "unsure", who, tag("p", tag("strong", "The lead is not proven."), gap, doubt)
+    marks, caveat = {*first.marks, *others[0].marks}, ""
+    if SINGLE_RUN in marks:
+        caveat += " With single runs, that is about trained models and not their methods."
+    if TWO_RUNS in marks:
+        caveat += " Two runs estimate their spread poorly, so more seeds would be safer."
+    return "sure", who, tag("p", tag("strong", "The lead is real."), gap, caveat)
 
 
 def phase_time(phase: Phase) -> str:

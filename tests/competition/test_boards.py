@@ -13,7 +13,9 @@ from statsmodels.stats.multitest import multipletests
 
 import affectbench
 from affectbench import Refused
+from affectbench.competition.contest import DETERMINISTIC_HEADS
 from affectbench.corpora.synthetic import write_miniature
+from affectbench.training import heads
 from tests.oracles import slow_score, slow_test
 from tests.studies import CLASSES, guesses, open_study, study_clips
 
@@ -40,18 +42,56 @@ def test_a_row_has_the_mean_sd_maximum_and_interval(study, shell):
     assert row["interval"] == pytest.approx(slow_test(CLIPS, ("wa", ENTRIES["poor"], []))[2], abs=1e-9)
 
 
-def test_rank_ranges_come_from_each_entrys_own_holm_adjustment(study):
+def test_a_pair_takes_the_smaller_p_of_its_two_rows_holm_adjustments(study):
     board = affectbench.board("mood")
+    names, by_row = [row.name for row in board.rows], np.ones((5, 5))
+    for i, name in enumerate(names):
+        plain = [affectbench.compare("mood", name, other).p for other in names if other != name]
+        by_row[i, np.arange(5) != i] = multipletests(plain, method="holm")[1]
+    assert not np.allclose(by_row, by_row.T, atol=0)
+    np.testing.assert_allclose(board.p, np.minimum(by_row, by_row.T), rtol=1e-9)
     for i, row in enumerate(board.rows):
-        tests = [
-            affectbench.compare("mood", row.name, other.name) for other in board.rows if other is not row
-        ]
-        real, adjusted, *_ = multipletests([test.p for test in tests], method="holm")
-        gaps = np.array([test.difference for test in tests])[real]
-        assert np.delete(board.p[i], i) == pytest.approx(adjusted, abs=1e-9)
-        assert row.rank_range == (1 + (gaps < 0).sum(), 5 - (gaps > 0).sum())
-        assert row.tied_for_first == (not (gaps < 0).any())
+        real = board.p[i] < 0.05
+        assert row.rank_range == (1 + real[:i].sum(), 5 - real[i + 1 :].sum())
+        assert row.tied_for_first == (not real[:i].any())
     assert board.rows[-1].rank_range == (5, 5)
+
+
+def test_two_poor_and_uneven_seeds_are_not_tied_for_first(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS)
+    affectbench.submit("mood", guesses(CLIPS, "mood", 0.05), "good")
+    uneven = guesses(CLIPS, "mood", 1, seed=1) + guesses(CLIPS, "mood", 0.8, seed=2)
+    affectbench.submit("mood", uneven, "poor")
+    board = affectbench.board("mood")
+    good, poor = board.rows
+    assert poor.interval[0] == 0 and poor.marks == ("two runs",)
+    assert (good.rank_range, poor.rank_range, board.lead_is_real) == ((1, 1), (2, 2), True)
+
+
+def test_near_copies_of_a_poor_entry_leave_the_detectable_gap_alone(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS)
+    for seed in range(11):
+        affectbench.submit("heat", guesses(CLIPS, "heat", 0.5, seed), f"rival {seed}")
+    before, (poor,) = affectbench.board("heat").detectable_gap, guesses(CLIPS, "heat", 3)
+    for copy in range(30):
+        affectbench.submit("heat", poor.assign(heat=poor["heat"] + copy / 1e4), f"copy {copy}")
+    assert affectbench.board("heat").detectable_gap == pytest.approx(before) and before > 0.01
+
+
+def test_a_head_with_no_randomness_has_no_single_run_mark_or_caveat(tmp_path):
+    affectbench.import_corpus("hi-kia", write_miniature("hi-kia", tmp_path / "hi-kia"))
+    affectbench.run("hikia-loso", "logmel", "linear,C=2", name="method")
+    (table,) = affectbench.entry_predictions("hikia-loso", "method").values()
+    affectbench.submit("hikia-loso", table.assign(emotion=table["emotion"].iloc[0]), "model")
+    marks = {row.name: row.marks for row in affectbench.board("hikia-loso").rows}
+    assert marks == {"method": ("synthetic",), "model": ("synthetic", "single run")}
+    verdict = affectbench.compare("hikia-loso", "method", "model").verdict
+    assert verdict.endswith(". model is one run, so this is about that trained model, not its method.")
+
+
+def test_boards_know_which_heads_have_no_randomness():
+    pytest.importorskip("torch")
+    assert {name for name in heads._HEADS if heads.head_class(name).deterministic} == DETERMINISTIC_HEADS
 
 
 def test_the_detectable_gap_is_for_eighty_percent_power(tmp_path):

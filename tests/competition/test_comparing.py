@@ -38,17 +38,36 @@ def test_p_matches_really_deleting_each_speaker(tmp_path, task, metric, runs):
     )
 
 
-def test_a_suite_leaves_each_speaker_out_of_all_its_tasks(tmp_path):
-    mood, heat = entered(tmp_path, CLIPS, "mood"), entered(tmp_path, CLIPS, "heat", (2, 4))
+@pytest.mark.parametrize(("task", "metric"), METRICS)
+def test_a_clear_margin_decides_what_two_uneven_seeds_cannot(tmp_path, task, metric):
+    open_study(tmp_path / "workspace", CLIPS)
+    errors = {"mood": (1, 0.75), "heat": (6, 3)}[task]
+    poor = [guesses(CLIPS, task, error, seed)[0] for seed, error in enumerate(errors)]
+    good = guesses(CLIPS, task, 0.05, seed=2)
+    for a, b in ((good, poor), (poor, good)):
+        result = affectbench.compare(task, a, b, metric=metric)
+        assert_matches(result, slow_test(CLIPS, (metric, a, b)))
+        assert result.significant and result.interval[0] * result.interval[1] > 0
+        assert any("has two runs" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("heat_runs", [(3, 2), (1, 1), (2, 4), (3, 4)], ids=str)
+@pytest.mark.parametrize("errors", [(0.5, 0.6), (0.1, 1.5)], ids=["close", "clear"])
+def test_a_suite_shares_its_speakers_and_its_matching_seeds_between_tasks(tmp_path, heat_runs, errors):
+    mood, heat = (
+        entered(tmp_path, CLIPS, "mood", errors=errors),
+        entered(tmp_path, CLIPS, "heat", heat_runs, errors),
+    )
     assert_matches(affectbench.compare("both", "a", "b"), slow_test(CLIPS, ("uar", *mood), ("ccc", *heat)))
 
 
-def test_each_clip_of_an_unknown_speaker_is_its_own_group(tmp_path):
-    clips = CLIPS.assign(speaker=CLIPS["speaker"].mask(CLIPS["speaker"] == "s3"))
+@pytest.mark.parametrize(("unknown", "optimistic"), [(10, False), (11, True)])
+def test_each_clip_of_an_unknown_speaker_is_its_own_group(tmp_path, unknown, optimistic):
+    clips = CLIPS[:100].assign(speaker=CLIPS["speaker"][unknown:])
     a, b = entered(tmp_path, clips, "heat", (1, 1))
     result = affectbench.compare("heat", "a", "b")
     assert_matches(result, slow_test(clips, ("ccc", a, b)))
-    assert not result.optimistic
+    assert result.optimistic == affectbench.board("heat").optimistic == optimistic
 
 
 def test_a_class_leaves_the_uar_with_its_only_speaker(tmp_path):
@@ -60,19 +79,52 @@ def test_a_class_leaves_the_uar_with_its_only_speaker(tmp_path):
     assert_matches(affectbench.compare("mood", "a", "b"), slow_test(clips, ("uar", a, b)))
 
 
-def test_without_speaker_ids_every_verdict_is_marked_optimistic(tmp_path, shell):
-    entered(tmp_path, CLIPS.assign(speaker=CLIPS["audio"]), "heat")
-    for command in (["compare", "heat", "a", "b"], ["board", "heat"]):
-        assert "--speakers" in shell(*command).stdout
-        assert json.loads(shell(*command, "--format", "json").stdout)["optimistic"]
+@pytest.mark.parametrize("known", [0, 1])
+def test_with_too_few_speaker_ids_no_lead_is_called_real(tmp_path, shell, known):
+    entered(tmp_path, CLIPS.assign(speaker=CLIPS["speaker"][:known]), "heat", (3, 3), (0.1, 2))
+    for command, real in (
+        (["compare", "heat", "a", "b"], "significant"),
+        (["board", "heat"], "lead_is_real"),
+    ):
+        text = shell(*command).stdout
+        assert "--speakers" in text and "more than chance" not in text
+        result = json.loads(shell(*command, "--format", "json").stdout)
+        assert result["optimistic"] and not result[real]
+    assert affectbench.compare("heat", "a", "b").p < 0.001
+    assert affectbench.robustness("heat").optimistic
 
 
-def test_one_speaker_gives_no_verdict(tmp_path, shell):
-    entered(tmp_path, CLIPS.assign(speaker="only"), "mood")
-    result = affectbench.compare("mood", "a", "b")
-    assert (result.p, result.interval, result.significant) == (None, None, False)
-    assert "no verdict" in result.verdict
-    assert json.loads(shell("board", "mood", "--format", "json").stdout)["rows"][0]["rank_range"] is None
+@pytest.mark.parametrize(("speakers", "unknown"), [(1, 0), (2, 0), (2, 5), (3, 0)])
+def test_a_verdict_needs_three_speakers(tmp_path, speakers, unknown):
+    clips = CLIPS.assign(speaker=[f"s{number % speakers}" for number in range(len(CLIPS))])
+    entered(tmp_path, clips.assign(speaker=clips["speaker"][unknown:]), "mood", (1, 1), (0, 1))
+    affectbench.submit("mood", guesses(CLIPS, "mood"), "a", condition="snr0")
+    result, board = affectbench.compare("mood", "a", "b"), affectbench.board("mood")
+    figures = [
+        result.p,
+        result.interval,
+        board.rows[0].interval,
+        board.rows[0].rank_range,
+        board.detectable_gap,
+    ]
+    losses = affectbench.robustness("mood").table["loss_low"]
+    if speakers == 3:
+        assert None not in figures and losses.notna().any()
+    else:
+        assert figures == [None] * 5 and losses.isna().all()
+        assert "no verdict" in result.verdict and not result.significant and not board.lead_is_real
+
+
+def test_intervals_stay_within_what_the_metric_can_be(tmp_path):
+    open_study(tmp_path / "workspace", CLIPS)
+    wild = guesses(CLIPS, "mood", 0.1) + guesses(CLIPS, "mood", 1)
+    steady = guesses(CLIPS, "mood", seed=1, runs=2)
+    affectbench.submit("mood", steady, "a")
+    affectbench.submit("mood", wild, "a", condition="snr0")
+    for method in ("speakers-and-seeds", "seeds"):
+        assert affectbench.compare("mood", wild, steady, method=method).interval == (-1, 1)
+    noisy = affectbench.robustness("mood").table.iloc[-1]
+    assert noisy[["low", "high", "loss_low", "loss_high"]].tolist() == [0, 1, -1, 1]
 
 
 def test_with_no_variance_p_is_one_for_equal_scores_and_zero_otherwise(tmp_path):

@@ -1,5 +1,6 @@
 """The ranked entries of one reference, with verdicts. A board reads scores, never predictions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +15,15 @@ from affectbench.condition_keys import CLEAN
 from affectbench.entry_labels import entry_label
 from affectbench.scoring.reported import Figure, human_figure, reported_figures, suite_figures
 from affectbench.scoring.scores import sd_of
-from affectbench.scoring.significance import estimate, rank_ranges, ranks, verdict_matrix
+from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
+from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS, gives_verdicts, is_optimistic
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 MARKS = {
     "synthetic": "scored on generated data, so the figure says nothing about the real corpus",
-    "single run": "one trained model, so its verdicts are about that model and not about the method",
+    SINGLE_RUN: "one trained model, so its verdicts are about that model and not about the method",
+    TWO_RUNS: "two runs estimate their spread poorly, so a chance gap passes as real more often than 5% of the time",
     "selected on scored split": "an epoch or a layer was chosen on the clips that are scored, which flatters it",
     "contaminated": "a pretrained model in it was trained on this corpus",
 }
@@ -73,11 +76,14 @@ class Board:
     unknown_speakers: int
     """How many clips have no speaker id. Each counts as one more speaker in the test."""
     optimistic: bool
+    """Whether more than a tenth of the scored clips have no speaker id. Every verdict is then too bold."""
+    lead_is_real: bool
+    """Whether the leader has rivals, none of them is tied for first, and the test is not `optimistic`."""
     rows: list[Row]
     verdicts: Array
     """`(rows, rows)`: 1 where the row's entry is significantly ahead of the column's, -1 behind, else 0."""
     p: Floats
-    """The verdicts' p-values, Holm-adjusted within each row."""
+    """The verdicts' p-values, Holm-adjusted within each row. A pair has the smaller of its two."""
     detectable_gap: float | None
     incomplete: list[Unranked]
     reported: list[Figure]
@@ -125,13 +131,15 @@ def board(
     verdicts, p, gap = np.zeros((size, size), np.int8), np.ones((size, size)), None
     intervals: Sequence[tuple[float, float] | None] = [None] * size
     ranges: Sequence[tuple[int, int] | None] = [None] * size
-    if entries and len(contest.group_sizes) > 1:
-        alone, pairs = estimate([entry.tested for entry in entries], contest.group_sizes)
+    scope, reference = contest.scopes[0], contest.scopes[0].whole
+    optimistic, lead_is_real = is_optimistic(scope.reference), False
+    if entries and gives_verdicts(scope.reference):
+        alone, pairs = estimate([entry.tested for entry in entries], contest.group_sizes, contest.bounds)
         p, verdicts = verdict_matrix(pairs, size)
         intervals = [(low, high) for low, high in alone.interval().tolist()]
         ranges = [(best, worst) for best, worst in rank_ranges(verdicts).tolist()]
-        gap = pairs.detectable_gap() if size > 1 else None
-    scope, reference = contest.scopes[0], contest.scopes[0].whole
+        gap = detectable_gap(pairs, size)
+        lead_is_real = size > 1 and not optimistic and bool((verdicts[1:] < 0).any(axis=1).all())
     result = Board(
         task=contest.subject.name,
         title=contest.subject.title or contest.subject.name,
@@ -143,7 +151,8 @@ def board(
         clips=len(reference),
         speakers=reference.known_speakers,
         unknown_speakers=int(reference.speakers.isna().sum()),
-        optimistic=not reference.known_speakers,
+        optimistic=optimistic,
+        lead_is_real=lead_is_real,
         rows=[
             _row(contest, *parts) for parts in zip(entries, places.tolist(), ranges, intervals, strict=True)
         ],
@@ -166,22 +175,15 @@ def _row(
     rank_range: tuple[int, int] | None,
     interval: tuple[float, float] | None,
 ) -> Row:
-    first, evidence = entry.standings[0], entry.evidence
+    first, measured = entry.standings[0], [standing.measurement for standing in entry.standings]
     if isinstance(contest.subject, Suite):
-        tasks = zip(contest.scopes, evidence, strict=True)
+        tasks = zip(contest.scopes, measured, strict=True)
         targets = {scope.reference.task.name: float(task.runs.mean()) for scope, task in tasks}
     else:
-        outputs = zip(contest.subject.outputs, evidence[0].outputs.tolist(), strict=True)
+        outputs = zip(contest.subject.outputs, measured[0].outputs.tolist(), strict=True)
         targets = {name: value for name, value in outputs if value == value}  # An absent class is NaN.
-    _, runs = entry.runs()
-    if len(runs):
-        sd, best = sd_of(runs), float(runs.max())
-    else:  # The tasks' seeds do not match, so each task's runs are taken to vary on their own.
-        variances = [task.runs.var(ddof=1) for task in evidence if len(task.runs) > 1]
-        sd, best = (
-            float(np.sqrt(sum(variances))) / len(evidence),
-            float(np.mean([t.runs.max() for t in evidence])),
-        )
+    parts = entry.evidence.parts
+    spreads = [sd for sd in map(sd_of, parts) if sd is not None]
     return Row(
         name=first.name,
         owner=first.owner,
@@ -189,11 +191,11 @@ def _row(
         rank_range=rank_range,
         tied_for_first=(rank_range or (rank,))[0] == 1,
         score=entry.score,
-        sd=sd,
-        max=best,
-        runs=min(len(task.runs) for task in evidence),
+        sd=math.hypot(*spreads) if spreads else None,
+        max=sum(float(runs.max()) for runs in parts),
+        runs=min(len(task.runs) for task in measured),
         interval=interval,
-        run_scores=entry.scope.shown_runs(runs.tolist()),
+        run_scores=entry.scope.shown_runs(entry.run_scores),
         targets=targets,
         marks=marks_of(entry, contest.scopes[0].manifest.corpus, contest.scopes[0].manifest.synthetic),
     )
@@ -203,7 +205,8 @@ def marks_of(entry: Contestant, corpus: str, synthetic: bool) -> tuple[str, ...]
     """The keys of `MARKS` that apply to an entry."""
     applies = (
         synthetic,
-        any(len(standing.seeds) == 1 for standing in entry.standings),
+        SINGLE_RUN in entry.run_marks,
+        TWO_RUNS in entry.run_marks,
         any(standing.origin.get("selected_on_scored_split") for standing in entry.standings),
         any(corpus in map(str.lower, standing.origin.get("trained_on", ())) for standing in entry.standings),
     )

@@ -8,7 +8,8 @@ from affectbench.competition.checking import Predictions, manifest_for, read_sub
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused
 from affectbench.scoring.scores import measure, metric_named, signature
-from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, judge
+from affectbench.scoring.significance import Evidence
+from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import TableSource
 
@@ -58,8 +59,10 @@ def compare(
         reference, split = given.reference, given.reference.split
         measured = measure(reference, (run.values for run in given.runs.values()))[ranking]
         name = str(predictions) if isinstance(predictions, str | Path) else letter
-        sides.append(Side(name, [measured], dict(zip(given.runs, measured.runs.tolist(), strict=True))))
-    return judge(found.name, ranking, signature(reference, ranking), reference, sides[0], sides[1], method)
+        by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
+        sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))
+    signed = signature(reference, ranking)
+    return judge(found.name, ranking, bounds_of([ranking]), signed, reference, sides[0], sides[1], method)
 
 
 def _is_path(text: str) -> bool:
@@ -85,9 +88,10 @@ def _entries(
     if method == "seeds":
         scope.require_seeds()
     for entry in map(contest.contestant, (a, b)):
-        seeds, runs = entry.runs()
-        by_seed = dict(zip(seeds, scope.shown(runs).tolist(), strict=True))
-        sides.append(Side(entry.standings[0].label, entry.tested, by_seed))
+        by_seed = dict(zip(entry.seeds, scope.shown(entry.run_scores), strict=True))
+        sides.append(Side(entry.standings[0].label, entry.tested, by_seed, entry.run_marks))
     name, reference = contest.subject.name, scope.reference
-    found = judge(name, contest.metric, contest.signature, reference, sides[0], sides[1], method)
+    found = judge(
+        name, contest.metric, contest.bounds, contest.signature, reference, sides[0], sides[1], method
+    )
     return scope.shown(replace(found, condition=contest.condition))

@@ -7,16 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from affectbench.arrays import Floats, Ints
+from affectbench.arrays import Ints
 from affectbench.competition.access import CURRENT, PUBLIC, WHOLE, shared_splits
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.scope import Scope, scope_of
 from affectbench.errors import Refused
 from affectbench.scoring.scores import metrics_of, signature
-from affectbench.scoring.significance import Evidence, mean_score
+from affectbench.scoring.significance import Bounds, Evidence
 from affectbench.scoring.task import Metric, Suite, Task
+from affectbench.scoring.verdicts import bounds_of, run_marks
 from affectbench.store.standings import Standing
 from affectbench.store.workspace import Workspace
+
+DETERMINISTIC_HEADS = frozenset({"linear"})
+"""The heads with no randomness. Asking the heads themselves would make a board import torch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,27 +30,44 @@ class Contestant:
     standings: Sequence[Standing]
     scope: Scope
 
-    @property
+    @cached_property
+    def seeds(self) -> tuple[int, ...]:
+        """The seeds that its tasks share, or none where they differ. A task's only run serves every seed."""
+        several = {standing.seeds for standing in self.standings if len(standing.seeds) > 1}
+        if len(several) > 1:
+            return ()
+        return several.pop() if several else self.standings[0].seeds
+
+    @cached_property
     def evidence(self) -> Evidence:
-        return [standing.measurement for standing in self.standings]
+        return Evidence.of([standing.measurement for standing in self.standings], bool(self.seeds))
 
     @cached_property
     def score(self) -> float:
-        return self.scope.shown(mean_score(self.evidence))
+        return self.scope.shown(self.evidence.score)
 
     @property
     def tested(self) -> Evidence:
         """The evidence, moved onto the score that is shown, so that no verdict tells of digits that are not."""
-        shift = self.score - mean_score(self.evidence)
-        return [replace(task, runs=task.runs + shift) for task in self.evidence] if shift else self.evidence
+        if not (shift := self.score - self.evidence.score):
+            return self.evidence
+        first, *others = self.evidence.parts
+        return replace(self.evidence, parts=[first + shift, *others])
 
-    def runs(self) -> tuple[tuple[int, ...], Floats]:
-        """The seeds and each one's exact mean over the tasks, or nothing where the tasks have different seeds."""
-        several = {standing.seeds for standing in self.standings if len(standing.seeds) > 1}
-        if len(several) > 1:
-            return (), np.empty(0)
-        means = sum((task.runs for task in self.evidence), np.zeros(1)) / len(self.standings)
-        return several.pop() if several else self.standings[0].seeds, means
+    @property
+    def run_scores(self) -> list[float]:
+        """The exact mean over the tasks for each of `seeds`."""
+        return self.evidence.parts[0].tolist() if self.seeds else []
+
+    @property
+    def run_marks(self) -> tuple[str, ...]:
+        """The one run of a head with no randomness is its method, so it needs no mark."""
+        return run_marks([len(standing.seeds) for standing in self.standings if not _deterministic(standing)])
+
+
+def _deterministic(standing: Standing) -> bool:
+    head, _, _ = standing.origin.get("head", "").partition(",")
+    return head in DETERMINISTIC_HEADS and len(standing.seeds) == 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +85,10 @@ class Contest:
     def by_team(self) -> bool:
         """Whether a team's final entries count as one, whatever their names."""
         return self.scopes[0].part != WHOLE
+
+    @property
+    def bounds(self) -> Bounds:
+        return bounds_of(self.metrics)
 
     @cached_property
     def group_sizes(self) -> Ints:

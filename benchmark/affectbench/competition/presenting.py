@@ -1,6 +1,7 @@
 """Results as sheets, for the terminal and for downloads alike."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 from affectbench.condition_keys import CLEAN
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 TEST = (
     "Intervals (95%) and rank ranges come from a t-test on a leave-one-speaker-out jackknife plus seed "
-    "variance, with each entry's comparisons Holm-adjusted."
+    "variance. A clear margin between all runs also decides a pair. Each entry's comparisons are Holm-adjusted."
 )
 
 
@@ -76,13 +77,13 @@ def phase_notes(board: "Board") -> list[str]:
 
 def board_notes(board: "Board") -> list[str]:
     """What a reader needs to know to read the board's figures."""
-    from affectbench.scoring.verdicts import OPTIMISTIC
+    from affectbench.scoring.verdicts import OPTIMISTIC, TOO_FEW_SPEAKERS
 
     if not board.rows:
         advice = ' Add one with "submit" or "run".' * (board.phase is None)
         return [*phase_notes(board), f"There are no ranked entries yet.{advice}"]
     if board.rows[0].interval is None:
-        return ["One speaker gives no intervals and no verdicts."]
+        return [*phase_notes(board), TOO_FEW_SPEAKERS]
     notes = [*phase_notes(board), TEST]
     if board.detectable_gap is not None and board.phase:
         notes.append(
@@ -92,11 +93,13 @@ def board_notes(board: "Board") -> list[str]:
         speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
         gap = f"{board.detectable_gap:.3f}"
         notes.append(f"These {board.clips:,} clips{speakers} can detect a gap of about {gap} (80% power).")
-    if board.unknown_speakers and not board.optimistic:
+    if board.optimistic:
+        notes.append(OPTIMISTIC)
+    elif board.unknown_speakers:
         notes.append(
             f"Each clip with no speaker id ({board.unknown_speakers:,}) counts as a speaker of its own."
         )
-    return notes + [OPTIMISTIC] * board.optimistic
+    return notes
 
 
 def board_sheets(board: "Board", format: str) -> list[Sheet]:
@@ -106,9 +109,8 @@ def board_sheets(board: "Board", format: str) -> list[Sheet]:
     if format == "csv":
         return [_board_data(board)]
     # Letters keep a table narrow enough for a page of a paper.
-    letters = dict(
-        zip((mark for mark in MARKS if any(mark in row.marks for row in board.rows)), "abcd", strict=False)
-    )
+    used = [mark for mark in MARKS if any(mark in row.marks for row in board.rows)]
+    letters = dict(zip(used, ascii_lowercase, strict=False))
     metric = metric_label(board.metric)
 
     def cells(row: "Row") -> list[Cell]:
@@ -173,7 +175,9 @@ def board_sheets(board: "Board", format: str) -> list[Sheet]:
 
 def _board_data(board: "Board") -> Sheet:
     columns = "rank name owner metric score sd max runs interval_low interval_high best_rank worst_rank"
-    test = "speaker jackknife and seeds, Holm" + ", optimistic (no speaker ids)" * board.optimistic
+    test = "speaker jackknife and seeds, Holm"
+    if board.optimistic:
+        test += ", optimistic (no speaker ids)"
     rows = [
         (
             *(r.rank, r.name, r.owner, board.metric, r.score, r.sd, r.max, r.runs),

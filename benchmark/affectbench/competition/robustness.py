@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Ints
 from affectbench.competition.conditions import stored_conditions
-from affectbench.competition.contest import Contestant, contest_of
+from affectbench.competition.contest import Contest, Contestant, contest_of
 from affectbench.condition_keys import CLEAN
 from affectbench.scoring.significance import estimate
+from affectbench.scoring.verdicts import gives_verdicts, is_optimistic
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
@@ -26,6 +26,8 @@ class Robustness:
     """A row for each `entry` and `condition`: its `score` in the 95 % interval from `low` to `high`, and its
     `loss` from clean, from `loss_low` to `loss_high`. Only entries with a distorted condition are listed, the
     best on clean audio first."""
+    optimistic: bool
+    """Whether so many clips have no speaker id that the intervals are too narrow."""
 
 
 def robustness(
@@ -42,7 +44,7 @@ def robustness(
         for entry in sorted(ranked, key=lambda entry: -entry.score):
             entries.setdefault(entry.standings[0].label, {})[key] = entry
     rows = [
-        (name, key, *_figures(entry, None if key == CLEAN else found.get(CLEAN), contest.group_sizes))
+        (name, key, *_figures(entry, None if key == CLEAN else found.get(CLEAN), contest))
         for name, found in entries.items()
         if found.keys() != {CLEAN}
         for key, entry in found.items()
@@ -50,14 +52,20 @@ def robustness(
     table = pd.DataFrame(contest.scopes[0].shown(rows), columns=list(_COLUMNS))
     conditions = [key for key in keys if (table["condition"] == key).any()]
     return Robustness(
-        contest.subject.name, reference.split, contest.metric, reference.synthetic, conditions, table
+        contest.subject.name,
+        reference.split,
+        contest.metric,
+        reference.synthetic,
+        conditions,
+        table,
+        is_optimistic(reference),
     )
 
 
-def _figures(entry: Contestant, clean: Contestant | None, group_sizes: Ints) -> tuple[float, ...]:
+def _figures(entry: Contestant, clean: Contestant | None, contest: Contest) -> tuple[float, ...]:
     interval = loss_interval = [np.nan, np.nan]
-    if len(group_sizes) > 1:
-        alone, pair = estimate([(clean or entry).evidence, entry.evidence], group_sizes)
+    if gives_verdicts(contest.scopes[0].reference):
+        alone, pair = estimate([(clean or entry).tested, entry.tested], contest.group_sizes, contest.bounds)
         interval = alone.interval()[1].tolist()
         loss_interval = pair.interval()[0].tolist() if clean else loss_interval
     return entry.score, *interval, clean.score - entry.score if clean else np.nan, *loss_interval

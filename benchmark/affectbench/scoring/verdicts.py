@@ -1,6 +1,6 @@
 """One planned comparison of two entries, in figures and in a sentence."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,14 +10,16 @@ from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count, unknown
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.significance import (
+    FEWEST_SPEAKERS,
     LEVEL,
     ROUNDING,
+    Bounds,
     Estimates,
     Evidence,
     estimate,
-    mean_score,
     paired_seeds,
 )
+from affectbench.scoring.task import Metric
 
 DEFAULT_METHOD = "speakers-and-seeds"
 METHODS = {
@@ -27,9 +29,41 @@ METHODS = {
     "It asks only whether A beats B on these very clips, and says nothing of other speakers.",
 }
 OPTIMISTIC = (
-    "Optimistic: the corpus has no speaker ids, so each clip counts as a speaker, and chance gaps pass as "
-    "real far more often than 5% of the time. Add the ids with --speakers."
+    "Optimistic: more than a tenth of the clips have no speaker id, and each of them counts as a speaker. "
+    "Chance gaps then pass the test far more often than 5% of the time, so no lead is called real. "
+    "Add the ids with --speakers."
 )
+TOO_FEW_SPEAKERS = "Fewer than three speakers give no intervals and no verdicts."
+SINGLE_RUN, TWO_RUNS = "single run", "two runs"
+
+_BOUNDS: dict[Metric, Bounds] = {"ccc": (-1.0, 1.0), "uar": (0.0, 1.0), "wa": (0.0, 1.0)}
+
+
+def bounds_of(metrics: Sequence[Metric]) -> Bounds:
+    """What the mean of these metrics can be.
+
+    >>> bounds_of(["uar", "ccc"])
+    (-0.5, 1.0)
+    """
+    least, most = np.mean([_BOUNDS[metric] for metric in metrics], axis=0).tolist()
+    return least, most
+
+
+def is_optimistic(reference: Reference) -> bool:
+    """Whether more than a tenth of the clips have no speaker."""
+    return 10 * int(reference.speakers.isna().sum()) > len(reference)
+
+
+def gives_verdicts(reference: Reference) -> bool:
+    """Whether there are enough speakers. A few clips without an id must not pass for the missing ones."""
+    if is_optimistic(reference):
+        return int(reference.groups.max()) + 1 >= FEWEST_SPEAKERS
+    return reference.known_speakers >= FEWEST_SPEAKERS
+
+
+def run_marks(run_counts: Collection[int]) -> tuple[str, ...]:
+    """The marks of an entry that has these numbers of runs on the tasks where its training is random."""
+    return tuple(mark for runs, mark in ((1, SINGLE_RUN), (2, TWO_RUNS)) if runs in run_counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +74,7 @@ class Side:
     evidence: Evidence
     seeds: Mapping[int, float]
     """Each seed's score."""
+    run_marks: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -57,6 +92,7 @@ class Comparison:
     p: float | None
     """Not adjusted. None, like `interval`, where there are too few speakers for a verdict."""
     significant: bool
+    """Whether the lead is called real: p is below 0.05, and the test is not `optimistic`."""
     method: str
     verdict: str
     notes: tuple[str, ...]
@@ -70,43 +106,53 @@ class Comparison:
 
 
 def judge(
-    task: str, metric: str, signature: str, reference: Reference, a: Side, b: Side, method: str
+    task: str,
+    metric: str,
+    bounds: Bounds,
+    signature: str,
+    reference: Reference,
+    a: Side,
+    b: Side,
+    method: str,
 ) -> Comparison:
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    scores, sizes = [mean_score(side.evidence) for side in (a, b)], np.bincount(reference.groups)
-    optimistic = method == DEFAULT_METHOD and not reference.known_speakers
-    notes = [METHODS[method], *[OPTIMISTIC] * optimistic]
-    test: Estimates | None
+    notes = [METHODS[method]]
+    test: Estimates | None = None
     if method == "seeds":
         seeds = _matching_seeds(a, b)
         runs = [np.array([side.seeds[seed] for seed in seeds]) for side in (a, b)]
-        scores, test = [float(values.mean()) for values in runs], paired_seeds(*runs)
-        jury, where = count(len(seeds), "seed"), " on these very clips"
-        notes += [f"Only the {jury} that both have were used."] * (
-            len(seeds) < max(len(a.seeds), len(b.seeds))
-        )
+        scores, test = [float(values.mean()) for values in runs], paired_seeds(runs[0], runs[1], bounds)
+        jury, where, optimistic = count(len(seeds), "seed"), " on these very clips", False
+        if len(seeds) < max(len(a.seeds), len(b.seeds)):
+            notes.append(f"Only the {jury} that both have were used.")
     else:
-        test = estimate([a.evidence, b.evidence], sizes)[1] if len(sizes) > 1 else None
-        jury, where = _jury(reference.known_speakers, len(sizes)), ""
+        scores, sizes = [a.evidence.score, b.evidence.score], np.bincount(reference.groups)
+        jury, where, optimistic = _jury(reference.known_speakers, len(sizes)), "", is_optimistic(reference)
+        if gives_verdicts(reference):
+            _, test = estimate([a.evidence, b.evidence], sizes, bounds)
+        if optimistic:
+            notes.append(OPTIMISTIC)
+    for name in dict.fromkeys(side.name for side in (a, b) if TWO_RUNS in side.run_marks):
+        notes.append(f"{name} has two runs, which estimate their spread poorly. Three or more are safer.")
     difference = 0.0 if abs(scores[0] - scores[1]) <= ROUNDING else scores[0] - scores[1]
     p = None if test is None else float(test.p()[0])
-    significant = p is not None and p < LEVEL
     gap = f"{a.name if difference > 0 else b.name} is ahead by {_gap(abs(difference))}{where}"
     if not difference:
         verdict = f"{a.name} and {b.name} score the same."
-    elif test is None:
-        verdict = f"{gap}, but one speaker gives no verdict."
-    elif significant:
-        verdict = f"{gap}, and {jury} show that this is more than chance."
-    else:
+    elif p is None:
+        verdict = f"{gap}, but fewer than three speakers give no verdict."
+    elif p >= LEVEL:
         verdict = f"{gap}, but {jury} cannot tell that from chance."
-    if single := [side.name for side in (a, b) if any(len(task.runs) == 1 for task in side.evidence)]:
-        verdict += (
-            f" {single[0]} is one run, so this is about that trained model, not its method."
-            if len(single) == 1
-            else " Each is one run, so this is about these two trained models, not their methods."
-        )
+    elif optimistic:
+        verdict = f"{gap}, but too many clips have no speaker id to tell that from chance."
+    else:
+        verdict = f"{gap}, and {jury} show that this is more than chance."
+    single = [side.name for side in (a, b) if SINGLE_RUN in side.run_marks]
+    if len(single) == 1:
+        verdict += f" {single[0]} is one run, so this is about that trained model, not its method."
+    elif single:
+        verdict += " Each is one run, so this is about these two trained models, not their methods."
     return Comparison(
         task=task,
         split=reference.split,
@@ -118,7 +164,7 @@ def judge(
         difference=difference,
         interval=None if test is None else tuple(test.interval()[0].tolist()),
         p=p,
-        significant=significant,
+        significant=p is not None and p < LEVEL and not optimistic,
         method=method,
         verdict=verdict,
         notes=tuple(notes),
@@ -144,7 +190,9 @@ def _jury(speakers: int, groups: int) -> str:
     """
     if not speakers:
         return count(groups, "clip")
-    return count(speakers, "speaker") + f" and {count(groups - speakers, 'other clip')}" * (groups > speakers)
+    if groups == speakers:
+        return count(speakers, "speaker")
+    return f"{count(speakers, 'speaker')} and {count(groups - speakers, 'other clip')}"
 
 
 def _gap(size: float) -> str:
