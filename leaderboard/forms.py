@@ -10,9 +10,10 @@ from markupsafe import Markup
 from affectbench.competition.checking import check
 from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.entering import check_files, enter
+from affectbench.competition.hosting.presenting import receipt_text
 from affectbench.competition.hosting.receipts import Receipt, TaskStatus
 from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
-from affectbench.competition.submitting import submit
+from affectbench.competition.submitting import Submitted, submit
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Refused, count
 from affectbench.features.conditions import CONDITIONS
@@ -78,6 +79,8 @@ def final_form(door: Door, workspace: Workspace, status: TaskStatus) -> None:
 
 def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
     allow_uploads(workspace.team)
+    if answer := st.session_state.pop("answer", None):
+        show_markup(callout("sure", answer))
     # A new key is the only way to empty an uploader.
     attempt = st.session_state.get("entries stored", 0)
     dropped = st.file_uploader("Prediction files", accept_multiple_files=True, key=f"files-{attempt}")
@@ -94,25 +97,37 @@ def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
             st.text_input("Name"),
             st.text_area("Description", height=68, placeholder="Optional"),
         )
-        seen = (task.corpus,) * st.checkbox("A pretrained model in it was trained on this corpus")
+        seen = [task.corpus] if st.checkbox("A pretrained model in it was trained on this corpus") else []
+        clear = st.checkbox("If the entry is stored already, clear the details that I left empty above")
         condition, replace = CLEAN, False
         if not workspace.visitor:
-            replace = st.checkbox("Replace an entry of the same name")
+            replace = st.checkbox("Replace other predictions of the same name. They can be restored.")
             condition = st.selectbox("Audio condition", CONDITIONS, width=200)
         if not st.form_submit_button("Submit entry", type="primary"):
             return
         store = enter if workspace.visitor else partial(submit, condition=condition, replace=replace)
+        if clear:
+            store = partial(store, description=description, trained_on=seen)
+        else:
+            store = partial(store, description=description or None, trained_on=seen or None)
         with door.writing(workspace):
-            stored = store(
-                task.name, files, name, description=description, trained_on=seen, workspace=workspace
-            )
-        split = (stored.score if isinstance(stored, Receipt) else stored).split
+            stored = store(task.name, files, name, workspace=workspace)
         discard_uploads()
         st.session_state["entries stored"] = attempt + 1
-        if label := _row_of(workspace, task, split, name.strip()):
+        split = (stored.score if isinstance(stored, Receipt) else stored).split
+        if answer := _answer(stored):
+            st.session_state["answer"] = answer
+        elif label := _row_of(workspace, task, split, name.strip()):
             place = {"page": "board", "task": task.name, "split": split, "new": label}
             st.query_params.from_dict(place | ({} if condition == CLEAN else {"condition": condition}))
         st.rerun()
+
+
+def _answer(stored: Receipt | Submitted) -> str | None:
+    """What happened, unless a new row on the board says it all."""
+    if isinstance(stored, Receipt):
+        return receipt_text(stored) if stored.repeated else None
+    return stored.message if stored.changes or stored.outcome != "stored" else None
 
 
 def _verdict(workspace: Workspace, task: Task, files: Sequence[Upload]) -> Markup:

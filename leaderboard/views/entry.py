@@ -129,6 +129,7 @@ def _making(found: Entry) -> Markup:
         "Seeds": f"0 to {len(seeds) - 1}"
         if seeds[2:] and seeds == tuple(range(len(seeds)))
         else ", ".join(map(str, seeds)),
+        "Submitted as files": ", ".join(map(condition_label, origin.submitted_conditions)),
         "Pretrained on": ", ".join(origin.trained_on),
         "Licence": origin.licence,
         "Stored": f"{found.created:%Y-%m-%d %H:%M} UTC",

@@ -51,6 +51,17 @@ def test_a_changed_folder_needs_replace_and_exporting_again_drops_old_seeds(expo
     assert sorted(path.name for path in exported[1].iterdir()) == ["entry.toml", "seed-0.csv"]
 
 
+def test_an_older_folder_changes_no_stated_detail_unless_asked(exported):
+    affectbench.submit("heat", exported[1], "a/b", description="newer", trained_on=["study"])
+    (kept,) = affectbench.sync_entries(exported[1])
+    assert kept.outcome == "unchanged" and "description, trained_on stayed" in kept.reason
+    assert affectbench.entry("heat", "a/b").origin.description == "newer"
+    (taken,) = affectbench.sync_entries(exported[1], replace=True)
+    assert taken.outcome == "updated" and 'It was "newer"' in taken.reason
+    found = affectbench.entry("heat", "a/b")
+    assert (found.origin.description, found.marks) == ("made\nby a/b", ())
+
+
 def test_a_folder_cannot_point_outside_itself(exported):
     file = exported[1] / "entry.toml"
     file.write_text(file.read_text().replace("seed-0.csv", "../seed-0.csv"))

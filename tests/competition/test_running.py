@@ -190,21 +190,19 @@ def test_worker_processes_give_what_this_process_gives(lab, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("change", ["features", "labels"])
-def test_a_run_on_changed_data_is_neither_stale_nor_destructive(lab, change):
+def test_a_run_on_changed_features_is_neither_stale_nor_destructive(lab):
     (old,) = run("values", lab.features)
     made = lab.origin("values", old.name)
-    if change == "features":
-        lab.write_features(seed=1)
-    else:
-        lab.corpus.clips.loc[:30, "x"] = 7.0
-        store_manifest(lab.corpus)
+    lab.write_features(seed=1)
     (new,) = run("values", lab.features)
     assert new.name == f"{old.name}#2" and new.score != old.score
     assert lab.origin("values", old.name) == made
     assert run("values", lab.features) == [new]
     (replaced,) = run("values", lab.features, replace=True)
     assert (replaced.name, replaced.score) == (old.name, new.score)
+    assert run("values", lab.features, replace=True) == [replaced]
+    assert lab.origin("values", f"{old.name} (replaced 1)") == made
+    assert lab.origin("values", f"{old.name} (replaced 2)") is None
 
 
 def test_a_submitted_entry_is_never_overwritten_unasked(lab, fits):

@@ -1,3 +1,6 @@
+import shlex
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,20 +41,87 @@ def test_other_predictions_under_a_used_name_need_replace():
     assert scores() == {"a": second.runs}
 
 
-def test_how_an_entry_was_made_goes_with_the_last_of_its_runs():
-    affectbench.submit("heat", A, "a", description="first", trained_on=("study",))
-    affectbench.submit("heat", B, "a", replace=True)
-    replaced = affectbench.entry("heat", "a")
-    assert (replaced.origin.description, replaced.marks) == ("", ())
-    affectbench.submit("heat", A, "a", condition="snr0", description="second")
-    affectbench.submit("heat", B, "a", condition="snr0", replace=True)
-    assert affectbench.entry("heat", "a").origin.description == "second"
+def test_other_clean_runs_make_a_new_entry_and_the_old_one_can_take_its_name_back(shell):
+    first = affectbench.submit("heat", A, "it's a", description="first", trained_on=("study",))
+    noisy = affectbench.submit("heat", B, "it's a", condition="snr0")
+    old = affectbench.entry("heat", "it's a")
+    second = affectbench.submit("heat", B, "it's a", replace=True)
+    new = affectbench.entry("heat", "it's a")
+    assert (second.outcome, second.displaced) == ("replaced", "it's a (replaced 1)")
+    assert (new.origin.description, new.marks, scores(condition="snr0")) == ("", (), {})
+    assert affectbench.robustness("heat").table.empty
+    _, *undo = shlex.split(second.message.partition("To undo this: ")[2])
+    assert '"it\'s a (replaced 2)"' in shell(*undo).stderr
+    assert affectbench.entry("heat", "it's a") == old
+    assert scores(condition="snr0") == {"it's a": noisy.runs}
+    affectbench.restore("heat", "it's a (replaced 2)")
+    assert scores() == {"it's a": first.runs, "it's a (replaced 2)": second.runs}
 
 
-def test_the_same_predictions_given_twice_are_one_run():
-    result = affectbench.submit("heat", [A[0], A[1], A[0].sort_index()], "a")
-    assert len(result.runs) == 2
-    assert "one run" in result.warnings[0]
+def test_replacing_a_condition_touches_only_that_condition_and_can_be_undone():
+    affectbench.submit("heat", A, "a", description="first")
+    before = {key: affectbench.submit("heat", A, "a", condition=key).runs for key in ("snr0", "reverb")}
+    clean = affectbench.entry("heat", "a")
+    with pytest.raises(Refused, match="other predictions for snr0"):
+        affectbench.submit("heat", B, "a", condition="snr0")
+    result = affectbench.submit("heat", B, "a", condition="snr0", replace=True)
+    assert affectbench.entry("heat", "a") == clean
+    assert scores(condition="snr0") == {"a": result.runs}
+    assert scores(condition="reverb") == {"a": before["reverb"]}
+    affectbench.restore("heat", result.displaced, as_name="a")
+    assert affectbench.entry("heat", "a") == clean
+    assert scores(condition="snr0") == {"a": before["snr0"]}
+    assert affectbench.list_entries()["name"].tolist() == ["a", "a (replaced 2)"]
+
+
+def test_a_replaced_entry_of_the_longest_name_can_be_restored_and_exported(tmp_path):
+    affectbench.submit("heat", A, "x" * 500)
+    kept = affectbench.submit("heat", B, "x" * 500, replace=True).displaced
+    affectbench.restore("heat", kept)
+    (synced,) = affectbench.sync_entries(affectbench.export_entry("heat", kept, to=tmp_path / "out"))
+    assert synced.outcome == "unchanged"
+
+
+def test_no_sequence_of_replacements_and_restorations_loses_a_run():
+    random, sent = np.random.default_rng(0), set()
+    for seed in range(16):
+        condition = random.choice(["clean", "snr0", "reverb"])
+        tables = guesses(CLIPS, "heat", seed=seed)
+        sent.add(
+            (condition, affectbench.submit("heat", tables, "a", condition=condition, replace=True).score)
+        )
+        withdrawn = affectbench.list_entries().query("withdrawn")["name"].tolist()
+        if withdrawn and random.random() < 0.4:
+            affectbench.restore("heat", random.choice(withdrawn), as_name="a")
+    for name in affectbench.list_entries().query("withdrawn")["name"]:
+        affectbench.restore("heat", name)
+    kept = [(key, run) for key in ("clean", "snr0", "reverb") for (run,) in scores(condition=key).values()]
+    assert sorted(kept) == sorted(sent)
+
+
+def test_stated_details_change_only_when_they_are_given(shell, tmp_path):
+    A[0].to_csv(file := tmp_path / "a.csv", index=False)
+
+    def send(*options):
+        answer = shell("submit", "heat", file, "--name", "a", *options).stderr
+        found = affectbench.entry("heat", "a")
+        return answer.splitlines()[-1], found.origin.description, "contaminated" in found.marks
+
+    there = '"a" has these predictions already'
+    assert send("--description", "one", "--trained-on", "study") == ('Stored "a" with 1 run.', "one", True)
+    assert send() == (f"{there}, so nothing was changed.", "one", True)
+    changed = f'{there}. The description was changed. It was "one".'
+    assert send("--description", "two") == (changed, "two", True)
+    answer, *details = send("--trained-on", "")
+    assert details == ["two", False] and 'was cleared. It was "study"' in answer
+    result = affectbench.submit("heat", file, "a", description="")
+    assert (result.outcome, affectbench.entry("heat", "a").origin.description) == ("updated", "")
+
+
+def test_a_file_that_is_named_twice_is_one_seed(tmp_path):
+    for seed, table in enumerate(B):
+        table.to_csv(tmp_path / f"seed-{seed}.csv", index=False)
+    assert affectbench.score("heat", [tmp_path, tmp_path / "seed-0.csv"]).run_count == 2
 
 
 def test_file_names_give_the_seeds(tmp_path):
@@ -99,7 +169,7 @@ def test_a_fault_half_way_through_a_replacement_loses_nothing(monkeypatch):
     def full_disk(*arguments):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("affectbench.competition.submitting.save_scores", full_disk)
+    monkeypatch.setattr("affectbench.competition.storing.save_scores", full_disk)
     with pytest.raises(OSError, match="No space"):
         affectbench.submit("heat", B, "a", replace=True)
     assert scores() == {"a": first.runs}

@@ -52,7 +52,7 @@ def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any)
     from affectbench.sheets import Sheet
 
     found = entry(task, name, workspace=workspace, **options)
-    origin = found.origin.model_dump(mode="json", exclude_defaults=True)
+    origin = found.origin.as_json()
     value = {**found.score.as_json(), "seeds": found.seeds, "marks": found.marks, "origin": origin}
     facts = {"seeds": found.seeds, "marks": found.marks, **origin.get("notes", {}), **origin, "notes": None}
     rows = [(key, v if isinstance(v, str) else json.dumps(v)) for key, v in facts.items() if v]
@@ -75,14 +75,14 @@ def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
 @entries.command()
 @click.argument("task")
 @click.argument("name")
+@click.option("--as", "as_name", metavar="NAME", help="Put it back under this name, in place of what has it.")
 @split_option
 @click.pass_obj
-def restore(workspace: Path, task: str, name: str, split: str | None) -> None:
-    """Put a withdrawn entry back. A team's is named TEAM/NAME."""
+def restore(workspace: Path, task: str, name: str, as_name: str | None, split: str | None) -> None:
+    """Put a withdrawn or replaced entry back. A team's is named TEAM/NAME."""
     from affectbench.competition.entries import restore
 
-    restore(task, name, split=split, workspace=workspace)
-    click.echo(f'Restored "{name}".', err=True)
+    click.echo(restore(task, name, as_name=as_name, split=split, workspace=workspace), err=True)
 
 
 @entries.command()
@@ -101,7 +101,7 @@ def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: s
 
 @entries.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
-@click.option("--replace", is_flag=True, help="Replace stored entries whose folders hold other predictions.")
+@click.option("--replace", is_flag=True, help="Take the folders' predictions and details where they differ.")
 @format_option
 @click.pass_obj
 def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:

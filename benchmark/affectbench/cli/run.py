@@ -61,7 +61,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @device_option
 @scheduler_option
 @click.option(
-    "--replace", is_flag=True, help="Overwrite an entry of the same name that was made another way."
+    "--replace", is_flag=True, help="Take the name of an entry that was made another way. It can be restored."
 )
 @click.option("--out", type=_FOLDER, help="For a split without labels. Default: WORKSPACE/predictions.")
 @format_option

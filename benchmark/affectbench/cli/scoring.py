@@ -7,7 +7,7 @@ import click
 
 from affectbench.cli.output import condition_option, format_option, labels_option, show, speakers_option
 from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, count
+from affectbench.errors import Refused
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 own_split_option = click.option(
@@ -69,13 +69,16 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
 @click.argument("task")
 @files_argument
 @click.option("--name", required=True, help="The entry's name: any printable text.")
-@click.option("--description", default="", help="How the predictions were made.")
+@click.option("--description", help='How the predictions were made. "" clears a stored description.')
 @click.option(
-    "--trained-on", multiple=True, metavar="CORPUS", help="A corpus that a pretrained model in it saw."
+    "--trained-on",
+    multiple=True,
+    metavar="CORPUS",
+    help='A corpus that a pretrained model in it saw. "" clears them.',
 )
 @own_split_option
 @condition_option
-@click.option("--replace", is_flag=True, help="Replace other predictions that are stored under this name.")
+@click.option("--replace", is_flag=True, help="Replace other predictions of this name. They can be restored.")
 @server_option
 @format_option
 @click.pass_obj
@@ -93,18 +96,20 @@ def submit(
 
     Each file is one seed, and a folder stands for the tables in it.
     """
+    options["trained_on"] = options["trained_on"] or None
     if server is not None:
         _submit_to(server, task, files, name, format, options)
         return
     from affectbench.competition import submitting
     from affectbench.competition.presenting import score_sheets
+    from affectbench.sheets import printable
 
     try:
         result = submitting.submit(task, files, name, workspace=workspace, **options)
     except Refused as refusal:
         refusal.add_note("Nothing was stored.")
         raise
-    click.echo(f'Stored "{result.name}" with {count(len(result.runs), "run")}.', err=True)
+    click.echo(printable(result.message), err=True)
     show(format, result.as_json(), *score_sheets([result]))
 
 

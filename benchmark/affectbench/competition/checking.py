@@ -1,9 +1,9 @@
-"""The one way in: prediction files are read, given a split and checked. Scoring them stores nothing."""
+"""Prediction files are read, given a split and checked. Scoring them stores nothing."""
 
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -149,18 +149,33 @@ def read_submission(
         raise Refused(f"{len(refusals)} of the {len(refusals) + len(runs)} files are not valid", lines)
     if refusals:
         raise refusals[0]
-    runs, repeats = _distinct(runs)
+    counted = counted_runs(dict(zip(_seeds(runs), runs, strict=True)))
+    repeats, runs = _repeats(runs, len(counted)), list(counted.values())
     if reference.labels is not None and not workspace.visitor:  # That would tell of the private part.
         copies = [run.source for run in runs if np.array_equal(run.values, reference.labels)]
         repeats += [f"{source} holds the labels themselves, not predictions" for source in copies]
     warnings = (*repeats, *(warning for run in runs for warning in run.warnings))
     for warning in () if workspace.visitor else warnings:
         log.warning("%s", warning)
-    return Submission(reference, dict(zip(_seeds(runs), runs, strict=True)), warnings)
+    return Submission(reference, counted, warnings)
+
+
+def counted_runs(runs: Mapping[int, Run]) -> dict[int, Run]:
+    """The runs that a score is the mean of: every one, unless all are identical and so are a single run."""
+    require_few_enough(len(runs))
+    seed = min(runs)
+    if all(np.array_equal(run.values, runs[seed].values) for run in runs.values() if run is not runs[seed]):
+        return {seed: runs[seed]}
+    return dict(runs)
+
+
+def require_few_enough(runs: int) -> None:
+    if runs > MAX_SEEDS:
+        raise Refused(f"{runs:,} files are more than the {MAX_SEEDS:,} seeds that an entry may have")
 
 
 def sources_of(predictions: Predictions) -> list[Source]:
-    """One for each seed."""
+    """One for each seed. A file that is named twice, as by two patterns, is still one seed."""
 
     def each() -> Iterator[Source]:
         many = isinstance(predictions, Sequence | Iterator) and not isinstance(predictions, str)
@@ -168,9 +183,11 @@ def sources_of(predictions: Predictions) -> list[Source]:
             yield from table_files([Path(source)]) if isinstance(source, str | os.PathLike) else [source]
 
     sources = list(each())
-    if len(sources) > MAX_SEEDS:
-        raise Refused(f"{len(sources):,} files are more than the {MAX_SEEDS:,} seeds that an entry may have")
-    return sources
+    require_few_enough(len(sources))
+    once: dict[Path | int, Source] = {}
+    for position, source in enumerate(sources):
+        once.setdefault(source.absolute() if isinstance(source, Path) else position, source)
+    return list(once.values())
 
 
 def _split_of(task: Task, manifest: Manifest, table: Table) -> str | None:
@@ -198,16 +215,21 @@ def _check(workspace: Workspace, manifest: Manifest, reference: Reference, table
         raise Refused(refusal.message, [*hints, *refusal.problems]) from None
 
 
-def _distinct(runs: list[Run]) -> tuple[list[Run], list[str]]:
-    if len(runs) < 2:
-        return runs, []
-    kept: dict[bytes, Run] = {}
+def _repeats(runs: list[Run], counted: int) -> list[str]:
+    """Warnings of runs that repeat another, since a file may have been copied by mistake."""
+    if len(runs) == 1:
+        return []
+    if counted == 1:
+        return [f"all {len(runs)} files hold the same predictions, so they are one run"]
+    seen: dict[bytes, Run] = {}
     repeats = []
     for run in runs:
-        first = kept.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T).data).digest(), run)
+        first = seen.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T).data).digest(), run)
         if first is not run:
-            repeats.append(f"{run.source} holds the same predictions as {first.source}, so they are one run")
-    return list(kept.values()), repeats
+            repeats.append(
+                f"{run.source} holds the same predictions as {first.source}. Each counts as a run."
+            )
+    return repeats
 
 
 def _seeds(runs: list[Run]) -> Sequence[int]:

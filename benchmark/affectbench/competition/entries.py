@@ -4,23 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from affectbench.competition.boards import marks_of
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.contest import Contestant
+from affectbench.competition.displacing import take_name, where_kept
+from affectbench.competition.entry_names import valid_name
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.origin import Origin
 from affectbench.competition.scope import Scope, scope_of
-from affectbench.competition.submitting import find_entry
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
 from affectbench.entry_labels import entry_label
 from affectbench.errors import Refused, unknown
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, metrics_of, summarise
+from affectbench.store.entries import counted_standing, find_entry
 from affectbench.store.models import CorpusRow, EntryRow, RunRow
+from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.standings import standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 
@@ -113,20 +118,44 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
 
 def withdraw(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
     """Take an entry off its boards. Its predictions are kept, and `restore` brings it back."""
-    _set_withdrawn(open_local(workspace, "withdraw an entry"), task, name, split, True)
-
-
-def restore(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
-    """Undo a withdrawal, the local user's or a team's."""
-    _set_withdrawn(open_local(workspace, "restore an entry"), task, name, split, False)
-
-
-def _set_withdrawn(workspace: Workspace, task: str, name: str, split: str | None, withdrawn: bool) -> None:
+    workspace = open_local(workspace, "withdraw an entry")
+    found = stored_entry(workspace, task, name, split)
     with workspace.database.write() as session:
-        row = session.get_one(EntryRow, stored_entry(workspace, task, name, split, not withdrawn).id)
-        row.withdrawn = withdrawn
-        what = f"{row.task}, split {row.split}: {entry_label(row.owner, row.name)}"
-        record(session, workspace, "withdrawn" if withdrawn else "restored", what)
+        row = session.get_one(EntryRow, found.id)
+        row.withdrawn = True
+        _record(session, workspace, "withdrawn", row)
+
+
+def restore(
+    task: str,
+    name: str,
+    *,
+    as_name: str | None = None,
+    split: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> str:
+    """Undo a withdrawal, the local user's or a team's, and return a message that says what happened.
+
+    With `as_name` the entry comes back under that name, and what it replaces there is kept as a withdrawn
+    entry. That undoes a replacement.
+    """
+    workspace = open_local(workspace, "restore an entry")
+    found = stored_entry(workspace, task, name, split, withdrawn=True)
+    with workspace.database.write() as session:
+        row = session.get_one(EntryRow, found.id)
+        row.withdrawn = False
+        _record(session, workspace, "restored", row)
+        if as_name is None:
+            return f'Restored "{name}".'
+        as_name = valid_name(as_name)
+        message = f'Restored "{name}" as "{as_name}".'
+        if kept := take_name(session, row, as_name):
+            message += f" {where_kept(kept, as_name)}"
+    return message
+
+
+def _record(session: Session, workspace: Workspace, action: str, row: EntryRow) -> None:
+    record(session, workspace, action, f"{row.task}, split {row.split}: {entry_label(row.owner, row.name)}")
 
 
 def stored_entry(
@@ -153,8 +182,27 @@ def stored_entry(
 def entry_origin(workspace: Workspace, reference: Reference, name: str) -> Origin | None:
     """How the local user's entry of this name was made, or None if the name is free."""
     with workspace.database.read() as session:
-        row = find_entry(session, reference, name)
+        row = find_entry(session, reference.task.name, reference.split, name)
     return Origin(**row.origin) if row else None
+
+
+def leaves_range(workspace: Workspace, reference: Reference, name: str, conditions: Sequence[str]) -> bool:
+    """Whether the local user's entry predicts a value outside the task's range under one of these conditions."""
+    task = reference.task
+    if task.range is None:
+        return False
+    with workspace.database.read() as session:
+        if (row := find_entry(session, task.name, reference.split, name)) is None:
+            return False
+        stored = [key for key in run_digests(session, row.id) if key in conditions]
+    # A head keeps within the range in single precision.
+    low, high = np.array(task.range) + np.array([-1e-6, 1e-6]) * np.abs(task.range).max()
+    for key in stored:
+        for _, table in read_runs(workspace.database, task, row.id, key):
+            values = table.iloc[:, 1:].to_numpy()
+            if values.min() < low or values.max() > high:
+                return True
+    return False
 
 
 def stored_result(
@@ -168,6 +216,6 @@ def stored_result(
             found = standings(workspace.database, reference, key, metric, *mine)
             if not found or found[0].problem or found[0].origin.get("identity") != identity:
                 return None
-            measured[metric] = found[0].measurement
+            measured[metric] = counted_standing(workspace.database, found[0], key).measurement
         scores.append(summarise(reference, measured, name, key))
     return scores

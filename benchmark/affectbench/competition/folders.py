@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -10,19 +11,23 @@ from typing import Literal
 
 import tomli_w
 from pydantic import Field
+from sqlalchemy.orm import Session
 
+from affectbench.competition.checking import require_few_enough
 from affectbench.competition.conditions import condition_key
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.entries import stored_entry
+from affectbench.competition.entry_names import valid_name
 from affectbench.competition.origin import Origin
-from affectbench.competition.submitting import draft, find_entry, valid_name, write_entry
+from affectbench.competition.storing import Draft, Outcome, draft, write_entry
+from affectbench.competition.training_data import OUTDATED, is_outdated, with_training_data
 from affectbench.condition_keys import CLEAN
 from affectbench.declarations import Declaration, read_declaration
 from affectbench.errors import Refused
 from affectbench.scoring.predictions import Run, check_run, header_names
 from affectbench.scoring.reference import reference_of
 from affectbench.store.models import EntryRow
-from affectbench.store.runs import load_runs, run_digests
+from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 from affectbench.whole_files import filling
@@ -50,7 +55,7 @@ class Synced:
     """What became of one entry folder."""
 
     folder: Path
-    outcome: Literal["stored", "unchanged", "withdrawn", "skipped", "refused"]
+    outcome: Outcome | Literal["withdrawn", "skipped", "refused"]
     reason: str = ""
 
 
@@ -66,20 +71,22 @@ def export_entry(
     workspace = open_local(workspace, "export an entry")
     row = stored_entry(workspace, task, name, split)
     folder = _folder_for(row, Path(to).expanduser())
+    with workspace.database.read() as session:
+        conditions = list(run_digests(session, row.id))
+        origin = Origin(**with_training_data(session, row, workspace.catalogue.tasks))
     runs = []
-    with (
-        filling(folder.parent) as draft_folder,
-        workspace.database.read() as session,
-    ):
-        for condition in run_digests(session, row.id):
-            for seed, table in load_runs(session, workspace.catalogue.task(task), row.id, condition):
+    with filling(folder.parent) as draft_folder:
+        for condition in conditions:
+            for seed, table in read_runs(
+                workspace.database, workspace.catalogue.task(task), row.id, condition
+            ):
                 # A folder stands for the seeds in it, so each other condition has a folder of its own.
                 file = f"{'' if condition == CLEAN else _slug(condition) + '/'}seed-{seed}.csv"
                 Path(draft_folder, file).parent.mkdir(exist_ok=True)
                 Path(draft_folder, file).write_bytes(csv_bytes(table))
                 runs.append(_RunFile(seed=seed, condition=condition, file=file))
         key = {"task": row.task, "split": row.split, "name": row.name, "owner": row.owner}
-        declared = _EntryFile(**key, origin=Origin(**row.origin), runs=tuple(runs))
+        declared = _EntryFile(**key, origin=origin, runs=tuple(runs))
         text = tomli_w.dumps(declared.model_dump(mode="json", exclude_defaults=True))
         Path(draft_folder, ENTRY_FILE).write_text(text, encoding="utf-8")
         earlier = read_declaration(_EntryFile, folder / ENTRY_FILE).runs if folder.exists() else ()
@@ -116,7 +123,8 @@ def sync_entries(
 ) -> list[Synced]:
     """Store each entry folder under `folder`: by default `./submissions`, or else the bundled ones.
 
-    Syncing again changes nothing, and a withdrawn entry stays withdrawn.
+    Syncing again changes nothing, and a withdrawn entry stays withdrawn. A folder's other predictions or
+    details take the place of stored ones only with `replace`.
     """
     workspace = open_local(workspace, "sync entries")
     default = Path("submissions") if Path("submissions").is_dir() else bundled_entries()
@@ -137,7 +145,9 @@ def _sync(workspace: Workspace, file: Path, replace: bool) -> Synced:
     task = workspace.catalogue.task(declared.task)
     if task.corpus not in workspace.corpora():
         return Synced(folder, "skipped", f"the corpus {task.corpus} is not imported")
-    reference = reference_of(task, workspace.manifest(task.corpus), declared.split)
+    require_few_enough(max(Counter(run.condition for run in declared.runs).values()))
+    manifest = workspace.manifest(task.corpus)
+    reference = reference_of(task, manifest, declared.split)
     runs: dict[str, dict[int, Run]] = {}
     for run in declared.runs:
         seeds = runs.setdefault(condition_key(workspace, [task.name], reference.split, run.condition), {})
@@ -145,8 +155,36 @@ def _sync(workspace: Workspace, file: Path, replace: bool) -> Synced:
             raise Refused(f"{file} lists seed {run.seed} or {run.file} twice")
         seeds[run.seed] = check_run(reference, read_table(folder / run.file, header_names(task)))
     owner = declared.owner and valid_name(declared.owner)
-    entry = draft(reference, valid_name(declared.name), runs, declared.origin, owner)
+    entry = draft(reference, declared.name, runs, declared.origin, owner)
     with workspace.database.write() as session:
-        if (row := find_entry(session, reference, entry.name, owner)) and row.withdrawn:
+        if (row := entry.namesake(session)) and row.withdrawn:
             return Synced(folder, "withdrawn")
-        return Synced(folder, "stored" if write_entry(session, entry, replace) else "unchanged")
+        outcome, reasons = _write(session, entry, replace)
+        if (row := entry.namesake(session)) and is_outdated(row.origin, task, manifest):
+            reasons.append(f"It is set aside, because {OUTDATED}.")
+    return Synced(folder, outcome, " ".join(reasons))
+
+
+def _write(session: Session, entry: Draft, replace: bool) -> tuple[Outcome, list[str]]:
+    """A folder may be older than the stored entry, so its details are taken only when that is asked for."""
+    differing = []
+    if row := entry.namesake(session):
+        stored, ours = Origin(**row.origin), entry.origin
+        if stored.identity == ours.identity and not stored.training_data:  # Version 0.1.0 recorded none.
+            row.origin = stored.model_copy(update={"training_data": ours.training_data}).as_json()
+        differing = _differing_details(entry, Origin(**row.origin))
+    written = write_entry(session, entry, differing if replace else (), replace)
+    reasons = list(written.changes)
+    if differing and not replace:
+        reasons.append(f"The stored {', '.join(differing)} stayed. Pass --replace to take the folder's.")
+    return written.outcome, reasons
+
+
+def _differing_details(entry: Draft, stored: Origin) -> list[str]:
+    """The fields of the origin that a folder states otherwise."""
+    stated = entry.origin.model_fields_set - {"submitted_conditions"}  # That follows from the runs.
+    if CLEAN not in entry.runs:
+        stated &= {"description", "trained_on"}
+    elif entry.origin.identity == stored.identity:
+        stated |= {"description", "trained_on"}  # An export leaves them out once they are cleared.
+    return sorted(key for key in stated if getattr(entry.origin, key) != getattr(stored, key))

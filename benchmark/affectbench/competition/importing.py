@@ -5,6 +5,8 @@ from contextlib import suppress
 from sqlalchemy import delete, select
 
 from affectbench.competition.hosting.audit import record
+from affectbench.competition.training_data import is_outdated, record_training_data
+from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count, some
 from affectbench.progress import log
@@ -12,6 +14,7 @@ from affectbench.scoring.reference import reference_of, splits_of
 from affectbench.scoring.task import Task
 from affectbench.store.manifests import load_manifest, save_manifest
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
+from affectbench.store.parquet import Damaged
 from affectbench.store.standings import reference_key, standings
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
@@ -21,7 +24,12 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
     workspace = open_workspace(workspace)
     tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
     with workspace.database.write() as session:
-        stored = load_manifest(session, manifest.corpus)
+        try:
+            stored = load_manifest(session, manifest.corpus)
+        except Damaged:
+            if not replace:
+                raise
+            stored = None
         if (
             stored
             and not replace
@@ -32,6 +40,7 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
                 "Pass --replace to import it anyway; no entry is deleted.",
                 losses,
             )
+        record_training_data(session, workspace.catalogue.tasks)
         save_manifest(session, manifest)
         record(
             session, workspace, "corpus imported", f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}"
@@ -90,5 +99,11 @@ def _score_again(workspace: Workspace, tasks: dict[str, Task], manifest: Manifes
             stale = ScoreRow.reference != reference_key(reference)
             session.execute(delete(ScoreRow).where(ScoreRow.entry_id.in_(entries), stale))
         scored = standings(workspace.database, reference, condition, task.metrics[0])
-        if uncovered := [standing.label for standing in scored if standing.problem]:
+        outdated = [standing for standing in scored if is_outdated(standing.origin, task, manifest)]
+        if uncovered := [each.label for each in scored if each.problem and each not in outdated]:
             log.warning("kept, but no longer covering %s, split %s: %s", name, split, some(uncovered))
+        if outdated and condition == CLEAN:
+            log.warning(
+                "set aside on %s, split %s, until they are run again on the new folds, speakers and labels: %s",
+                *(name, split, some([standing.label for standing in outdated])),
+            )

@@ -6,14 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from affectbench.competition.entries import entry_origin, stored_result
-from affectbench.competition.submitting import valid_name
-from affectbench.condition_keys import CLEAN
+from affectbench.competition.entries import entry_origin, leaves_range, stored_result
+from affectbench.competition.entry_names import valid_name
+from affectbench.competition.origin import Origin
+from affectbench.competition.preflight import check_workers
+from affectbench.competition.training_data import is_outdated
+from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.errors import Refused
 from affectbench.features.conditions import Condition, conditions, training_conditions
+from affectbench.features.plugin_files import reading_plugins_once
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
+from affectbench.store.parquet import Damaged
 from affectbench.store.workspace import Workspace, require_local
 from affectbench.training.experiment import Experiment, load_learner, plan_experiment
 from affectbench.training.identities import experiment_identity
@@ -68,6 +73,8 @@ class Job:
     experiment: Experiment
     identity: str
     name: str
+    supersedes: bool = False
+    """Whether the name is held by an earlier run of the same system that no longer stands."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,7 @@ class Planner:
             self._inputs[task.corpus] = Inputs(manifest, self.workspace.cache, self.workers)
         return self._inputs[task.corpus]
 
+    @reading_plugins_once()
     def jobs(self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool) -> list[Job]:
         """Every system on every task, or one refusal that lists all that is missing."""
         faults = _Faults()
@@ -125,6 +133,10 @@ class Planner:
             with faults.noted():
                 features.prepare()
         faults.refuse()
+        # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
+        if plugins := [part for e in experiments for part in e.learner.all_features() if part.plugin]:
+            corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
+            check_workers(self.workers, self.workspace, corpora, plugins, [])
         for experiment in experiments:
             for features, split in itertools.product(experiment.learner.features, experiment.splits):
                 with faults.noted():
@@ -133,32 +145,67 @@ class Planner:
         identities = {e: experiment_identity(e, self.inputs(e.task)) for e in experiments}
         jobs: list[Job] = []
         for system in systems:
-            own = {e: identity for e, identity in identities.items() if e.system is system}
-            suffix = self._suffix(own, exact_names)
-            jobs += [Job(e, identity, valid_name(e.name + suffix)) for e, identity in own.items()]
+            own = [e for e in experiments if e.system is system]
+            suffixes = {}
+            for corpus in dict.fromkeys(e.task.corpus for e in own):
+                together = {e: identities[e] for e in own if e.task.corpus == corpus}
+                suffixes[corpus] = self._suffix(together, exact_names)
+            jobs += [self._job(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own]
         return jobs
 
-    def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> Iterator[Step]:
+    @reading_plugins_once()
+    def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Step]:
         """The plan. It fetches no model for an entry that was never made."""
-        for system, task in itertools.product(systems, tasks):
-            try:
-                experiment = self._experiment(system, task)
-                reference, name, status = experiment.reference, experiment.name, "to run"
-                if entry_origin(self.workspace, reference, name) is not None:
-                    (job,) = self.jobs([system], [task], exact_names=False)
-                    name, status = job.name, "stored" if self.stored(job) else status
-                yield Step(
-                    task.name, name, reference.split, len(experiment.fits), len(experiment.seeds), status
-                )
-            except Refused as refusal:
-                yield Step(task.name, system.entry_name(task), status=refusal.message)
+        return [self._step(system, task) for system, task in itertools.product(systems, tasks)]
+
+    def _step(self, system: System, task: Task) -> Step:
+        try:
+            experiment = self._experiment(system, task)
+            reference, name, status = experiment.reference, experiment.name, "to run"
+            if entry_origin(self.workspace, reference, name) is not None:
+                (job,) = self.jobs([system], [task], exact_names=False)
+                name, status = job.name, "stored" if self.stored(job) else status
+            return Step(task.name, name, reference.split, len(experiment.fits), len(experiment.seeds), status)
+        except Refused as refusal:
+            return Step(task.name, system.entry_name(task), status=refusal.message)
 
     def stored(self, job: Job) -> list[Score] | None:
         experiment = job.experiment
-        if experiment.reference.labels is None:
+        if experiment.reference.labels is None or job.supersedes:
             return None
         keys = [condition.key for condition in experiment.conditions]
         return stored_result(self.workspace, experiment.reference, job.name, job.identity, keys)
+
+    def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
+        """Whether the name is held by an entry that this run must leave alone."""
+        origin = self._origin(experiment, name)
+        return origin is not None and origin.identity != identity and not _is_set_aside(origin, experiment)
+
+    def _job(self, experiment: Experiment, identity: str, name: str) -> Job:
+        if (origin := self._origin(experiment, name)) is None:
+            return Job(experiment, identity, name)
+        if _is_set_aside(origin, experiment):
+            return Job(experiment, identity, name, supersedes=True)
+        if origin.identity != identity:
+            return Job(experiment, identity, name)
+        keys = [condition.key for condition in experiment.conditions]
+        submitted = [condition_name(key) for key in keys if key in origin.submitted_conditions]
+        if submitted and not self.options.replace:
+            raise Refused(
+                f'the predictions of "{name}" on {experiment.task.name} for {", ".join(submitted)} were '
+                "submitted as files. Leave that out of --conditions, or pass --replace."
+            )
+        try:
+            # Version 0.1.0 gave the same identity to a head that did not keep within the range.
+            supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
+        except Damaged:
+            supersedes = True
+        return Job(experiment, identity, name, supersedes)
+
+    def _origin(self, experiment: Experiment, name: str) -> Origin | None:
+        if experiment.reference.labels is None:
+            return None
+        return entry_origin(self.workspace, experiment.reference, valid_name(name))
 
     def _experiment(self, system: System, task: Task) -> Experiment:
         valid_name(system.entry_name(task))
@@ -170,10 +217,10 @@ class Planner:
         return plan_experiment(system, learner, reference, manifest, self._conditions, self._copies[number])
 
     def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
-        """What makes a system's name free on all its tasks: a suite needs one name on every board."""
+        """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""
         for number in itertools.count(1):
             suffix = f"#{number}" if number > 1 else ""
-            taken = [e for e, identity in identities.items() if self._taken(e, e.name + suffix, identity)]
+            taken = [e for e, identity in identities.items() if self.taken(e, e.name + suffix, identity)]
             if not taken or self.options.replace:
                 break
             if exact:
@@ -183,11 +230,13 @@ class Planner:
                 )
         return suffix
 
-    def _taken(self, experiment: Experiment, name: str, identity: str) -> bool:
-        if experiment.reference.labels is None:
-            return False
-        origin = entry_origin(self.workspace, experiment.reference, valid_name(name))
-        return origin is not None and origin.identity != identity
+
+def _is_set_aside(origin: Origin, experiment: Experiment) -> bool:
+    """Whether an entry is this system's, and waits to be run again."""
+    system, task = experiment.system, experiment.task
+    if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
+        return False
+    return is_outdated(origin.as_json(), task, experiment.manifest)
 
 
 class _Faults(dict[str, Refused]):

@@ -73,7 +73,7 @@ def plan_recipe(
     found = load_recipe(recipe, workspace.path / "recipes")
     options = Options.of(split or found.split, conditions or found.conditions, noises, rooms)
     planner, systems = Planner(workspace, options), _systems(found, only, seeds, settings or {}, swaps or {})
-    return list(planner.steps(list(systems), planner.tasks(tasks or found.tasks)))
+    return planner.steps(list(systems), planner.tasks(tasks or found.tasks))
 
 
 def run_recipe(
@@ -151,7 +151,9 @@ def _is_scored(job: Job) -> bool:
 
 def _figures(job: Job) -> list[Figure]:
     reference, manifest = job.experiment.reference, job.experiment.manifest
-    published = [f for f in reported_figures(reference.task.name) if f.split == reference.split]
+    published = [
+        f for f in reported_figures(reference.task.name, len(reference)) if f.split == reference.split
+    ]
     humans = (human_figure(reference, manifest, metric) for metric in metrics_of(reference.task))
     return [*published, *filter(None, humans)]
 

@@ -13,6 +13,7 @@ from affectbench.competition.origin import Origin
 from affectbench.competition.planning import Job, Options, Planner
 from affectbench.competition.preflight import check_workers
 from affectbench.competition.submitting import store_runs
+from affectbench.competition.training_data import training_data
 from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.errors import Refused
 from affectbench.progress import log
@@ -109,11 +110,7 @@ def run_jobs(
             results[job] = list(scores)
             continue
         if job.name != experiment.name:
-            log.warning(
-                '%s: "%s" was made from other features, labels or seeds. It is kept, and this run is "%s". '
-                "--replace overwrites instead.",
-                *(experiment.task.name, experiment.name, job.name),
-            )
+            _explain_name(planner, job)
         works[prepare(experiment, planner.inputs(experiment.task), workspace.models)] = job
     for work in train(list(works), planner.workers):
         job, experiment = works[work], work.experiment
@@ -136,8 +133,21 @@ def run_jobs(
                 *options.words(),
             ]
             origin = _origin(job, work, shlex.join(command))
-            results[job] = list(store_runs(workspace, reference, job.name, runs, origin, options.replace))
+            replace = options.replace or job.supersedes
+            results[job] = list(store_runs(workspace, reference, job.name, runs, origin, replace))
     return {job: results[job] for job in jobs}
+
+
+def _explain_name(planner: Planner, job: Job) -> None:
+    experiment = job.experiment
+    if planner.taken(experiment, experiment.name, job.identity):
+        log.warning(
+            '%s: "%s" was made another way, such as from other features or seeds. It is kept, and this run '
+            'is "%s". With --replace, this run takes the name instead.',
+            *(experiment.task.name, experiment.name, job.name),
+        )
+    else:
+        log.info('%s: this run is "%s", as on the other tasks of its corpus', experiment.task.name, job.name)
 
 
 def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
@@ -160,11 +170,15 @@ def _origin(job: Job, work: Work, command: str) -> Origin:
         "noisy_copies": system.noisy_copies,
         "teacher": teacher and f"{teacher.features_spec()}/{teacher.head_spec(experiment.task)}",
     }
+    # Where the scored split is not trained on, correcting its labels only scores the entry again.
+    trained, scored = experiment.fits[0].train.split.split, experiment.reference.split
+    learned_from = [each.split for each in experiment.splits if each.split == trained or each.split != scored]
     return Origin(
         command=command,
         features=system.features_spec(),
         head=system.head_spec(experiment.task),
         identity=job.identity,
+        training_data=training_data(experiment.task, experiment.manifest, learned_from),
         licence="; ".join(dict.fromkeys(part.licence for part in parts)),
         trained_on=tuple(dict.fromkeys(corpus for part in parts for corpus in part.trained_on)),
         selected_on_scored_split=experiment.selects_on_scored_split,

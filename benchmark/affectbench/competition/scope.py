@@ -24,6 +24,7 @@ from affectbench.competition.hosting.challenges import Challenge, installed
 from affectbench.competition.hosting.parts import part_of, published
 from affectbench.competition.hosting.rounding import rounded
 from affectbench.competition.hosting.rules import Phase
+from affectbench.competition.training_data import OUTDATED, is_outdated
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Forbidden, Refused, Unavailable, unknown
@@ -32,8 +33,9 @@ from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, summarise
 from affectbench.scoring.task import Metric, Task
 from affectbench.store.challenges import is_final, is_try_of
+from affectbench.store.entries import counted_standing
 from affectbench.store.models import EntryRow
-from affectbench.store.standings import Standing, standings, stored_values
+from affectbench.store.standings import Standing, read_values, standings
 from affectbench.store.workspace import Workspace
 
 T = TypeVar("T")
@@ -100,7 +102,7 @@ class Scope:
         return self._standings(condition, metric, is_try_of(self.workspace.team or ""))
 
     def standing(self, name: str, condition: str, metric: Metric) -> Standing:
-        """One entry that covers the reference, by its name or as `team/name`. A team's name is its final entry."""
+        """One entry that can be ranked, by its name or as `team/name`. A team's name is its final entry."""
         text = name.replace("\0", "")  # PostgreSQL refuses to look for one.
         named = (EntryRow.name == text) | (EntryRow.owner + "/" + EntryRow.name == text)
         found = self._standings(condition, metric, named)
@@ -114,7 +116,7 @@ class Scope:
         if len(found) > 1:
             raise Refused(f'several entries are named "{name}": {", ".join(s.label for s in found)}')
         if found[0].problem:
-            raise Refused(f'"{name}" no longer covers split {split} of {task}: {found[0].problem}')
+            raise Refused(f'"{name}" {found[0].problem}')
         return found[0]
 
     def require_details(self) -> None:
@@ -153,20 +155,29 @@ class Scope:
         return is_final(self.whole.task.name, self.whole.split)
 
     def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
-        with self.workspace.database.read() as session:
-            yield from stored_values(session, clips, standing.id, condition, standing.seeds)
+        return read_values(self.workspace.database, clips, standing.id, condition, standing.seeds)
 
     def _standings(self, condition: str, metric: Metric, *filters: ColumnElement[bool]) -> list[Standing]:
-        if not self.hidden:
-            return standings(self.workspace.database, self.reference, condition, metric, *filters)
-        allowed = self._final | is_try_of(self.workspace.team or "")
-        found = standings(self.workspace.database, self.reference, condition, metric, allowed, *filters)
-        return [self._censored(standing) for standing in found]
+        """Each `problem` says why the entry cannot be ranked, in words that follow its name."""
+        if self.hidden:
+            filters = (self._final | is_try_of(self.workspace.team or ""), *filters)
+        found = standings(self.workspace.database, self.reference, condition, metric, *filters)
+        found = [counted_standing(self.workspace.database, each, condition) for each in found]
+        if self.hidden:
+            found = [replace(each, measurement=self._without_classes(each.measurement)) for each in found]
+        return [replace(each, problem=why) if (why := self._problem(each)) else each for each in found]
 
-    def _censored(self, standing: Standing) -> Standing:
+    def _problem(self, standing: Standing) -> str | None:
+        task = self.whole.task
+        if is_outdated(standing.origin, task, self.manifest):
+            command = None if self.workspace.visitor else standing.origin.get("command")
+            way_out = f"Run it again: {command}" if command else "It returns when it is run again."
+            return f"is set aside on {task.name}, because {OUTDATED}. {way_out}"
+        if not standing.problem:
+            return None
         # The stored reason names clips, by their own ids, and only those of this part.
-        problem = standing.problem and "the task or its clips have changed since it was submitted"
-        return replace(standing, measurement=self._without_classes(standing.measurement), problem=problem)
+        why = "the task or its clips have changed since it was submitted" if self.hidden else standing.problem
+        return f"no longer covers split {self.whole.split} of {task.name}: {why}"
 
     def _without_classes(self, measurement: Measurement) -> Measurement:
         if self.hidden and self.whole.task.classes:

@@ -1,43 +1,45 @@
-"""Storing an entry: its predictions, their scores and how they were made, entirely or not at all."""
+"""Storing the local user's predictions as an entry."""
 
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import pandas as pd
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from affectbench.competition.checking import Predictions, read_submission
 from affectbench.competition.conditions import condition_key
-from affectbench.competition.origin import Origin
+from affectbench.competition.entry_names import valid_name
+from affectbench.competition.origin import Origin, stated_origin
+from affectbench.competition.storing import Outcome, draft, write_entry
 from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused
-from affectbench.scoring.predictions import Run, check_run, header_names
+from affectbench.errors import count
+from affectbench.progress import log
+from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import Measurement, Score, measure, summarise
-from affectbench.scoring.task import Metric
-from affectbench.store.models import EntryRow
-from affectbench.store.runs import PackedRun, delete_runs, pack, run_digests, same_predictions, save_runs
-from affectbench.store.standings import save_scores
+from affectbench.scoring.scores import Score, summarise
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 
-MAX_NAME = 500
-_REORDERING = set(map(chr, (*range(0x202A, 0x202F), *range(0x2066, 0x206A))))
 
+@dataclass(frozen=True, kw_only=True)
+class Submitted(Score):
+    """A score, and what storing it did."""
 
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """An entry that is scored and packed, so that writing it holds the database only briefly."""
+    outcome: Outcome
+    """`updated` if the predictions were there already, and something else about the entry changed."""
+    changes: tuple[str, ...]
+    """A sentence for each thing that happened to what was there before."""
+    displaced: str | None
+    """The name of the withdrawn entry that keeps what was replaced."""
 
-    reference: Reference
-    name: str
-    origin: Origin
-    runs: dict[str, dict[int, PackedRun]]
-    measured: dict[str, dict[Metric, Measurement]]
-    owner: str = ""
+    @property
+    def message(self) -> str:
+        if self.outcome == "unchanged":
+            first = f'"{self.name}" has these predictions already, so nothing was changed.'
+        elif self.outcome == "updated":
+            first = f'"{self.name}" has these predictions already.'
+        else:
+            first = f'Stored "{self.name}" with {count(self.run_count, "run")}.'
+        return " ".join((first, *self.changes))
 
 
 def submit(
@@ -47,24 +49,29 @@ def submit(
     *,
     split: str | None = None,
     condition: str = CLEAN,
-    description: str = "",
-    trained_on: tuple[str, ...] = (),
+    description: str | None = None,
+    trained_on: Sequence[str] | None = None,
     replace: bool = False,
     workspace: WorkspaceLike = None,
-) -> Score:
+) -> Submitted:
     """Store predictions as one entry, each table being one seed.
 
-    Another `condition` is added to the entry of that name. Other predictions under a used name need `replace`.
+    Another `condition` is added to the entry of that name. Other predictions under a used name need
+    `replace`, and what they replace is kept as a withdrawn entry. A stored entry's `description` and
+    `trained_on` change only if they are given, and an empty one clears them.
     """
     workspace = open_local(workspace, "submit without a team's token")
     found, name = workspace.catalogue.task(task), valid_name(name)
-    origin = Origin.of({"description": description, "trained_on": trained_on}, "the entry")
+    origin = stated_origin(description, trained_on)
     given = read_submission(workspace, found, workspace.manifest(found.corpus), predictions, split)
     key = condition_key(workspace, [found.name], given.reference.split, condition)
     entry = draft(given.reference, name, {key: given.runs}, origin)
     with workspace.database.write() as session:
-        write_entry(session, entry, replace)
-    return summarise(given.reference, entry.measured[key], name, key, given.warnings)
+        written = write_entry(session, entry, origin.model_fields_set, replace)
+    score = summarise(given.reference, entry.measured[given.reference][key], name, key, given.warnings)
+    return Submitted(
+        **vars(score), outcome=written.outcome, changes=written.changes, displaced=written.displaced
+    )
 
 
 def store_runs(
@@ -81,69 +88,12 @@ def store_runs(
         condition: {seed: check_run(reference, read_table(table, header)) for seed, table in tables.items()}
         for condition, tables in runs.items()
     }
-    entry = draft(reference, valid_name(name), checked, origin)
+    entry = draft(reference, name, checked, origin)
     with workspace.database.write() as session:
-        write_entry(session, entry, replace)
-    return [summarise(reference, measured, entry.name, key) for key, measured in entry.measured.items()]
-
-
-def valid_name(name: str) -> str:
-    """A name is any printable text."""
-    name = name.strip()
-    if not 0 < len(name) <= MAX_NAME:
-        raise Refused(f"a name needs 1 to {MAX_NAME} characters")
-    if any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _REORDERING for c in name):
-        raise Refused("a name cannot hold line breaks or other control characters")
-    return name
-
-
-def draft(
-    reference: Reference, name: str, runs: Mapping[str, Mapping[int, Run]], origin: Origin, owner: str = ""
-) -> Draft:
-    measured = {
-        key: measure(reference, (run.values for run in seeds.values())) for key, seeds in runs.items()
-    }
-    packed = {
-        key: {s: pack(reference, run.values) for s, run in seeds.items()} for key, seeds in runs.items()
-    }
-    return Draft(reference, name, origin, packed, measured, owner)
-
-
-def find_entry(session: Session, reference: Reference, name: str, owner: str = "") -> EntryRow | None:
-    """The entry of exactly this name, withdrawn or not."""
-    key = {"task": reference.task.name, "split": reference.split, "owner": owner, "name": name}
-    return session.scalar(select(EntryRow).filter_by(**key))
-
-
-def write_entry(session: Session, entry: Draft, replace: bool = False) -> bool:
-    """Write what is new in `entry`, and tell whether anything was."""
-    reference, origin = entry.reference, entry.origin.model_dump(mode="json", exclude_defaults=True)
-    row = find_entry(session, reference, entry.name, entry.owner)
-    if row is None:
-        row = EntryRow(task=reference.task.name, split=reference.split, owner=entry.owner, name=entry.name)
-        row.origin, row.created = {}, datetime.now(UTC)
-        session.add(row)
-        session.flush()
-    stored = run_digests(session, row.id)
-    outdated = [
-        key for key, runs in entry.runs.items() if key in stored and not same_predictions(stored[key], runs)
-    ]
-    # Conditions can be compared only while one system made them all.
-    other_system = stored and row.origin.get("identity", "") != entry.origin.identity
-    if outdated or (other_system and not entry.runs.keys() <= stored.keys()):
-        if not replace:
-            raise Refused(
-                f"{reference.task.name} already has {'a withdrawn' if row.withdrawn else 'an'} entry "
-                f'"{entry.name}" with other predictions. Choose another name, or pass --replace.'
-            )
-        for key in list(stored) if other_system else outdated:
-            delete_runs(session, row.id, key)
-            del stored[key]
-        # How the old runs were made holds only while one of them is left.
-        row.origin, row.created = row.origin if stored else {}, datetime.now(UTC)
-    fresh = [key for key in entry.runs if key not in stored]
-    for key in fresh:
-        save_runs(session, row.id, key, entry.runs[key])
-        save_scores(session, reference, row.id, key, list(entry.runs[key]), entry.measured[key])
-    row.origin, row.withdrawn = {**row.origin, **origin}, False
-    return bool(fresh)
+        row, stated = entry.namesake(session), origin.model_fields_set
+        if row and row.origin.get("identity") == origin.identity:
+            stated = stated - {"trained_on"}  # The user may have corrected it since the first run.
+        written = write_entry(session, entry, stated, replace)
+    for change in written.changes:
+        log.warning('%s, "%s": %s', reference.task.name, entry.name, change)
+    return [summarise(reference, each, entry.name, key) for key, each in entry.measured[reference].items()]

@@ -56,10 +56,15 @@ class Client:
         name: str,
         *,
         split: str | None = None,
-        description: str = "",
-        trained_on: tuple[str, ...] = (),
+        description: str | None = None,
+        trained_on: Sequence[str] | None = None,
     ) -> Receipt:
-        """Submit one entry, each table being one seed."""
+        """Submit one entry, each table being one seed.
+
+        Sending an entry again changes its `description` and `trained_on` if they are given. Empty ones clear.
+        """
+        if trained_on is not None and not trained_on:
+            trained_on = [""]  # A form cannot hold an empty list.
         fields = {"name": name, "split": split, "description": description, "trained_on": trained_on}
         answer = self._post(task, "entries", fields, _uploads(predictions))
         return _parsed(Receipt, {**answer, "score": answer})

@@ -91,8 +91,8 @@ def _enter(workspace: Workspace, task: str, form: Form) -> Response:
         form.files(),
         form.name(),
         split=form.text("split") or None,
-        description=form.text("description"),
-        trained_on=form.texts("trained_on"),
+        description=form.text("description") if "description" in form.data else None,
+        trained_on=form.texts("trained_on") or None,
         received=form.received,
         workspace=workspace,
     )

@@ -1,16 +1,16 @@
 """A team's submission to a phase: checked, scored and counted against its quota."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 from sqlalchemy.orm import Session
 
-from affectbench.arrays import Array
 from affectbench.competition.access import PRIVATE, PUBLIC, checkable
 from affectbench.competition.checking import Checked, Source, Submission, check, read_submission
+from affectbench.competition.entry_names import valid_name
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import Challenge, load_challenge
 from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, SCORED_AT_ONCE, TooLarge
@@ -20,22 +20,17 @@ from affectbench.competition.hosting.receipts import Receipt
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.hosting.tokens import TOKEN
-from affectbench.competition.origin import Origin
+from affectbench.competition.origin import Origin, stated_origin
 from affectbench.competition.scope import Scope, scope_of
-from affectbench.competition.submitting import Draft, find_entry, valid_name, write_entry
+from affectbench.competition.storing import Draft, draft, write_entry
 from affectbench.condition_keys import CLEAN
 from affectbench.errors import Forbidden, Refused, count
-from affectbench.scoring.predictions import take_clips
-from affectbench.scoring.reference import Reference
-from affectbench.scoring.scores import Measurement, measure
-from affectbench.scoring.task import Metric, Task
+from affectbench.scoring.task import Task
 from affectbench.store.models import EntryRow, TryRow
-from affectbench.store.runs import pack, run_digests, same_predictions
-from affectbench.store.standings import save_scores
+from affectbench.store.runs import run_digests
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import Upload
 
-Scores = dict[Reference, dict[Metric, Measurement]]
 _scoring = threading.BoundedSemaphore(SCORED_AT_ONCE)
 
 
@@ -67,19 +62,20 @@ def enter(
     name: str,
     *,
     split: str | None = None,
-    description: str = "",
-    trained_on: tuple[str, ...] = (),
+    description: str | None = None,
+    trained_on: Sequence[str] | None = None,
     received: datetime | None = None,
     workspace: WorkspaceLike = None,
 ) -> Receipt:
     """Submit as the team of `workspace.as_visitor(team)`. `received` is when the upload was complete.
 
-    The same name and predictions again give the same receipt, whatever the quota or the time.
+    The same name and predictions again give the same receipt, whatever the quota or the time. While the
+    phase is open, they also change `description` and `trained_on` if those are given.
     """
     workspace, received = open_workspace(workspace), received or datetime.now(UTC)
     with refusals_recorded(workspace, f"entry for {task}"):
         found, name = workspace.catalogue.task(task), valid_name(name)
-        origin = Origin.of({"description": description, "trained_on": trained_on}, "the entry")
+        origin = stated_origin(description, trained_on)
         _require_publishable(name, origin)
         _require_size(files)
         with workspace.database.read() as session:
@@ -92,13 +88,13 @@ def enter(
             given = read_submission(workspace, *checkable(workspace, found, split), files, split)
             _phase(challenge, found, given.reference.split)
             scope = scope_of(workspace, found, given.reference.split, PUBLIC)
-            entry, private = _scored(scope, given, name, origin, team)
+            entry = _scored(scope, given, name, origin, team)
         warnings = given.warnings
         del given  # The predictions are packed now, and need not wait for the database twice over.
         with workspace.database.write() as session:
-            phase, repeated, left = _store(session, workspace, entry, private, received)
-    score = replace(scope.score(entry.measured[CLEAN], name), warnings=warnings)
-    return Receipt(score, team, phase.name, repeated, left.tries, left.today)
+            phase, repeated, left, changes = _store(session, workspace, entry, received)
+    score = replace(scope.score(entry.measured[scope.reference][CLEAN], name), warnings=warnings)
+    return Receipt(score, team, phase.name, repeated, left.tries, left.today, changes)
 
 
 def _require_publishable(name: str, origin: Origin) -> None:
@@ -123,7 +119,7 @@ def _phase(challenge: Challenge | None, task: Task, split: str) -> Phase:
     raise Refused(f"these are predictions for split {split} of {task.name}, which is in no phase", wanted)
 
 
-def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: str) -> tuple[Draft, Scores]:
+def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: str) -> Draft:
     """The entry under the corpus's own ids with its public scores, and its private scores, ready for the close."""
     if (challenge := scope.challenge) is None:
         raise Forbidden("the challenge has ended")
@@ -131,47 +127,40 @@ def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: st
     if not known.ids.equals(given.reference.ids):
         raise Refused("the split's clips changed during the upload. Send it again.")
     back = np.argsort(order)
-
-    def rows(positions: Array) -> Iterator[Array]:
-        return (take_clips(run.values, positions) for run in given.runs.values())
-
-    def measured(part: str) -> Scores:
-        reference, inside = part_of(challenge, scope.whole, part)
-        return {reference: measure(reference, rows(back[inside]))} if len(reference) else {}
-
-    packed = {seed: pack(scope.whole, values) for seed, values in zip(given.runs, rows(back), strict=True)}
-    (public,) = measured(PUBLIC).values()
-    return Draft(scope.reference, name, origin, {CLEAN: packed}, {CLEAN: public}, team), measured(PRIVATE)
+    private, inside = part_of(challenge, scope.whole, PRIVATE)
+    parts = {scope.reference: back[part_of(challenge, scope.whole, PUBLIC)[1]]}
+    if len(private):
+        parts[private] = back[inside]
+    return draft(scope.whole, name, {CLEAN: given.runs}, origin, team, order=back, parts=parts)
 
 
 def _store(
-    session: Session, workspace: Workspace, entry: Draft, private: Scores, received: datetime
-) -> tuple[Phase, bool, Allowance]:
+    session: Session, workspace: Workspace, entry: Draft, received: datetime
+) -> tuple[Phase, bool, Allowance, tuple[str, ...]]:
     """Writers take turns, so the rules, the token and the quota are judged as they stand at the write."""
-    public, team = entry.reference, acting_team(session, workspace)
-    phase = _phase(load_challenge(session), public.task, public.split)
-    left = allowance(session, phase, public.task.name, team, received)
-    what = f"{public.task.name}, phase {phase.name}: {entry.name}"
-    row = find_entry(session, public, entry.name, team)
+    task, team = entry.reference.task, acting_team(session, workspace)
+    phase = _phase(load_challenge(session), task, entry.reference.split)
+    left = allowance(session, phase, task.name, team, received)
+    what, stated = f"{task.name}, phase {phase.name}: {entry.name}", entry.origin.model_fields_set
+    row = entry.namesake(session)
     if row and _is_repeat(session, row, entry):
-        record(session, workspace, "repeated", what)
-        return phase, True, left
+        if changes := write_entry(session, entry, stated).changes:
+            require_open(phase, received)  # A refusal undoes the write.
+            record(session, workspace, "details changed", f"{what}. {' '.join(changes)}")
+        else:
+            record(session, workspace, "repeated", what)
+        return phase, True, left, changes
     require_open(phase, received)
     left.require_one()
     if row:
         state = "a withdrawn entry" if row.withdrawn else "other predictions"
         raise NameTaken(f'your team has {state} under the name "{entry.name}". Choose another name.')
-    write_entry(session, entry)
-    row = find_entry(session, public, entry.name, team)
-    assert row is not None
-    for reference, measured in private.items():
-        save_scores(session, reference, row.id, CLEAN, list(entry.runs[CLEAN]), measured)
-    session.add(TryRow(entry_id=row.id, received=received))
+    session.add(TryRow(entry_id=write_entry(session, entry, stated).entry_id, received=received))
     record(session, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
-    return phase, False, left.after_one()
+    return phase, False, left.after_one(), ()
 
 
 def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:
     if row.withdrawn or session.get(TryRow, row.id) is None:
         return False
-    return same_predictions(run_digests(session, row.id).get(CLEAN, {}), entry.runs[CLEAN])
+    return entry.repeats(CLEAN, run_digests(session, row.id).get(CLEAN, {}))

@@ -25,7 +25,8 @@ def receipt_text(receipt: Receipt) -> str:
     lines = [
         f'"{name}" was there already, and counts once.'
         if receipt.repeated
-        else f'Stored "{name}" with {runs} for {receipt.team}, in phase {receipt.phase}.'
+        else f'Stored "{name}" with {runs} for {receipt.team}, in phase {receipt.phase}.',
+        *receipt.changes,
     ]
     if receipt.tries_left is not None:
         lines.append(f"Tries left: {receipt.tries_left}.")

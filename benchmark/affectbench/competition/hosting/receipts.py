@@ -19,6 +19,8 @@ class Receipt:
     tries_left: int | None
     """None, like `tries_left_today`, where there is no limit."""
     tries_left_today: int | None
+    changes: tuple[str, ...] = ()
+    """For a repeated entry, a sentence for each of its stated details that this upload changed."""
 
     def as_json(self) -> dict[str, Any]:
         return {**self.score.as_json(), **{key: value for key, value in vars(self).items() if key != "score"}}

@@ -8,6 +8,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from affectbench.competition.access import PUBLIC, default_split
+from affectbench.competition.entry_names import valid_name
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import load_challenge
 from affectbench.competition.hosting.quotas import allowance, require_open
@@ -15,7 +16,6 @@ from affectbench.competition.hosting.receipts import TaskStatus, TeamEntry
 from affectbench.competition.hosting.rules import Phase
 from affectbench.competition.hosting.teams import acting_team
 from affectbench.competition.scope import scope_of
-from affectbench.competition.submitting import valid_name
 from affectbench.condition_keys import CLEAN
 from affectbench.corpora.columns import split_name
 from affectbench.errors import Forbidden, unknown

@@ -7,9 +7,9 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from affectbench.competition.entry_names import valid_name
 from affectbench.competition.hosting.audit import record
 from affectbench.competition.hosting.tokens import TOKEN, new_token, token_hash
-from affectbench.competition.submitting import valid_name
 from affectbench.errors import Forbidden, Refused, unknown
 from affectbench.store.models import EntryRow, TeamRow, TryRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
