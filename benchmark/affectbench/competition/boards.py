@@ -219,5 +219,6 @@ def _reported(contest: Contest) -> list[Figure]:
         return suite_figures(contest.subject, dict(zip(tasks, contest.metrics, strict=True)))
     scope, metric = contest.scopes[0], contest.metrics[0]
     human = None if scope.hidden else human_figure(scope.reference, scope.manifest, metric)
-    published = [figure for figure in reported_figures(contest.subject.name) if figure.metric == metric]
+    figures = reported_figures(contest.subject.name, len(scope.whole))
+    published = [figure for figure in figures if figure.metric == metric]
     return [human, *published] if human else published

@@ -219,6 +219,8 @@ def breakdown_sheet(result: "Breakdown") -> Sheet:
         [result.by.capitalize(), *(str(name) for name, _ in (*columns, *data))],
         list(zip(result.scores.index, *(v.tolist() for _, v in columns), *(v for _, v in data), strict=True)),
         f"{metric_label(result.metric)} by {result.by}: {heading(result.task, result.split, result.synthetic)}",
+        result.notes,
+        csv_only={"Note": [" ".join(result.notes)] * len(result.clips)} if result.notes else {},
     )
 
 
