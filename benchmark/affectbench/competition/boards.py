@@ -54,7 +54,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Unranked:
-    """An entry that lacks one of a suite's tasks, or no longer covers the reference."""
+    """An entry that lacks one of a suite's tasks, no longer covers the reference, or is set aside."""
 
     name: str
     owner: str

@@ -117,7 +117,7 @@ class Contest:
         tasks = [scope.reference.task.name for scope in self.scopes]
         ranked, unranked = [], []
         for entry in found.values():
-            reasons = [f"no longer covers {task}: {s.problem}" for task, s in entry.items() if s.problem]
+            reasons = [standing.problem for standing in entry.values() if standing.problem]
             if absent := [task for task in tasks if task not in entry]:
                 reasons.append(f"has no entry for {', '.join(absent)}")
             if reasons:

@@ -150,7 +150,7 @@ def board_sheets(board: "Board", format: str) -> list[Sheet]:
     ]
     if board.incomplete:
         rows = [(entry_label(e.owner, e.name), e.reason) for e in board.incomplete]
-        sheets.append(Sheet(["Entry", "Why"], rows, "Incomplete, so not ranked"))
+        sheets.append(Sheet(["Entry", "Why"], rows, "Not ranked"))
     if board.reported:
         sources = list(dict.fromkeys(figure.source for figure in board.reported))
         sheets.append(
