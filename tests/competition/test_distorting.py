@@ -15,6 +15,7 @@ from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.store.workspace import open_workspace
 from affectbench.workers import Workers
+from tests.features.media import by_ffmpeg, saved, sweep
 
 SAMPLES = """
 from affectbench import Extractor
@@ -47,6 +48,14 @@ def test_the_files_are_sample_for_sample_what_an_extractor_hears(name, clips, sh
     written = [soundfile.read(tmp_path / f"out/{clip}.wav", dtype="float32") for clip in "abc"]
     np.testing.assert_array_equal(heard.read([0, 1, 2]), [samples[1000:3000] for samples, _ in written])
     assert {rate for _, rate in written} == {16_000}
+
+
+def test_an_m4a_is_written_whole_under_its_stem(tmp_path):
+    saved(tmp_path / "phone.m4a", by_ffmpeg(sweep(1), "ipod", "alac"))
+    import_table(pd.DataFrame({"audio": ["phone.m4a"], "split": ["val"]}), "mine", audio=tmp_path)
+    distort_corpus("mine", "snr20", tmp_path / "out")
+    written = soundfile.read(tmp_path / "out/phone.wav")[0]
+    assert np.corrcoef(written[8500:], sweep(1, 16_000)[8500:])[0, 1] > 0.98
 
 
 def test_files_are_named_so_that_their_names_are_ids(tmp_path):

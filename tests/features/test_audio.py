@@ -30,6 +30,21 @@ def test_speech_on_the_second_channel_alone_still_counts(tmp_path):
     np.testing.assert_allclose(read_audio(path, 16_000), tone(16_000) / 2, atol=1e-4)
 
 
+@pytest.mark.parametrize("gain", [-1, -0.8, -1.2])
+@pytest.mark.parametrize("offset", [0, 0.3])
+def test_channels_in_opposite_phase_give_one_of_them(tmp_path, gain, offset):
+    channels = np.column_stack([tone(48_000), gain * tone(48_000)]) + offset
+    soundfile.write(path := tmp_path / "a.wav", channels, 48_000)
+    np.testing.assert_allclose(read_audio(path, 16_000)[400:-400], tone(16_000)[400:-400] + offset, atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 32])
+def test_unrelated_channels_are_averaged(tmp_path, channels):
+    samples = np.random.default_rng(0).uniform(-1, 1, (4000, channels)).astype(np.float32)
+    soundfile.write(path := tmp_path / "a.wav", samples, 16_000, "FLOAT")
+    np.testing.assert_allclose(read_audio(path, 16_000), samples.mean(axis=1), atol=1e-6)
+
+
 def test_real_mp3s_equal_decoding_them_whole(recordings):
     for path in sorted((recordings / "emogator/data/mp3").iterdir())[::150]:
         samples, rate = soundfile.read(path, dtype="float32", always_2d=True)

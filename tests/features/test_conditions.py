@@ -15,6 +15,7 @@ from scipy.signal import correlate, fftconvolve
 from affectbench import Refused
 from affectbench.features import synthesis
 from affectbench.features.conditions import CONDITIONS, DISTORTIONS, conditions, training_conditions
+from tests.features.media import by_ffmpeg, saved, sweep
 
 RATE = 16_000
 BY_NAME = dict(zip(CONDITIONS, conditions("all"), strict=True))
@@ -142,6 +143,30 @@ def test_a_short_or_mostly_silent_noise_still_gives_the_snr(noise, tmp_path):
     assert [snr(clip, condition.apply(clip, RATE, digest)) for digest in "abc"] == pytest.approx(
         [10] * 3, abs=0.01
     )
+
+
+def test_a_noise_that_ffmpeg_reads_sounds_like_its_wav_under_a_key_of_its_own(tmp_path):
+    wav = folder_of(tmp_path / "wav", [np.round(sweep() * 2**15) / 2**15], 48_000)
+    (tmp_path / "m4a").mkdir()
+    m4a = saved(tmp_path / "m4a/0.m4a", by_ffmpeg(np.round(sweep() * 2**15) / 2**15, "ipod", "alac"))
+    [plain], [decoded] = (
+        conditions("reverb-snr10", wav, wav),
+        conditions("reverb-snr10", m4a.parent, m4a.parent),
+    )
+    for digest in "abc":
+        np.testing.assert_array_equal(
+            decoded.apply(voice(), RATE, digest), plain.apply(voice(), RATE, digest)
+        )
+    for condition, file, by_bytes_alone in ((plain, wav / "0.wav", True), (decoded, m4a, False)):
+        content = hashlib.sha256(hashlib.sha256(file.read_bytes()).hexdigest().encode()).hexdigest()
+        assert (condition.noises.content == content) == by_bytes_alone
+
+
+def test_a_cut_off_noise_is_refused(tmp_path):
+    file = folder_of(tmp_path / "n", [voice()]) / "0.wav"
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(Refused, match=r"0\.wav: is cut off"):
+        conditions("snr0", file.parent)
 
 
 def test_a_users_room_is_a_convolution_without_its_delay(tmp_path):

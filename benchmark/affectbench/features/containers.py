@@ -200,7 +200,7 @@ def _ogg(file: _File, at: int) -> str | None:
         file.must_reach(at)
     if ended < begun:
         raise cut_off(file.path)
-    has_more = file.size - at > _SPARE_BYTES
+    has_more = file.contains(b"OggS", at)
     return None if begun == 1 and is_vorbis_or_opus and not has_more else "ogg"
 
 
@@ -221,16 +221,18 @@ def _mp3(file: _File, start: int) -> str | None:
 
 
 def _check_mp4(file: _File, at: int) -> None:
+    """Each box is a size, a name and its content. "moov" is the index, and "mdat" holds the samples."""
     names = set()
-    while re.fullmatch(rb"[\w ]{4}", name := file.read(at + 4, 4)) and file.read(at, 3) != b"TAG":
+    while at + 8 <= file.size:
+        size, name = file.number(at, 4), file.read(at + 4, 4)
         names.add(name)
-        size = file.number(at, 4)
         if size == 1:
             size = file.number(at + 8, 8)
-        if size < 8:  # The box lasts to the end of the file, and the recorder had no more to write.
+        if size < 8:  # The box lasts to the end of the file.
             break
         at += size
-        file.must_reach(at)
+        if name in (b"moov", b"moof", b"mdat"):
+            file.must_reach(at)
     if b"moov" not in names:
         raise cut_off(file.path)
 

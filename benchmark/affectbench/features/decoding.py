@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import soundfile
@@ -16,12 +16,13 @@ from affectbench.features import mp3
 from affectbench.features.containers import UnreadableAudio, cut_off, ffmpeg_format, refusing_unreadable
 
 if TYPE_CHECKING:
-    from av import AudioFrame, AudioStream, Packet
+    from av import AudioFrame, Packet
     from av.container import InputContainer
 
 MAX_CLIP_SECONDS = 3600
 _BLOCK_SAMPLES = 1 << 20
 _FFMPEG_BLOCK_FRAMES = 1 << 15
+_CHANGES_MIDWAY = "changes its rate, channels or sample type midway. Export it as one recording."
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ def _container(path: Path | str, container_format: str) -> Iterator["InputContai
                 raise UnreadableAudio(path, f"holds {tracks} audio tracks, and a recording needs exactly one")
             yield opened
     except av.FFmpegError as error:
+        if container_format == "ogg" and isinstance(error, av.error.PatchWelcomeError):
+            raise UnreadableAudio(path, _CHANGES_MIDWAY) from None
         raise UnreadableAudio(path, f"cannot be read as audio: {error.strerror}") from None
 
 
@@ -125,10 +128,13 @@ def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
     stream = container.streams.audio[0]
     packets = container.demux(stream)
     for packet in _mp3_frames(packets) if container.format.name == "mp3" else packets:
+        # New tags mark the next stream of a chained Ogg. The last one's state would put a click into it.
+        if container.format.name == "ogg" and packet.has_sidedata("strings_metadata"):
+            stream.codec_context.flush_buffers()
         yield from stream.decode(packet)
 
 
-def _mp3_frames(packets: Iterator["Packet[AudioStream]"]) -> Iterator["Packet[AudioStream]"]:
+def _mp3_frames(packets: Iterator["Packet[Any]"]) -> Iterator["Packet[Any]"]:
     import av
 
     for packet in packets:
@@ -147,9 +153,7 @@ def _ffmpeg_blocks(path: Path | str, first: "AudioFrame", others: Iterator["Audi
     for frame in chain([first], others, [None]):
         if frame is not None:
             if _shape(frame) != _shape(first):
-                raise UnreadableAudio(
-                    path, "changes its rate, channels or sample type midway. Convert it to WAV."
-                )
+                raise UnreadableAudio(path, _CHANGES_MIDWAY)
             samples += frame.samples
             _check_length(path, samples / rate)
         for block in to_float.resample(frame):
