@@ -10,7 +10,9 @@ def toml_in(page):
 
 
 def test_scoring(tmp_path):
-    assert "ours is ahead by" in output_of(run_page("docs/scoring.md", tmp_path), "affectbench submit")
+    results = run_page("docs/scoring.md", tmp_path)
+    assert "ours is ahead by" in output_of(results, "affectbench breakdown")
+    assert affectbench.entry("avb-two", "ours").origin.description == "Labels plus a little noise"
     shown = tomllib.loads(toml_in("docs/scoring.md"))
     written = tomllib.loads((tmp_path / "shared-entries/avb-two/ours/entry.toml").read_text())
     assert shown == written | {"runs": written["runs"][: len(shown["runs"])]}

@@ -9,9 +9,9 @@ from affectbench.competition.hosting import limits
 from affectbench.competition.hosting.door import Door
 from affectbench.competition.hosting.entering import enter
 from affectbench.competition.hosting.rates import TooFast
-from tests.challenges import CLIPS, install, uploads
+from tests.challenges import CLIPS, TEST, install, uploads
 from tests.serving import PATIENCE
-from tests.studies import open_study
+from tests.studies import guesses, open_study
 
 
 @pytest.fixture
@@ -71,3 +71,31 @@ def test_a_team_has_one_allowance_of_writes_for_the_page_and_the_api(study, monk
 def test_a_visitors_pages_count_as_reads(study, monkeypatch):
     monkeypatch.setattr(limits, "READS_PER_MINUTE", 1)
     assert "the limit is 1 requests a minute" in sign_in(submit_page(study, Door(study)), "")
+
+
+@pytest.mark.parametrize("clear", [False, True])
+def test_the_page_says_what_became_of_a_stored_entrys_details(tmp_path, monkeypatch, clear):
+    monkeypatch.setattr(type(st.context), "ip_address", None)
+    study = open_study(tmp_path / "workspace", CLIPS)
+    (table,) = guesses(TEST, "heat", 0.1)
+    affectbench.submit("heat", table, "a", description="<b>one", trained_on=["study"])
+
+    def script(folder):
+        from affectbench.competition.hosting.door import Door
+        from affectbench.leaderboard.forms import entry_form
+        from affectbench.store.workspace import open_workspace
+
+        workspace = open_workspace(folder)
+        entry_form(Door(workspace), workspace, workspace.catalogue.task("heat"))
+
+    app = AppTest.from_function(script, args=(study.path,), default_timeout=PATIENCE).run()
+    app.file_uploader[0].set_value([("a.csv", table.to_csv(index=False).encode(), "text/csv")]).run()
+    app.text_input[0].set_value("a")
+    next(box for box in app.checkbox if "clear" in box.label).set_value(clear)
+    shown, found = press(app, "Submit entry"), affectbench.entry("heat", "a")
+    if clear:
+        assert "The description was cleared" in shown and "<b>" not in shown
+        assert (found.origin.description, found.origin.trained_on) == ("", ())
+    else:
+        assert "nothing was changed" in shown
+        assert (found.origin.description, found.origin.trained_on) == ("<b>one", ("study",))

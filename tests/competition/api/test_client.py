@@ -77,6 +77,13 @@ def test_an_upload_whose_answer_is_lost_is_sent_again_and_counts_once(proxy, sub
     assert not (tmp_path / "workspace").exists()
 
 
+def test_sending_an_entry_again_changes_only_the_details_that_are_given(submit):
+    submit("--description", "one", "--trained-on", "study")
+    assert "cleared" not in submit().stderr
+    assert 'was cleared. It was "study"' in submit("--trained-on", "").stderr
+    assert 'The description was cleared. It was "one"' in submit("--description", "").stderr
+
+
 def test_giving_up_does_not_claim_that_nothing_was_stored(proxy, submit):
     proxy.faults += ["lose the answer"] * 4
     message = submit(status=1).stderr
