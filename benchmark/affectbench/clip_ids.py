@@ -12,7 +12,9 @@ from affectbench.arrays import Ints
 ID_COLUMNS = ("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "utterance_id", "utt_id")
 """Header names that mean "clip id", the surest first."""
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".m4a", ".mp4", ".webm")
+ORIGINAL_SUFFIXES = (".m4a", ".mp4", ".webm")
+"""What phones, cameras and browsers save. A folder often holds a converted copy too, and that one counts."""
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", *ORIGINAL_SUFFIXES)
 AUDIO_ENDING = rf"(?i:\.(?:{'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)}))$"
 
 
