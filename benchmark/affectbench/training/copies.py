@@ -1,0 +1,88 @@
+"""Keeping copies of the scored recordings out of training, and out of every choice."""
+
+import hashlib
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from affectbench.arrays import Ints
+from affectbench.errors import Refused, count, some
+from affectbench.features.recordings import recording_digests
+from affectbench.progress import log
+from affectbench.scoring.reference import Reference
+from affectbench.training.experiment import Experiment
+from affectbench.training.folds import Clips, Fold
+from affectbench.training.inputs import Inputs
+
+_FEWEST_FRACTIONS = 3
+"""Different recordings often have the same counts or codes, so a vector needs this many other values."""
+_MOST_SHARERS = 5
+"""A vector that more clips have describes something else than a recording, such as the sentence spoken."""
+
+
+def without_copies(experiment: Experiment, inputs: Inputs) -> Experiment:
+    """The experiment itself if no fold draws on a copy of a clip that it scores, or else one that leaves those out."""
+    recordings = _recordings(experiment, inputs)
+    if len(np.unique(recordings)) == len(recordings):
+        return experiment
+    fits = tuple(replace(fit, fold=replace(fit.fold, recordings=recordings)) for fit in experiment.fits)
+    copied = np.zeros(len(recordings), bool)
+    for before, after in zip(experiment.fits, fits, strict=True):
+        copied[np.setdiff1d(_rows_seen(before.fold), _rows_seen(after.fold), assume_unique=True)] = True
+    if not copied.any():
+        return experiment
+    task, ids = experiment.task.name, experiment.manifest.clips["id"][copied].tolist()
+    if not all(len(fit.fold.train) for fit in fits):
+        raise Refused(
+            f"{task} has nothing to learn from: every training clip is a copy of a scored clip. "
+            f"Check the recordings or the features of {some(ids)}."
+        )
+    log.warning(
+        "%s: left %s out of training and validation, because the same recording is scored: %s",
+        *(task, count(len(ids), "clip"), some(ids)),
+    )
+    return replace(experiment, fits=fits, left_out=len(ids))
+
+
+def _rows_seen(fold: Fold) -> Ints:
+    return np.concatenate([clips.rows for clips in (fold.train, fold.val) if clips is not None])
+
+
+def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
+    """For each clip of the manifest, the row of a clip that stands for its recording.
+
+    Clips are compared by their sound. Without a file to read, they are compared by path and by precomputed features.
+    """
+    audio, splits = inputs.manifest.clips["audio"], experiment.splits
+    paths = audio.set_axis(range(len(audio))).iloc[np.concatenate([split.rows for split in splits])].dropna()
+    sounds = recording_digests(paths.tolist(), inputs.cache)
+    uses = Counter(paths.tolist())
+    keys: dict[int, bytes | str] = {}
+    for row, path in zip(paths.index.tolist(), paths.tolist(), strict=True):
+        if path in sounds or uses[path] > 1:
+            keys[row] = sounds.get(path, path)
+    if len(keys) < sum(map(len, splits)):
+        keys = {**_vector_digests(experiment, splits, inputs), **keys}
+    recordings, first = np.arange(len(audio)), dict[bytes | str, int]()
+    for row, key in keys.items():
+        recordings[row] = first.setdefault(key, row)
+    return recordings
+
+
+def _vector_digests(experiment: Experiment, splits: list[Reference], inputs: Inputs) -> dict[int, bytes]:
+    """By row of the manifest, a hash of each precomputed vector that can stand for one recording."""
+    parts = [part for part in experiment.learner.all_features() if part.extractor is None]
+    if not parts:
+        return {}
+    for part in parts:
+        inputs.open(part, splits, "pooled")
+    digests = {}
+    for split in splits:
+        clips = Clips(split, np.arange(len(split)))
+        matrix = np.hstack([inputs.stream(part, clips, "pooled").matrix() for part in parts])
+        for row, vector in zip(split.rows.tolist(), matrix, strict=True):
+            if np.count_nonzero(vector != vector.round()) >= _FEWEST_FRACTIONS:
+                digests[row] = hashlib.sha256(vector).digest()
+    sharers = Counter(digests.values())
+    return {row: digest for row, digest in digests.items() if sharers[digest] <= _MOST_SHARERS}
