@@ -38,7 +38,15 @@ TEST = CLIPS[CLIPS["split"] == "test"]
 
 
 def phase(**changes):
-    given = {"name": "final", "tasks": ["both"], "split": "test", "private_share": 0.5, **OPEN, **changes}
+    """No daily limit unless one is given. A key that is None is left out of the file."""
+    given = {
+        "name": "final",
+        "tasks": ["both"],
+        "split": "test",
+        "max_per_day": "unlimited",
+        **OPEN,
+        **changes,
+    }
     return {key: value for key, value in given.items() if value is not None}
 
 

@@ -87,7 +87,7 @@ def test_what_toml_forbids_is_refused_with_its_line_and_fix(read, old, new, line
 @pytest.mark.parametrize(
     ("text", "old", "new", "problem"),
     [
-        (RULES, "= 5", '= "5"', "phases #1, max_entries: should be a whole number, not the text '5'"),
+        (RULES, "= 5", '= "5"', 'phases #1, max_entries: give a whole number from 1 up, or "unlimited"'),
         (RULES, "0.5", "50", "phases #1, private_share: should be less than 1, not 50"),
         (
             RULES,

@@ -75,7 +75,7 @@ def crowded_challenge(folder):
     ):
         affectbench.submit(task, guesses(clips, like), "baseline", workspace=study)
     affectbench.submit("heat", guesses(TEST, "heat"), "baseline", condition="snr10", workspace=study)
-    install(study, phase(), phase(name="later", split="test2", private_share=None, **UPCOMING))
+    install(study, phase(), phase(name="later", split="test2", private_share=0, **UPCOMING))
     tokens = {team: affectbench.add_team(team, workspace=study) for team in ("red", "blue")}
     entries = itertools.product(("mood", "heat"), (("red", "old"), ("red", "new"), ("blue", "best")))
     for seed, (task, (team, name)) in enumerate(entries):

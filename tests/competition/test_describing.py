@@ -16,7 +16,7 @@ def partly_labelled(folder, split):
 
 def test_a_template_needs_only_ids(tmp_path):
     study = open_study(tmp_path / "workspace", CLIPS)
-    install(study, split="test2", private_share=None)
+    install(study, split="test2", private_share=0)
     names = opaque(study, "test2")
     partly_labelled(study.path, "test2")
     assert template("heat", workspace=study)["id"].tolist() == sorted(names)

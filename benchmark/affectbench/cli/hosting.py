@@ -34,9 +34,9 @@ def host(
     split = "test"
     opens = 2027-03-01T00:00:00Z
     closes = 2027-03-15T23:59:59-12:00
-    max_entries = 5       # optional, for each team and task
-    max_per_day = 2       # optional
-    private_share = 0.5   # optional: speakers whose scores appear at the close
+    max_entries = 20      # for each team and task; by default "unlimited"
+    max_per_day = 2       # by default 5; may be "unlimited"
+    private_share = 0.3   # speakers scored at the close; by default 0.5; may be 0
     """
     from affectbench.competition.hosting import challenges, installing
     from affectbench.competition.hosting.new_folders import require_unused

@@ -1,12 +1,13 @@
 """Which splits and parts a viewer may ask for. `scope.Scope` applies this to all that is shown.
 
 While a corpus is hosted, a visitor sees its phases, its `train` and `val` splits where no phase uses them, and
-nothing else of it.
+nothing else of it. An open corpus shows its clips' labels, so its splits are hidden if they repeat a hidden recording.
 """
 
 from collections.abc import Sequence
 
 from affectbench.competition.hosting.challenges import Challenge, installed
+from affectbench.competition.hosting.copies import copies_of_hidden
 from affectbench.competition.hosting.parts import known_clips, shares_clips
 from affectbench.competition.hosting.rules import Phase, in_words
 from affectbench.corpora.manifest import Manifest
@@ -16,7 +17,6 @@ from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
 
 WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
-_TRAINING_SPLITS = ("train", "val")
 
 
 def visible_splits(workspace: Workspace, task: Task) -> tuple[str, ...]:
@@ -85,8 +85,12 @@ def _visible(
         copied = (
             shares_clips(manifest, workspace.manifest(corpus), split) for corpus, split in challenge.held
         )
-        return () if any(copied) else splits
-    free = [split for split in _TRAINING_SPLITS if (task.corpus, split) not in challenge.held]
+        if any(copied) or (manifest.open and copies_of_hidden(workspace, challenge, task.corpus).any()):
+            return ()
+        return splits
+    free = set(challenge.free_splits(task.corpus))
+    if manifest.open:
+        free -= set(manifest.clips["split"][copies_of_hidden(workspace, challenge, task.corpus)])
     return tuple(split for split in splits if split in free or challenge.phase(task, split))
 
 

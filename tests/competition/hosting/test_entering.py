@@ -193,7 +193,7 @@ def test_a_suite_joins_a_teams_final_entries_and_is_private_only_when_all_its_ta
 
 
 def test_a_files_ids_choose_between_two_open_phases(study):
-    install(study, phase(), phase(name="practice", split="val", private_share=None, opens=OPEN["opens"]))
+    install(study, phase(), phase(name="practice", split="val", private_share=0, opens=OPEN["opens"]))
     assert [send(study, "one", split=split).phase for split in ("val", "test")] == ["practice", "final"]
 
 

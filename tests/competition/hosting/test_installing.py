@@ -34,13 +34,35 @@ def speakers(clips, ids):
 def test_dates_tasks_and_split_are_enough(study, shell, tmp_path):
     file = tmp_path / "rules.toml"
     file.write_text(
-        '[[phases]]\ntasks = ["Both"]\nsplit = "Dev"\n'
+        '[[phases]]\ntasks = ["Both"]\nsplit = "Test"\n'
         "opens = 2001-03-01T00:00:00Z\ncloses = 2001-03-15T23:59:59-12:00\n"
     )
     assert "2001-03-16 11:59:59 UTC" in shell("host", file).stdout
     (shown,) = json.loads(shell("host", "--format", "json").stdout)["phases"]
-    assert (shown["tasks"], shown["split"], shown["state"]) == (["mood", "heat"], "val", "closed")
-    assert (shown["max_entries"], shown["private_share"]) == (None, 0)
+    assert (shown["tasks"], shown["split"], shown["state"]) == (["mood", "heat"], "test", "closed")
+    assert (shown["max_entries"], shown["max_per_day"], shown["private_share"]) == (None, 5, 0.5)
+    assert len(speakers(CLIPS, part_ids(study, "private"))) == 5
+
+
+def test_an_organiser_can_go_without_a_limit_and_a_private_part(study):
+    (shown,) = install(study, split="Dev", private_share=0, max_per_day="unlimited").as_json()["phases"]
+    assert (shown["split"], shown["max_per_day"], shown["private_share"]) == ("val", None, 0)
+
+
+def test_a_key_that_is_left_out_keeps_its_installed_value(study, caplog):
+    before = install(study, private_share=0, max_per_day="unlimited")
+    assert install(study, max_per_day=None) == before == affectbench.challenge(study)
+    assert "keeps private_share = 0 " in caplog.text and 'keeps max_per_day = "unlimited"' in caplog.text
+    assert len(part_ids(study, "public")) == len(TEST)
+    (changed,) = install(study, private_share=0.5, max_per_day=5).phases
+    assert (changed.private_share, changed.max_per_day) == (0.5, 5)
+
+
+def test_a_split_with_entries_keeps_its_share_after_hosting_has_ended(study):
+    install(study, private_share=0)
+    with_an_entry(study)
+    affectbench.end_hosting(replace=True, workspace=study)
+    assert install(study, **CLOSED).phases[0].private_share == 0
 
 
 @pytest.mark.parametrize(
@@ -59,7 +81,10 @@ def test_dates_tasks_and_split_are_enough(study, shell, tmp_path):
         ([phase(max_entries=0)], "max_entries"),
         ([phase(max_per_day=True)], "max_per_day"),
         ([phase(private_share=50)], "private_share"),
-        ([phase(private_share=0.9)], "1 public and 9 private speakers"),
+        ([phase(max_per_day=0)], 'max_per_day: give a whole number from 1 up, or "unlimited"'),
+        ([phase(max_per_day="none")], 'or "unlimited"'),
+        ([phase(private_share=0.8)], "2 public and 8 private speakers.* nearer to 0.5"),
+        ([phase(split="val")], "1 public and 1 private speakers.* write private_share = 0 "),
         ([phase(), phase()], "a name of its own"),
         ([phase(**CLOSED), phase(name="again")], "would reveal the other's private scores"),
         ([phase(tasks=["heat"]), phase(name="b", tasks=["mood"], private_share=0.3)], "divided once"),
@@ -78,7 +103,7 @@ def test_faulty_rules_are_refused_and_nothing_is_installed(tmp_path, phases, rea
 def test_clips_without_speakers_are_divided_only_when_asked_and_known_speakers_stay_whole(tmp_path):
     clips = CLIPS.assign(speaker=CLIPS["speaker"].mask(CLIPS["speaker"].isin(["s0", "s1"])))
     study = open_study(tmp_path / "workspace", clips)
-    with pytest.raises(Refused, match="split_by_clip = true"):
+    with pytest.raises(Refused, match=r"split_by_clip = true.* private_share = 0 "):
         install(study)
     install(study, split_by_clip=True)
     public, private = (
@@ -89,7 +114,7 @@ def test_clips_without_speakers_are_divided_only_when_asked_and_known_speakers_s
     assert abs(public.isna().sum() - private.isna().sum()) <= 1
 
 
-@given(st.text(min_size=1), st.floats(0.2, 0.8))
+@given(st.text(min_size=1), st.floats(0.3, 0.7))
 def test_any_draw_keeps_speakers_whole_and_gives_the_share(secret, share):
     task = Task(name="heat", corpus="study", targets=("heat",), range=(1, 7), metrics=("ccc",))
     whole = reference_of(task, Manifest("study", CLIPS), "test")

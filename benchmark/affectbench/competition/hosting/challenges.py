@@ -11,6 +11,9 @@ from affectbench.scoring.task import Task
 from affectbench.store.models import ChallengeRow
 from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
+TRAINING_SPLITS = ("train", "val")
+"""Those of a hosted corpus that visitors may see, unless a phase uses them."""
+
 
 @dataclass(frozen=True)
 class HeldSplit:
@@ -34,6 +37,10 @@ class Challenge:
     @property
     def corpora(self) -> set[str]:
         return {corpus for corpus, _ in self.held}
+
+    def free_splits(self, corpus: str) -> list[str]:
+        """The splits of a hosted corpus whose labels are given out."""
+        return [split for split in TRAINING_SPLITS if (corpus, split) not in self.held]
 
     def phase(self, task: Task, split: str) -> Phase | None:
         return self.rules.phase(task.name, split) if (task.corpus, split) in self.held else None

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from affectbench.competition.hosting.audit import record, refusals_recorded
 from affectbench.competition.hosting.challenges import HeldSplit, held_splits, load_challenge
 from affectbench.competition.hosting.parts import draw
-from affectbench.competition.hosting.rules import Phase, Rules
+from affectbench.competition.hosting.rules import UNLIMITED, Phase, Rules
 from affectbench.declarations import read_declaration
 from affectbench.errors import Refused, some
 from affectbench.progress import log
@@ -41,7 +41,7 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
         held = _held(workspace, row, events, entered)
         row.rules, row.held, row.revision = rules.model_dump(mode="json"), held, secrets.token_hex(8)
         session.add(row)
-        record(session, workspace, "rules installed", rules.model_dump_json(exclude_defaults=True))
+        record(session, workspace, "rules installed", rules.model_dump_json())
     for corpus in sorted({reference.task.corpus for _, reference in events}):
         if workspace.manifest(corpus).open:
             log.warning("%s is an open corpus, so a team could look its labels up by their audio", corpus)
@@ -75,11 +75,43 @@ def _resolved(workspace: Workspace, rules: Rules, source: str) -> tuple[Rules, l
             problems.append(f"phase {phase.name}: {refusal}")
             continue
         tasks = tuple(reference.task.name for reference in references)
-        phases.append(phase.model_copy(update={"tasks": tasks, "split": references[0].split}))
+        phase = phase.model_copy(update={"tasks": tasks, "split": references[0].split})
+        phases.append(_with_earlier_values(workspace, phase, references))
         events += [(phases[-1], reference) for reference in references]
     if problems := problems + list(dict.fromkeys(_clashes(events))):
         raise Refused(f"{source} is not valid", problems)
     return rules.model_copy(update={"phases": tuple(phases)}), events
+
+
+def _with_earlier_values(workspace: Workspace, phase: Phase, references: list[Reference]) -> Phase:
+    """A default never changes a challenge under way: a key that the file leaves out keeps its installed value."""
+    earlier = _earlier_values(workspace, references)
+    for key, value in earlier.items():
+        if key not in phase.model_fields_set and value != getattr(phase, key):
+            log.warning(
+                "phase %s keeps %s = %s from the rules installed before. To change it, write it in the file.",
+                *(phase.name, key, f'"{UNLIMITED}"' if value is None else f"{value:g}"),
+            )
+            phase = phase.model_copy(update={key: value})
+    return phase
+
+
+def _earlier_values(workspace: Workspace, references: list[Reference]) -> dict[str, float | None]:
+    """Those of the installed phase with one of these tasks, or else the share of a split that has entries."""
+    if not workspace.has_database:
+        return {}
+    with workspace.database.read() as session:
+        if (row := session.query(ChallengeRow).one_or_none()) is None:
+            return {}
+        current, held, entered = load_challenge(session), held_splits(row), _entered(session)
+    for reference in references:
+        if current and (phase := current.phase(reference.task, reference.split)):
+            return {"private_share": phase.private_share, "max_per_day": phase.max_per_day}
+    for reference in references:
+        split = held.get((reference.task.corpus, reference.split))
+        if split and (reference.task.name, reference.split) in entered:
+            return {"private_share": split.private_share}
+    return {}
 
 
 def _references(workspace: Workspace, phase: Phase) -> list[Reference]:

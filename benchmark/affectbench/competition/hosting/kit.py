@@ -7,15 +7,16 @@ from pathlib import Path
 import pandas as pd
 import soundfile
 
-from affectbench.competition.access import visible_splits
 from affectbench.competition.csv_files import csv_bytes
 from affectbench.competition.describing import blank_submission
 from affectbench.competition.hosting.audit import record_alone
 from affectbench.competition.hosting.challenges import Challenge, installed
+from affectbench.competition.hosting.copies import copies_of_hidden
 from affectbench.competition.hosting.new_folders import new_folder
 from affectbench.competition.hosting.parts import OFFICIAL_IDS, published
 from affectbench.competition.scope import scope_of
-from affectbench.errors import Refused, count
+from affectbench.errors import Refused, count, some
+from affectbench.features.decoding import open_recording
 from affectbench.progress import log, progress
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
@@ -49,14 +50,21 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
 def _training(
     workspace: Workspace, challenge: Challenge, tasks: list[Task], root: Path
 ) -> Iterator[Recording]:
-    """The splits that any visitor may know of, and that no phase holds back."""
+    """The training splits that no phase holds back, without their copies of hidden recordings."""
     corpus, clips = tasks[0].corpus, workspace.manifest(tasks[0].corpus).clips
     targets = {fold(target) for task in tasks for target in task.targets}
     labels = [name for name in clips.columns if fold(name) in targets]
-    for split in visible_splits(workspace.as_visitor(), tasks[0]):
-        if (corpus, split) in challenge.held:
+    copied = copies_of_hidden(workspace, challenge, corpus)
+    for split in challenge.free_splits(corpus):
+        inside = clips["split"] == split
+        if not inside.any():
             continue
-        rows = clips[clips["split"] == split]
+        if left_out := clips["id"][inside & copied].tolist():
+            log.warning(
+                "left %s of split %s out of the kit, because the same recording is in a hidden split: %s",
+                *(count(len(left_out), "clip"), split, some(left_out)),
+            )
+        rows = clips[inside & ~copied]
         names = rows["audio"].map(lambda path: Path(path).name, na_action="ignore").astype("str")
         if names.dropna().str.casefold().duplicated().any():
             names = pd.Series(range(len(rows)), rows.index).astype("str") + "-" + names
@@ -99,10 +107,9 @@ def _write_audio(recordings: list[Recording]) -> None:
 
 def _samples_alone(source: str, target: Path) -> None:
     """A file's tags can name its emotion or its speaker. The samples are kept exactly."""
-    try:
-        with soundfile.SoundFile(source) as file:
-            whole = file.subtype in ("PCM_16", "PCM_24", "PCM_32")
-            samples = file.read(dtype="int32" if whole else "float32")
-            soundfile.write(target, samples, file.samplerate, file.subtype if whole else "FLOAT")
-    except soundfile.LibsndfileError as error:
-        raise Refused(f"{source} cannot be copied as audio: {error.error_string}") from None
+    with open_recording(source) as recording:
+        whole = recording.subtype in ("PCM_16", "PCM_24", "PCM_32")
+        subtype = recording.subtype if whole else "FLOAT"
+        with soundfile.SoundFile(target, "w", recording.rate, recording.channels, subtype) as copy:
+            for block in recording.blocks("int32" if whole else "float32"):
+                copy.write(block)

@@ -16,8 +16,8 @@ from affectbench.scoring.reference import Reference
 
 OFFICIAL_IDS = ("hume-vb", "msp-podcast")
 """Corpora whose clips' names say nothing of their labels."""
-FEWEST_SPEAKERS = 2
-"""A part with one speaker gives no verdict, and its scores would be that speaker's."""
+FEWEST_SPEAKERS = 3
+"""A part with fewer gives no verdict."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,9 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
         if lone.any() and not phase.split_by_clip:
             raise Refused(
                 f"{count(int(lone.sum()), 'clip')} in split {whole.split} of {corpus} have no speaker id, so "
-                "the public and private parts could share speakers. Import the ids with --speakers, or say "
-                "split_by_clip = true to divide those clips one by one."
+                "the public and private parts could share speakers. Import the ids with --speakers, write "
+                "split_by_clip = true to divide those clips one by one, or write private_share = 0 to go "
+                "without a private part."
             )
         private = np.zeros(len(whole), bool)
         for these, names in ((~lone, pd.Index(whole.speakers)), (lone, whole.ids)):
@@ -48,9 +49,11 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
             private |= these & _among(names, order[: round(phase.private_share * len(order))])
         sizes = [len(np.unique(whole.groups[part])) for part in (~private, private)]
         if min(sizes) < FEWEST_SPEAKERS:
+            advice = "Choose a share nearer to 0.5" if sum(sizes) >= 2 * FEWEST_SPEAKERS else "Add speakers"
             raise Refused(
                 f"private_share = {phase.private_share:g} leaves split {whole.split} of {corpus} with {sizes[0]} "
-                f"public and {sizes[1]} private speakers, and each part needs {FEWEST_SPEAKERS}"
+                f"public and {sizes[1]} private speakers, and each part needs {FEWEST_SPEAKERS} for a verdict. "
+                f"{advice}, or write private_share = 0 to go without a private part."
             )
         public = whole.ids[~private].tolist()
     return HeldSplit(corpus, whole.split, phase.private_share, phase.split_by_clip, public)

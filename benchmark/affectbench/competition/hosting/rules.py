@@ -3,11 +3,13 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from affectbench.declarations import Declaration
 
 State = Literal["upcoming", "open", "closed"]
+UNLIMITED = "unlimited"
+"""How a file asks for no limit, since TOML has no null."""
 
 
 def _with_offset(value: object) -> datetime:
@@ -21,9 +23,17 @@ def _with_offset(value: object) -> datetime:
     return time
 
 
+def _unlimited_as_none(value: object) -> object:
+    if value == UNLIMITED:
+        return None
+    if isinstance(value, str) or (isinstance(value, int) and value < 1):
+        raise ValueError(f'give a whole number from 1 up, or "{UNLIMITED}"')
+    return value
+
+
 Time = Annotated[datetime, BeforeValidator(_with_offset)]
 Title = Annotated[str, Field(min_length=1, max_length=200)]
-Quota = Annotated[int, Field(ge=1, strict=True)]
+Quota = Annotated[StrictInt | None, BeforeValidator(_unlimited_as_none)]
 
 
 def in_words(time: datetime) -> str:
@@ -41,10 +51,10 @@ class Phase(Declaration):
     split: str
     opens: Time
     closes: Time
-    max_entries: Quota | None = None
+    max_entries: Quota = None
     """For each team and task, like `max_per_day`, whose days are those of UTC."""
-    max_per_day: Quota | None = None
-    private_share: float = Field(default=0, ge=0, lt=1, strict=True)
+    max_per_day: Quota = 5
+    private_share: float = Field(default=0.5, ge=0, lt=1, strict=True)
     split_by_clip: bool = False
     """Whether clips without a speaker id may be drawn for the parts one by one."""
 
