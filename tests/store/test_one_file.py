@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
+from sqlalchemy import update
 
 import affectbench
 from affectbench.corpora.manifest import Manifest
 from affectbench.store.manifests import save_manifest
-from affectbench.store.runs import read_runs
+from affectbench.store.models import RunRow
+from affectbench.store.runs import Replaced, read_runs
 from tests.store.released import CLIPS, ENTRIES, released_workspace, sent
 from tests.studies import guesses, open_study
 
@@ -132,3 +134,12 @@ def test_a_reader_that_pauses_between_runs_holds_up_no_writer(study):
     with ThreadPoolExecutor(1) as pool, closing(runs):
         pool.submit(affectbench.submit, "heat", guesses(CLIPS, "heat"), "meanwhile").result(timeout=60)
         assert len(list(runs)) == 1
+
+
+def test_runs_that_are_replaced_while_they_are_read_are_not_mixed(study):
+    runs = read_runs(study.database, study.catalogue.task("heat"), 1, "clean")
+    next(runs)
+    with study.database.write() as session:
+        session.execute(update(RunRow).values(digest="that of other predictions"))
+    with pytest.raises(Replaced):
+        next(runs)

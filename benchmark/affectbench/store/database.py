@@ -96,7 +96,7 @@ class Database:
     def _transaction(self, opening: str) -> Iterator[Session]:
         with (
             self._faults(),
-            Session(self.engine, expire_on_commit=False, info={"database": self}) as session,
+            Session(self.engine, expire_on_commit=False) as session,
             session.begin(),
         ):
             session.execute(text(opening))

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from affectbench.arrays import Array
@@ -20,7 +20,7 @@ from affectbench.progress import log
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.database import Database
-from affectbench.store.models import EntryRow, RunRow, ScoreRow
+from affectbench.store.models import EntryRow, RunRow
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 
 _CLASSES = b"classes"
@@ -29,7 +29,8 @@ _RUNS_TO_COMPARE = 3
 
 
 class Replaced(Refused):
-    """An entry's runs changed while they were being read."""
+    def __init__(self) -> None:
+        super().__init__("the entry was replaced while it was being read. Try again.")
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,6 @@ def _digest(start: "hashlib._Hash", values: Array) -> str:
     return digest.hexdigest()
 
 
-def same_predictions(digests: Mapping[int, str], runs: Mapping[int, PackedRun]) -> bool:
-    """Whether `runs` are those stored, under whichever seeds."""
-    return sorted(digests.values()) == sorted(run.digest for run in runs.values())
-
-
 def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
     """For each condition, each seed's digest."""
     query = select(RunRow.condition, RunRow.seed, RunRow.digest).where(RunRow.entry_id == entry_id)
@@ -82,12 +78,6 @@ def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
     for condition, seed, digest in session.execute(query.order_by(RunRow.condition, RunRow.seed)):
         digests.setdefault(condition, {})[seed] = digest
     return digests
-
-
-def load_runs(
-    session: Session, task: Task, entry_id: int, condition: str, seeds: Collection[int] | None = None
-) -> Iterator[tuple[int, pd.DataFrame]]:
-    return read_runs(session.info["database"], task, entry_id, condition, seeds)
 
 
 def read_runs(
@@ -98,12 +88,11 @@ def read_runs(
     They are read one at a time, and no transaction is open while the caller works on one.
     """
     with database.read() as session:
-        entry = session.get_one(EntryRow, entry_id)
+        entry = session.get(EntryRow, entry_id)
         digests = run_digests(session, entry_id).get(condition, {})
+    if entry is None or not digests:
+        raise Replaced
     label = entry_label(entry.owner, entry.name)
-    replaced = Replaced(f'"{label}" was replaced while it was being read. Try again.')
-    if not digests:
-        raise replaced
     for seed, digest in digests.items():
         if seeds is not None and seed not in seeds:
             continue
@@ -111,7 +100,7 @@ def read_runs(
         with database.read() as session:
             content = session.scalar(select(RunRow.predictions).filter_by(**key))
         if content is None:
-            raise replaced
+            raise Replaced
         table, found = _unpack(content, task)
         if found != digest:
             run = f'"{label}" ({task.name}, {condition}), seed {seed},'
@@ -191,9 +180,3 @@ def save_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int
     for seed, run in runs.items():
         row = {"entry_id": entry_id, "condition": condition, "seed": seed, "digest": run.digest}
         session.execute(insert(RunRow), [{**row, "predictions": run.content}])
-
-
-def delete_runs(session: Session, entry_id: int, condition: str) -> None:
-    """Remove one condition's runs, and the scores that came from them."""
-    for table in (RunRow, ScoreRow):
-        session.execute(delete(table).where(table.entry_id == entry_id, table.condition == condition))

@@ -101,12 +101,6 @@ def standings(
     return found
 
 
-def stored_values(
-    session: Session, reference: Reference, entry_id: int, condition: str, seeds: Sequence[int] | None = None
-) -> Iterator[tuple[int, Array]]:
-    return read_values(session.info["database"], reference, entry_id, condition, seeds)
-
-
 def read_values(
     database: Database,
     reference: Reference,
@@ -159,7 +153,7 @@ def _score_again(database: Database, reference: Reference, entry_id: int, condit
     key = (entry_id, condition, reference_key(reference), metrics_of(reference.task)[0])
     with database.write() as session:
         if run_digests(session, entry_id).get(condition) != digests:
-            raise Replaced("the entry's runs changed while they were scored")
+            raise Replaced
         if session.get(ScoreRow, key) is None:  # Another process may have been here first.
             save_scores(
                 session, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
