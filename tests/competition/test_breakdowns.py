@@ -102,6 +102,12 @@ def test_a_visitor_gets_an_empty_breakdown_where_every_group_is_small(study):
     assert affectbench.breakdown("mood", "a", by="gender", workspace=workspace.as_visitor()).scores.empty
 
 
+@pytest.mark.parametrize("format", ["table", "csv", "markdown", "latex"])
+def test_every_format_names_the_classes_left_out(study, shell, format):
+    study(CLIPS)
+    assert "Left out: cross." in shell("breakdown", "mood", "a", "--by", "gender", "--format", format).stdout
+
+
 def test_json_names_the_classes_left_out(study, shell):
     study(CLIPS)
     printed = json.loads(shell("breakdown", "mood", "a", "--by", "gender", "--format", "json").stdout)

@@ -3,6 +3,7 @@ from importlib.resources import files
 import pandas as pd
 import pytest
 
+import affectbench
 from affectbench import Refused
 from affectbench.corpora.registry import read_corpus, read_labels
 from affectbench.scoring.reported import reported_figures
@@ -46,3 +47,10 @@ def test_a_laryngograph_signal_never_stands_in_for_speech(second_edition, messag
 def test_published_figures_are_for_the_classic_clips_alone():
     assert [figure.score for figure in reported_figures("emodb-loso", 535)] == [0.771, 0.934]
     assert reported_figures("emodb-loso", 816) == reported_figures("emodb-loso", 20) == []
+
+
+def test_a_board_of_only_some_clips_has_no_published_figures():
+    affectbench.import_corpus("emodb", pd.DataFrame({"id": CLASSIC[::2]}))
+    assert affectbench.board("emodb-loso").reported == []
+    affectbench.import_corpus("emodb", pd.DataFrame({"id": CLASSIC}), replace=True)
+    assert len(affectbench.board("emodb-loso").reported) == 2

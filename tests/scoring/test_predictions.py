@@ -28,7 +28,7 @@ def test_a_value_more_than_ten_widths_outside_the_range_is_refused_by_line(tmp_p
     with pytest.raises(Refused) as refusal:
         action("heat", tmp_path / "team.csv")
     assert list(refusal.value.problems) == [
-        f'line 5, column Glow_pred: "{float(value)}" is far outside the task\'s range, 1 to 7'
+        f"line 5, column Glow_pred: {value:g} is far outside the task's range, 1 to 7"
     ]
 
 
@@ -44,7 +44,7 @@ def test_a_placeholder_is_not_stored_and_is_named_beside_other_faults():
 def test_one_value_well_outside_the_range_is_scored_with_a_warning(value):
     result = affectbench.score("heat", with_value(value))
     (warning,) = result.warnings
-    assert "1 value well outside" in warning and f'line 4, column glow: "{value}' in warning
+    assert "1 value well outside" in warning and f"line 4, column glow: {value}." in warning
     assert result.score == pytest.approx(slow_score("ccc", CLIPS, with_value(value)))
 
 

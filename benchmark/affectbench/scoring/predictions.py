@@ -243,11 +243,11 @@ def _outside(limits: tuple[float, float], values: Floats, widths: float) -> tupl
     return rows, targets
 
 
-def _cell(task: Task, table: Table, row: int, target: int) -> str:
-    """A value's place, and the value as it was written."""
+def _cell(task: Task, table: Table, values: Floats, row: int, target: int) -> str:
+    """A value's place in the file, and the value."""
     column = table.find(*_spellings(task)[task.targets[target]])
     assert column is not None
-    return f"{table.place(row, column)}: {quoted(table.text(column, np.array([row]))[0])}"
+    return f"{table.place(row, column)}: {values[row, target]:.4g}"
 
 
 def _range_problems(task: Task, table: Table, values: Array) -> list[str]:
@@ -257,7 +257,7 @@ def _range_problems(task: Task, table: Table, values: Array) -> list[str]:
     fault = f"is far outside the task's range, {task.range[0]:g} to {task.range[1]:g}"
     problems = first_few(
         np.arange(len(rows)),
-        lambda i: f"{_cell(task, table, rows[i], targets[i])} {fault}",
+        lambda i: f"{_cell(task, table, values, rows[i], targets[i])} {fault}",
         "values far outside the range",
     )
     if len(rows) > values.size / 3:
@@ -280,7 +280,7 @@ def _range_warnings(task: Task, table: Table, values: Array) -> tuple[str, ...]:
     furthest = np.abs(values[rows, targets] - (low + high) / 2).argmax()
     return (
         f"{table.name} has {count(len(rows), 'value')} well outside the range of {task.name}, {low:g} to "
-        f"{high:g}. The furthest is on {_cell(task, table, rows[furthest], targets[furthest])}. "
+        f"{high:g}. The furthest is on {_cell(task, table, values, rows[furthest], targets[furthest])}. "
         "Values are scored as they are, so check that none stands for a missing prediction.",
     )
 
