@@ -151,6 +151,18 @@ def test_a_stored_run_that_leaves_the_range_is_run_again(lab):
     assert affectbench.entry_predictions("values", "wild (replaced 1)")[0].loc[0, "x"] == 24.8
 
 
+def test_a_stored_run_that_trained_on_copies_of_scored_clips_is_run_again(lab, monkeypatch):
+    lab.matrix[:24] = lab.matrix[96:]
+    np.savez(lab.file, ids=lab.corpus.clips["id"].to_numpy(str), features=lab.matrix)
+    with monkeypatch.context() as released:
+        released.setattr("affectbench.competition.planning.without_copies", lambda planned, inputs: planned)
+        (leaky,) = run("values", lab.features)
+    (honest,) = run("values", lab.features)
+    assert ranked("values") == [leaky.name] and honest.score != leaky.score
+    assert lab.origin("values", honest.name).notes == {"copies_left_out": 24}
+    assert run("values", lab.features) == [honest]
+
+
 @pytest.mark.parametrize("change", ["holder", "labels"])
 def test_a_change_to_one_corpus_leaves_a_recipes_entries_on_the_others_alone(lab, tmp_path, caplog, change):
     clips = lab.corpus.clips.assign(id="other-" + lab.corpus.clips["id"])

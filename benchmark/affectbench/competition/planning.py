@@ -20,6 +20,7 @@ from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
 from affectbench.store.parquet import Damaged
 from affectbench.store.workspace import Workspace, require_local
+from affectbench.training.copies import without_copies
 from affectbench.training.experiment import Experiment, load_learner, plan_experiment
 from affectbench.training.identities import experiment_identity
 from affectbench.training.inputs import Inputs
@@ -97,6 +98,8 @@ class Planner:
     _inputs: dict[str, Inputs] = field(default_factory=dict)
     _copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
     """By their number. Finding them reads every file of the user's noises and rooms."""
+    _with_copies: dict[Experiment, str] = field(default_factory=dict)
+    """For each experiment that leaves out copies of scored clips, the identity of a run that trained on them."""
 
     def __post_init__(self) -> None:
         require_local(self.workspace, "run an experiment")
@@ -142,6 +145,7 @@ class Planner:
                 with faults.noted():
                     self.inputs(experiment.task).identity(features, split)
         faults.refuse()
+        experiments = [self._without_copies(experiment) for experiment in experiments]
         identities = {e: experiment_identity(e, self.inputs(e.task)) for e in experiments}
         jobs: list[Job] = []
         for system in systems:
@@ -179,12 +183,12 @@ class Planner:
     def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
         """Whether the name is held by an entry that this run must leave alone."""
         origin = self._origin(experiment, name)
-        return origin is not None and origin.identity != identity and not _is_set_aside(origin, experiment)
+        return origin is not None and origin.identity != identity and not self._has_lapsed(origin, experiment)
 
     def _job(self, experiment: Experiment, identity: str, name: str) -> Job:
         if (origin := self._origin(experiment, name)) is None:
             return Job(experiment, identity, name)
-        if _is_set_aside(origin, experiment):
+        if self._has_lapsed(origin, experiment):
             return Job(experiment, identity, name, supersedes=True)
         if origin.identity != identity:
             return Job(experiment, identity, name)
@@ -201,6 +205,22 @@ class Planner:
         except Damaged:
             supersedes = True
         return Job(experiment, identity, name, supersedes)
+
+    def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
+        """Whether an entry is an earlier run of this system, trained on what it may no longer be."""
+        system, task = experiment.system, experiment.task
+        if origin.identity == self._with_copies.get(experiment):
+            return True
+        if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
+            return False
+        return is_outdated(origin.as_json(), task, experiment.manifest)
+
+    def _without_copies(self, planned: Experiment) -> Experiment:
+        inputs = self.inputs(planned.task)
+        experiment = without_copies(planned, inputs)
+        if experiment is not planned:
+            self._with_copies[experiment] = experiment_identity(planned, inputs)
+        return experiment
 
     def _origin(self, experiment: Experiment, name: str) -> Origin | None:
         if experiment.reference.labels is None:
@@ -229,14 +249,6 @@ class Planner:
                     "Choose another name, or pass --replace."
                 )
         return suffix
-
-
-def _is_set_aside(origin: Origin, experiment: Experiment) -> bool:
-    """Whether an entry is this system's, and waits to be run again."""
-    system, task = experiment.system, experiment.task
-    if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
-        return False
-    return is_outdated(origin.as_json(), task, experiment.manifest)
 
 
 class _Faults(dict[str, Refused]):

@@ -168,6 +168,7 @@ def _origin(job: Job, work: Work, command: str) -> Origin:
     notes: dict[str, Any] = {
         "layers": work.layers,
         "noisy_copies": system.noisy_copies,
+        "copies_left_out": experiment.left_out,
         "teacher": teacher and f"{teacher.features_spec()}/{teacher.head_spec(experiment.task)}",
     }
     # Where the scored split is not trained on, correcting its labels only scores the entry again.
