@@ -146,7 +146,10 @@ def test_damaged_saved_work_is_done_again(lab, fits):
 def test_a_saved_model_serves_again_unless_one_bit_of_its_weights_has_changed(lab, fits):
     (first,) = run("values", lab.features, name="first")
     (folder,) = lab.workspace.models.iterdir()
-    content, weights = (folder / "model.zip").read_bytes(), saved_models.saved_model(folder).weights
+    content, weights = (
+        (folder / "model.zip").read_bytes(),
+        saved_models.saved_model(folder, saved_models.signing_key(folder)).weights,
+    )
     at = content.index(weights.tobytes("A")) + 7
     for trained, byte in enumerate((content[at], content[at] ^ 0x80), 1):
         next(folder.glob("*.npz")).unlink()

@@ -183,7 +183,8 @@ def token(workspace, tmp_path):
     add_corpus(workspace, "msp-podcast")
     opens, closes = ((datetime.now(UTC) + timedelta(days)).isoformat() for days in (-1, 1))
     (tmp_path / "rules.toml").write_text(
-        f'[[phases]]\ntasks = ["msp-dimensional"]\nsplit = "test1"\nopens = {opens}\ncloses = {closes}\nmax_entries = 3'
+        f'[[phases]]\ntasks = ["msp-dimensional"]\nsplit = "test1"\nopens = {opens}\ncloses = {closes}\n'
+        'max_entries = 3\nmax_per_day = "unlimited"\nprivate_share = 0'
     )
     host(tmp_path / "rules.toml", workspace=workspace)
     yield add_team("<i>owls", workspace=workspace)

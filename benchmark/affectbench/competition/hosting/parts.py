@@ -13,11 +13,11 @@ from affectbench.competition.hosting.rules import Phase
 from affectbench.corpora.manifest import Manifest
 from affectbench.errors import Refused, count
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.significance import FEWEST_SPEAKERS
+from affectbench.scoring.verdicts import gives_verdicts
 
 OFFICIAL_IDS = ("hume-vb", "msp-podcast")
 """Corpora whose clips' names say nothing of their labels."""
-FEWEST_SPEAKERS = 3
-"""A part with fewer gives no verdict."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,9 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
         for these, names in ((~lone, pd.Index(whole.speakers)), (lone, whole.ids)):
             order = sorted(names[these].unique().tolist(), key=lambda n: keyed(secret, "draw", corpus, n))
             private |= these & _among(names, order[: round(phase.private_share * len(order))])
-        sizes = [len(np.unique(whole.groups[part])) for part in (~private, private)]
-        if min(sizes) < FEWEST_SPEAKERS:
+        parts = [whole.part(np.flatnonzero(inside)) for inside in (~private, private)]
+        if not all(len(part) and gives_verdicts(part) for part in parts):
+            sizes = [part.known_speakers for part in parts]
             advice = "Choose a share nearer to 0.5" if sum(sizes) >= 2 * FEWEST_SPEAKERS else "Add speakers"
             raise Refused(
                 f"private_share = {phase.private_share:g} leaves split {whole.split} of {corpus} with {sizes[0]} "
