@@ -33,6 +33,12 @@ def load_manifest(session: Session, corpus: str) -> Manifest | None:
     return known[1]
 
 
+def stored_digest(manifest: Manifest) -> str | None:
+    """The digest of a manifest that `load_manifest` last gave for its corpus, and None for any other."""
+    digest, loaded = _loaded.get(manifest.corpus, (None, None))
+    return digest if loaded is manifest else None
+
+
 def save_manifest(session: Session, manifest: Manifest) -> None:
     # As an array, a column of floats keeps its NaN, which Parquet writes far sooner than a null.
     columns = {str(name): c.to_numpy() if c.dtype == float else c for name, c in manifest.clips.items()}
