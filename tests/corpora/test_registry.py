@@ -226,3 +226,9 @@ def test_a_speaker_table_adds_to_the_corpus_own_speakers(tmp_path):
         with_speakers("2,a\n[2],b\n")
     with pytest.raises(Refused, match="names none of the corpus's clips"):
         with_speakers("x,a\n")
+
+
+def test_a_converted_clip_counts_and_the_original_beside_it_does_not(tmp_path):
+    write(tmp_path, **{"03a01Fa_wav": "", "03a01Fa_mp4": "", "03a01Nc_m4a": ""})
+    found = column(read_corpus("emodb", tmp_path), "audio")
+    assert found == [str(tmp_path / "03a01Fa.wav"), str(tmp_path / "03a01Nc.m4a")]

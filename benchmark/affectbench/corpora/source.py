@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from affectbench.clip_ids import AUDIO_SUFFIXES, match_ids
+from affectbench.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES, match_ids
 from affectbench.corpora.columns import missing
 from affectbench.corpora.recordings import walk
 from affectbench.errors import Refused, count, some
@@ -92,6 +92,11 @@ class Source:
         return pd.Series(recordings.array.take(positions, allow_fill=True))
 
     def _at_home(self, paths: list[str], home: str) -> str:
+        # A folder may keep the video or phone recording that a clip was converted from.
+        converted = [path for path in paths if not path.lower().endswith(ORIGINAL_SUFFIXES)]
+        if len(converted) == 1:
+            return converted[0]
+        paths = converted or paths
         official = [path for path in paths if Path(path).parent.name.lower() == home]
         if len(official) != 1:
             raise Refused(
