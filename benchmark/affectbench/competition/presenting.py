@@ -93,12 +93,12 @@ def board_notes(board: "Board") -> list[str]:
         speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
         gap = f"{board.detectable_gap:.3f}"
         notes.append(f"These {board.clips:,} clips{speakers} can detect a gap of about {gap} (80% power).")
-    if board.optimistic:
-        notes.append(OPTIMISTIC)
-    elif board.unknown_speakers:
+    if board.unknown_speakers and board.speakers:
         notes.append(
             f"Each clip with no speaker id ({board.unknown_speakers:,}) counts as a speaker of its own."
         )
+    if board.optimistic:
+        notes.append(OPTIMISTIC)
     return notes
 
 
