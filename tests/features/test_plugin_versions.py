@@ -236,3 +236,18 @@ def test_a_built_in_extractor_is_not_measured(tmp_path):
     clips = write_clips(tmp_path, 2)
     first = stream("logmel", clips, tmp_path).matrix()
     np.testing.assert_array_equal(stream("logmel", clips, tmp_path, workers=Idle()).matrix(), first)
+
+
+def test_a_plugins_transcripts_follow_an_edit(tmp_path, monkeypatch):
+    (tmp_path / "p.py").write_text(
+        "from affectbench.features.extractor import TextExtractor\n"
+        "class Mine(TextExtractor):\n"
+        "    def recogniser_identity(self): return ''\n"
+        "    def load_recogniser(self): pass\n"
+        f"    def transcribe(self, ws): return ['a' * int({GAIN}) for _ in ws]\n"
+        "    def embed(self, texts): return [[[len(text)]] for text in texts]\n"
+    )
+    clips = write_clips(tmp_path, 1)
+    for gain in (1, 5):
+        monkeypatch.setenv("GAIN", str(gain))
+        assert stream(f"{tmp_path}/p.py:Mine", clips, tmp_path).matrix().item() == gain

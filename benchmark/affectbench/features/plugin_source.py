@@ -115,7 +115,8 @@ def _forget_helpers() -> None:
     """
     if not _added_folders:
         return
-    helpers, compiled = set(), set()
+    helpers: set[str] = set()
+    compiled: set[str] = set()
     for name, module in list(sys.modules.items()):
         file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
         if isinstance(file, str) and is_in_added_folder(top, file):
@@ -151,7 +152,9 @@ def _versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
         try:
             versions.add((library, metadata.version(library)))
         except metadata.PackageNotFoundError:
-            unnamed += [library] if found_elsewhere(library) else []
+            spec = found_elsewhere(library)
+            if spec and not (spec.origin and is_in_added_folder(library, spec.origin)):
+                unnamed.append(library)
     # Slow, so only for a library that is installed under another name, as sklearn is.
     owners = metadata.packages_distributions() if unnamed else {}
     versions |= {(name, metadata.version(name)) for library in unnamed for name in owners.get(library, ())}
