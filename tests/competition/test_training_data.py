@@ -37,7 +37,7 @@ def as_first_released(lab):
     """Version 0.1.0 wrote the same origins, less their training data."""
     with lab.workspace.database.write() as session:
         for row in all_entries(session):
-            row.origin = {key: value for key, value in row.origin.items() if key != "training_data"}
+            row.origin = {key: value for key, value in row.origin.items() if not key.startswith("training_")}
 
 
 @pytest.mark.parametrize("released", [False, True])
@@ -82,6 +82,12 @@ def test_what_an_entry_did_not_learn_from_can_be_corrected(lab, released):
     assert row.score != old.score and run("values", lab.features)[0].score == row.score
     correct(lab, slice(0, 11), "speaker", "another name")
     assert (ranked("values"), ranked("left-out")) == ([old.name], [other.name])
+
+
+def test_a_board_reads_no_training_clips_while_nothing_has_changed(lab, monkeypatch):
+    (result,) = run("values", lab.features)
+    monkeypatch.delattr("affectbench.competition.training_data._fingerprint")
+    assert ranked("values") == [result.name]
 
 
 def test_undoing_a_correction_brings_the_entry_back(lab):

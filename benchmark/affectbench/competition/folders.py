@@ -74,6 +74,7 @@ def export_entry(
     with workspace.database.read() as session:
         conditions = list(run_digests(session, row.id))
         origin = Origin(**with_training_data(session, row, workspace.catalogue.tasks))
+    origin = origin.model_copy(update={"training_state": ""})  # It holds only in this workspace.
     runs = []
     with filling(folder.parent) as draft_folder:
         for condition in conditions:

@@ -18,6 +18,8 @@ class Origin(Declaration):
     """A hash of everything that shaped a built-in run, by which a repeat is recognised."""
     training_data: dict[str, str] = Field(default_factory=dict)
     """For each split that a built-in run learned from, a fingerprint of its clips, speakers and labels."""
+    training_state: str = ""
+    """A hash of the whole corpus and task at that time. While they are the same, no fingerprint is needed."""
     submitted_conditions: tuple[str, ...] = ()
     """The conditions of a built-in run's entry whose predictions came from files, and not from that run."""
     licence: str = ""

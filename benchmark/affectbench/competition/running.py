@@ -13,7 +13,7 @@ from affectbench.competition.origin import Origin
 from affectbench.competition.planning import Job, Options, Planner
 from affectbench.competition.preflight import check_workers
 from affectbench.competition.submitting import store_runs
-from affectbench.competition.training_data import training_data
+from affectbench.competition.training_data import training_data, training_state
 from affectbench.condition_keys import CLEAN, condition_name
 from affectbench.errors import Refused
 from affectbench.progress import log
@@ -174,12 +174,14 @@ def _origin(job: Job, work: Work, command: str) -> Origin:
     # Where the scored split is not trained on, correcting its labels only scores the entry again.
     trained, scored = experiment.fits[0].train.split.split, experiment.reference.split
     learned_from = [each.split for each in experiment.splits if each.split == trained or each.split != scored]
+    fingerprints = training_data(experiment.task, experiment.manifest, learned_from)
     return Origin(
         command=command,
         features=system.features_spec(),
         head=system.head_spec(experiment.task),
         identity=job.identity,
-        training_data=training_data(experiment.task, experiment.manifest, learned_from),
+        training_data=fingerprints,
+        training_state=training_state(experiment.task, experiment.manifest, fingerprints),
         licence="; ".join(dict.fromkeys(part.licence for part in parts)),
         trained_on=tuple(dict.fromkeys(corpus for part in parts for corpus in part.trained_on)),
         selected_on_scored_split=experiment.selects_on_scored_split,

@@ -15,7 +15,7 @@ from affectbench.errors import Refused
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.task import Task
 from affectbench.store.entries import all_entries
-from affectbench.store.manifests import load_manifest
+from affectbench.store.manifests import load_manifest, stored_digest
 from affectbench.store.models import EntryRow
 from affectbench.store.parquet import Damaged
 from affectbench.tables import fold
@@ -31,9 +31,19 @@ def training_data(task: Task, manifest: Manifest, splits: Iterable[str]) -> dict
     return {split: _fingerprint(task, manifest, split) or _UNUSABLE for split in splits}
 
 
+def training_state(task: Task, manifest: Manifest, fingerprints: Mapping[str, str]) -> str:
+    """A hash of the stored corpus, the task and an entry's fingerprints, made without reading a clip."""
+    if (corpus := stored_digest(manifest)) is None:
+        return ""
+    state = (corpus, task.model_dump_json(), sorted(fingerprints.items()))
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+
+
 def is_outdated(origin: Mapping[str, Any], task: Task, manifest: Manifest) -> bool:
     """Whether a split that the entry learned from has changed since."""
-    recorded = origin.get("training_data", {})
+    recorded, state = origin.get("training_data", {}), origin.get("training_state")
+    if state and state == training_state(task, manifest, recorded):
+        return False
     return any(_fingerprint(task, manifest, split) != then for split, then in recorded.items())
 
 
