@@ -31,7 +31,7 @@ def test_a_kept_workspace_opens_whole(kept, tmp_path):
     again = affectbench.score("heat", list(tables.values()))
     assert entry.score.runs == pytest.approx([0.8576720290141853, 0.8086830363292343], abs=1e-12)
     assert again.runs == pytest.approx(entry.score.runs, abs=1e-12)
-    assert (entry.origin.description, entry.marks) == ("kept", ("synthetic",))
+    assert (entry.origin.description, entry.marks) == ("kept", ("synthetic", "two runs"))
     assert affectbench.board("heat", split="val", condition="snr10").rows[0].score == pytest.approx(0.5920956)
     # The challenge keeps its secret: the same public speakers, and the same opaque ids.
     assert affectbench.board("heat", workspace=workspace.as_visitor()).rows[0].score == 0.8464
