@@ -83,9 +83,12 @@ def draft(
         for run in counted[condition].values():
             yield run.values if positions is None else take_clips(run.values, positions)
 
+    scored: Mapping[Reference, Ints | None] = {reference: order}
+    if parts:
+        scored = parts
     measured = {
         part: {condition: measure(part, values(condition, positions)) for condition in counted}
-        for part, positions in (parts or {reference: order}).items()
+        for part, positions in scored.items()
     }
     packed = {
         condition: {s: pack(reference, run) for s, run in zip(seeds, values(condition, order), strict=True)}
