@@ -59,7 +59,7 @@ def test_an_older_folder_changes_no_stated_detail_unless_asked(exported):
     (taken,) = affectbench.sync_entries(exported[1], replace=True)
     assert taken.outcome == "updated" and 'It was "newer"' in taken.reason
     found = affectbench.entry("heat", "a/b")
-    assert (found.origin.description, found.marks) == ("made\nby a/b", ())
+    assert (found.origin.description, found.marks) == ("made\nby a/b", ("two runs",))
 
 
 def test_a_folder_cannot_point_outside_itself(exported):
