@@ -48,11 +48,7 @@ def test_other_clean_runs_make_a_new_entry_and_the_old_one_can_take_its_name_bac
     second = affectbench.submit("heat", B, "it's a", replace=True)
     new = affectbench.entry("heat", "it's a")
     assert (second.outcome, second.displaced) == ("replaced", "it's a (replaced 1)")
-    assert (new.origin.description, new.origin.trained_on, scores(condition="snr0")) == (
-        "",
-        ("two runs",),
-        {},
-    )
+    assert (new.origin.description, new.origin.trained_on, scores(condition="snr0")) == ("", (), {})
     assert "contaminated" in old.marks and "contaminated" not in new.marks
     assert affectbench.robustness("heat").table.empty
     _, *undo = shlex.split(second.message.partition("To undo this: ")[2])
