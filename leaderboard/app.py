@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.competition.hosting.door import Door
-from affectbench.competition.hosting.rates import TooFast
+from affectbench.access.admission import Door
+from affectbench.access.rates import TooFast
 
 from .address import Address
 from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request

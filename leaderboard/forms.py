@@ -7,16 +7,17 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.competition.checking import check
-from affectbench.competition.hosting.door import Door
-from affectbench.competition.hosting.entering import check_files, enter
-from affectbench.competition.hosting.presenting import receipt_text
-from affectbench.competition.hosting.receipts import Receipt, TaskStatus
-from affectbench.competition.hosting.status import pick_final, team_status, withdraw_own
-from affectbench.competition.submitting import Submitted, submit
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, count
-from affectbench.features.conditions import CONDITIONS
+from affectbench.access.admission import Door
+from affectbench.actions.entries.checking import check
+from affectbench.actions.entries.submitting import Submitted, submit
+from affectbench.actions.hosting.entering import check_files, enter
+from affectbench.actions.hosting.receipts import Receipt, TaskStatus
+from affectbench.actions.hosting.status import pick_final, team_status, withdraw_own
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count
+from affectbench.features.distortion.conditions import CONDITIONS
+from affectbench.output.challenge_sheets import receipt_text
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace
 from affectbench.tables import Upload

@@ -6,8 +6,8 @@ from functools import partial
 
 from markupsafe import Markup, escape
 
-from affectbench.errors import Refused
-from affectbench.sheets import Cell, Sheet, render
+from affectbench.base.errors import Refused
+from affectbench.output.sheets import Cell, Sheet, render
 
 from .blocks import Download, Downloads
 

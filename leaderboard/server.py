@@ -10,9 +10,9 @@ from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 from threadpoolctl import threadpool_limits
 
-from affectbench.competition.api.app import api_mount
-from affectbench.competition.hosting.door import Door
-from affectbench.progress import log
+from affectbench.access.admission import Door
+from affectbench.base.progress import log
+from affectbench.http.app import api_mount
 from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables.limits import UPLOAD_LIMITS
 

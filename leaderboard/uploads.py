@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES, TooLarge
+from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES, TooLarge
 
 _PATH = re.compile(r"/_stcore/upload_file/([^/]+)/([^/]+)")
 _TABS_PER_TEAM = 2

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from affectbench.competition.hosting.challenges import is_hosted
-from affectbench.competition.hosting.teams import team_for_token
+from affectbench.access.challenges import is_hosted
+from affectbench.actions.hosting.teams import team_for_token
 from affectbench.store.workspace import Workspace
 
 from .address import Address

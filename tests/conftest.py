@@ -13,7 +13,7 @@ from affectbench.cli.main import cli
 # Tests run side by side, and threads that spin while they wait for a busy core slow them tenfold.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-pytest_plugins = ["tests.clusters", "tests.databases"]
+pytest_plugins = ["tests.support.clusters", "tests.support.databases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

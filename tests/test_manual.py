@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.manual import ROOT, blocks
+from tests.support.manual import ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OUT_OF_REACH = re.compile(r"make (demo|test|speed)|export |.*benchmark/speed/")

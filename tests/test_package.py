@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from tests.manual import ROOT
+from tests.support.manual import ROOT
 
 FOLDERS = {
     "benchmark/affectbench": "affectbench",

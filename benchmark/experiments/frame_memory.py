@@ -7,10 +7,10 @@ import numpy as np
 
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
+from affectbench.parallel.workers import Workers
 from affectbench.store.workspace import open_workspace
 from affectbench.training.head import Examples
-from affectbench.training.heads.tc_gru import TcGru
-from affectbench.workers import Workers
+from affectbench.training.heads.sequence.tc_gru import TcGru
 
 
 def main(where: str, size: int) -> None:

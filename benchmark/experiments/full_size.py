@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 
 import affectbench
-from affectbench.corpora.hume_vb import LABEL_FILES
+from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.generated import hume_labels, write_hume
+from tests.support.generated import hume_labels, write_hume
 
 with TemporaryDirectory() as scratch:
     folder, clips, random = Path(scratch), hume_labels(), np.random.default_rng(0)

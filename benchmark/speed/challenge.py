@@ -16,9 +16,9 @@ from urllib3 import encode_multipart_formdata
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import affectbench
-from affectbench.corpora.hume_vb import LABEL_FILES
-from tests.generated import predictions_for, write_hume
-from tests.serving import PATIENCE, serving
+from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from tests.support.generated import predictions_for, write_hume
+from tests.support.serving import PATIENCE, serving
 
 BASELINE = "a plain Starlette, pandas and SQLite server"
 TARGETS = {f"avb-{name.removesuffix('_info')}": list(targets) for name, targets in LABEL_FILES.items()}

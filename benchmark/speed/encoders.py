@@ -9,7 +9,7 @@ import torch
 import transformers
 from timing import Ratio, best_of, recordings, report
 
-from affectbench.arrays import Floats32
+from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 
 RATE = 16_000

@@ -6,8 +6,8 @@ from functools import partial
 from challenge import BASELINE, Host, body, hosting, plain_hosting, submission
 from timing import Ratio, best_of, report
 
-from affectbench.competition.api.endpoints import ENDPOINTS
-from tests.generated import hume_labels
+from affectbench.http.endpoints import ENDPOINTS
+from tests.support.generated import hume_labels
 
 SIZES = {"10 teams, 1,000 clips": (10, 0.05), "200 teams, 20,000 clips": (200, 1)}
 TASK, ROUNDS = "tasks/avb-high", 5

@@ -14,7 +14,7 @@ from timing import Ratio, best_of, python, recordings, report
 
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
-from affectbench.workers import Workers
+from affectbench.parallel.workers import Workers
 
 PLUGIN = """
 import numpy as np

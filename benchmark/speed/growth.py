@@ -27,8 +27,8 @@ def write_inputs(folder: Path, scale: int) -> None:
     import numpy as np
     import soundfile
 
-    from affectbench.corpora.hume_vb import LABEL_FILES
-    from tests.generated import hume_labels, predictions_for, write_hume
+    from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+    from tests.support.generated import hume_labels, predictions_for, write_hume
 
     clips, random = hume_labels(scale), np.random.default_rng(0)
     write_hume(folder / "hume", clips, ["high_info", "data_info"])

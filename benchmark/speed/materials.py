@@ -11,14 +11,14 @@ import torch
 import transformers
 from encoders import excerpts
 
-from affectbench.arrays import Array, Floats32
+from affectbench.base.arrays import Array, Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Form, InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Setting
 
 sys.path.append(str(Path(__file__).parents[2]))
-from tests.tiny_models import tiny_model
+from tests.support.tiny_models import tiny_model
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

@@ -14,12 +14,12 @@ from joblib import cpu_count
 from timing import Ratio, report
 from torch import nn
 
-from affectbench.training.heads.mlp import Mlp
-from affectbench.training.heads.mlp_stack import Stack
-from affectbench.training.heads.mlp_step import Trainer
-from affectbench.training.heads.mlp_training import epoch_order, train_epoch
-from affectbench.training.losses import concordance_loss
-from affectbench.workers import Workers
+from affectbench.parallel.workers import Workers
+from affectbench.training.heads.losses import concordance_loss
+from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.stack import Stack
+from affectbench.training.heads.mlp.step import Trainer
+from affectbench.training.heads.mlp.training import epoch_order, train_epoch
 
 CLIPS, TARGETS, HEAD = 19_990, 10, Mlp()
 CASES = [(dim, seeds) for dim in (88, 1024, 6373) for seeds in (20, 5, 1)]

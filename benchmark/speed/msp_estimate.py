@@ -17,10 +17,10 @@ from materials import DEVICE, VALUES, clock, examples, frames, model, speech
 from threadpoolctl import threadpool_limits
 from timing import best_of
 
-from affectbench.features.conditions import CONDITIONS, training_conditions
+from affectbench.features.distortion.conditions import CONDITIONS, training_conditions
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
-from affectbench.features.pitch import MelAndPitch
-from affectbench.features.words import Words
+from affectbench.features.extractors.pitch import MelAndPitch
+from affectbench.features.extractors.words import Words
 from affectbench.training.heads import load_head
 
 SECONDS, TOKENS, EPOCHS, SEEDS = 6, 20, 30, 3

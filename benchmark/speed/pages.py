@@ -21,14 +21,14 @@ from requests.adapters import HTTPAdapter, Retry
 from timing import Ratio, best_of, report
 
 import affectbench
-from affectbench.competition.csv_files import csv_bytes
 from affectbench.leaderboard.views.pages import VIEWS
 from affectbench.store.workspace import Workspace, open_workspace
+from affectbench.tables.writing import csv_bytes
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.filled import add_entry
-from tests.generated import hume_labels, write_hume
-from tests.serving import chromium, new_page, serving
+from tests.support.filled import add_entry
+from tests.support.generated import hume_labels, write_hume
+from tests.support.serving import chromium, new_page, serving
 
 TASK, CONDITIONS, LEADERS, ROUNDS = "avb-two", "clean,snr10,snr0", 20, 3
 SIZES = {"10 entries, 1,000 clips": (10, 0.05), "200 entries, 20,000 clips": (200, 1)}

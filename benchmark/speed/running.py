@@ -13,10 +13,10 @@ import numpy as np
 from timing import Ratio, best_of, python, recordings, report
 
 import affectbench
-from affectbench.features import precomputed
+from affectbench.features.precomputed import matching as precomputed
 
 sys.path.append(str(Path(__file__).parents[2]))
-from tests.generated import hume_labels, write_hume
+from tests.support.generated import hume_labels, write_hume
 
 READ = """
 import numpy as np, pandas as pd

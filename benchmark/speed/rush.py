@@ -13,7 +13,7 @@ from statistics import median
 from challenge import BASELINE, TARGETS, Body, Host, body, hosting, plain_hosting, submission
 from timing import Ratio, best_of, report
 
-from tests.generated import hume_labels
+from tests.support.generated import hume_labels
 
 TEAMS, SEEDS = 50, 20
 

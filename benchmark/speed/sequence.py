@@ -9,12 +9,12 @@ from timing import Ratio, best_of, report
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from affectbench.arrays import Floats, Floats32
+from affectbench.base.arrays import Floats, Floats32
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Setting
-from affectbench.training.heads.tc_gru import TcGru
-from affectbench.training.losses import task_loss
+from affectbench.training.heads.losses import task_loss
+from affectbench.training.heads.sequence.tc_gru import TcGru
 
 CLIPS, EPOCHS = 64, 2
 TASK = Task(name="speed", corpus="generated", targets=("a", "v", "d"), range=(1, 7), metrics=("ccc",))

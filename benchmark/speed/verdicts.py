@@ -10,10 +10,10 @@ from confidence_intervals import evaluate_with_conf_int
 from timing import Ratio, best_of, python, report
 
 import affectbench
-from affectbench.corpora.hume_vb import LABEL_FILES
+from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.generated import hume_labels, predictions_for, write_hume
+from tests.support.generated import hume_labels, predictions_for, write_hume
 
 DRAWS = 100
 """A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.competition.breakdowns import Breakdown, Confusion
-from affectbench.competition.presenting import metric_label
+from affectbench.actions.boards.breakdowns import Breakdown, Confusion
+from affectbench.output.board_sheets import metric_label
 from affectbench.scoring.reported import HUMAN
 
 from ..blocks import Chart, Charts

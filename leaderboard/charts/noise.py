@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from affectbench.competition.presenting import metric_label
-from affectbench.competition.robustness import Robustness
-from affectbench.condition_keys import condition_name
-from affectbench.features.conditions import DISTORTIONS
+from affectbench.actions.boards.robustness import Robustness
+from affectbench.base.condition_keys import condition_name
+from affectbench.features.distortion.conditions import DISTORTIONS
+from affectbench.output.board_sheets import metric_label
 
 from ..blocks import Chart
 from .style import (

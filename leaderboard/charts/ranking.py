@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from affectbench.competition.boards import Board, Row
-from affectbench.competition.presenting import metric_label
+from affectbench.actions.boards.ranking import Board, Row
+from affectbench.output.board_sheets import metric_label
 
 from ..blocks import Chart, Charts
 from .style import (

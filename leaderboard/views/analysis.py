@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from affectbench.competition.acoustics import CLIPS_PER_CLASS, pitch_and_energy
-from affectbench.competition.breakdowns import breakdown, confusion
-from affectbench.competition.presenting import breakdown_sheet, metric_label
-from affectbench.errors import Refused
+from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS, pitch_and_energy
+from affectbench.actions.boards.breakdowns import breakdown, confusion
+from affectbench.base.errors import Refused
+from affectbench.output.board_sheets import breakdown_sheet, metric_label
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from affectbench.competition.access import PRIVATE, PUBLIC
-from affectbench.competition.boards import Board, Row
-from affectbench.competition.hosting.challenges import challenge
-from affectbench.competition.presenting import board_notes, board_sheets, metric_label, phase_notes
+from affectbench.access.challenges import challenge
+from affectbench.access.splits import PRIVATE, PUBLIC
+from affectbench.actions.boards.ranking import Board, Row
+from affectbench.output.board_sheets import board_notes, board_sheets, metric_label, phase_notes
 
 from ..blocks import Block, Control, Controls, Request
 from ..charts.ranking import scores_chart, suite_charts, verdicts_chart

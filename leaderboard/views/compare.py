@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from affectbench.competition.comparing import compare
-from affectbench.competition.presenting import comparison_sheets, metric_label
-from affectbench.sheets import Sheet
+from affectbench.actions.boards.comparing import compare
+from affectbench.output.board_sheets import comparison_sheets, metric_label
+from affectbench.output.sheets import Sheet
 
 from ..blocks import Block, Charts, Control, Controls, Request
 from ..charts.details import difference_chart

@@ -8,15 +8,15 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from markupsafe import Markup
 
-from affectbench.competition.boards import Board, Row
-from affectbench.competition.breakdowns import clip_results, confusion
-from affectbench.competition.csv_files import csv_bytes
-from affectbench.competition.entries import Entry, entry, entry_predictions
-from affectbench.competition.presenting import breakdown_sheet, metric_label, score_sheets
-from affectbench.condition_keys import CLEAN
-from affectbench.entry_labels import entry_label
-from affectbench.errors import unknown
+from affectbench.actions.boards.breakdowns import clip_results, confusion
+from affectbench.actions.boards.ranking import Board, Row
+from affectbench.actions.entries.browsing import Entry, entry, entry_predictions
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import unknown
+from affectbench.base.names import entry_label
+from affectbench.output.board_sheets import breakdown_sheet, metric_label, score_sheets
 from affectbench.scoring.task import Task
+from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
 from ..charts.details import (

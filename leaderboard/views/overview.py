@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from affectbench.competition.boards import Board
-from affectbench.competition.hosting.challenges import challenge
-from affectbench.competition.overview import overview
+from affectbench.access.challenges import challenge
+from affectbench.actions.boards.overview import overview
+from affectbench.actions.boards.ranking import Board
 from affectbench.scoring.task import Suite
 
 from ..blocks import Block, Request

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from markupsafe import Markup
 
 from affectbench import __version__
-from affectbench.competition.hosting.challenges import challenge
-from affectbench.errors import Refused, unknown
+from affectbench.access.challenges import challenge
+from affectbench.base.errors import Refused, unknown
 
 from ..blocks import Block, Request
 from ..markup import note, refusal_box, tag

@@ -6,11 +6,11 @@ from typing import Any
 
 from markupsafe import Markup
 
-from affectbench.competition.presenting import heading, metric_label
-from affectbench.competition.robustness import Robustness, robustness
-from affectbench.condition_keys import CLEAN
+from affectbench.actions.boards.robustness import Robustness, robustness
+from affectbench.base.condition_keys import CLEAN
+from affectbench.output.board_sheets import heading, metric_label
+from affectbench.output.sheets import Sheet
 from affectbench.scoring.verdicts import OPTIMISTIC
-from affectbench.sheets import Sheet
 
 from ..blocks import Block, Control, Controls, Request
 from ..charts.noise import condition_label, noise_chart

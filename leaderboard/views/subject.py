@@ -6,15 +6,15 @@ from typing import TypedDict
 
 from markupsafe import Markup
 
-from affectbench.competition.boards import Board, board
-from affectbench.competition.breakdowns import Breakdown, breakdown, groupings
-from affectbench.competition.describing import Description, describe_task
-from affectbench.competition.hosting.challenges import challenge
-from affectbench.competition.hosting.rules import Phase
-from affectbench.competition.overview import boards_with_entries
-from affectbench.competition.presenting import metric_label
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import Forbidden, Refused
+from affectbench.access.challenges import challenge
+from affectbench.access.rules import Phase
+from affectbench.actions.boards.breakdowns import Breakdown, breakdown, groupings
+from affectbench.actions.boards.overview import boards_with_entries
+from affectbench.actions.boards.ranking import Board, board
+from affectbench.actions.data.tasks import Description, describe_task
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Forbidden, Refused
+from affectbench.output.board_sheets import metric_label
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 from affectbench.store.workspace import Workspace

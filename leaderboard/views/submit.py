@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from affectbench.competition.hosting.challenges import challenge
-from affectbench.competition.hosting.door import Door
-from affectbench.competition.hosting.limits import MAX_FILES, MAX_UPLOAD_BYTES
-from affectbench.competition.hosting.receipts import TaskStatus
-from affectbench.competition.hosting.status import team_status
-from affectbench.entry_labels import entry_label
-from affectbench.errors import count
+from affectbench.access.admission import Door
+from affectbench.access.challenges import challenge
+from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES
+from affectbench.actions.hosting.receipts import TaskStatus
+from affectbench.actions.hosting.status import team_status
+from affectbench.base.names import entry_label
+from affectbench.base.wording import count
 from affectbench.scoring.task import Task
 from affectbench.tables.limits import MIB
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from affectbench.competition.csv_files import csv_bytes
-from affectbench.competition.describing import Split, template
-from affectbench.errors import Forbidden
+from affectbench.actions.data.tasks import Split, template
+from affectbench.base.errors import Forbidden
+from affectbench.output.sheets import Sheet
 from affectbench.scoring.task import Task
-from affectbench.sheets import Sheet
+from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Download, Downloads, Request
 from ..markup import code, facts, file_name, join, note, section, sheet_table, tag

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from markupsafe import Markup
 
-from affectbench.competition.boards import MARKS, Board, Row
-from affectbench.competition.hosting.rules import Phase, Rules, in_words
-from affectbench.competition.presenting import metric_label
-from affectbench.errors import count
+from affectbench.access.rules import Phase, Rules, in_words
+from affectbench.actions.boards.ranking import MARKS, Board, Row
+from affectbench.base.wording import count
+from affectbench.output.board_sheets import metric_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..blocks import Request

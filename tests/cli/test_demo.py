@@ -1,8 +1,8 @@
 import pytest
 
 import affectbench
-from affectbench.competition.demo import SYNTHETIC_TASKS
-from tests.studies import open_study, study_clips
+from affectbench.actions.demo import SYNTHETIC_TASKS
+from tests.support.studies import open_study, study_clips
 
 
 def test_the_demo_shows_real_results_first_and_labels_the_rest_synthetic(shell, tmp_path, monkeypatch):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import affectbench
-from affectbench.features.audio import read_audio
-from affectbench.features.mel import LogMel
-from tests.features.clips import a_little_emodb, write_clips
-from tests.manual import output_of, run_page
+from affectbench.features.audio.waveforms import read_audio
+from affectbench.features.extractors.mel import LogMel
+from tests.support.clips import a_little_emodb, write_clips
+from tests.support.manual import output_of, run_page
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_the_cache_is_shown_and_cleared_by_name_or_whole(shell, clips, tmp_path)
 
 
 def test_transcripts_are_exported(shell, clips):
-    from tests.tiny_models import tiny_model
+    from tests.support.tiny_models import tiny_model
 
     spec = f"words,asr={tiny_model('hubert-large')},bert={tiny_model('bert')}"
     shell("extract", "mine", "--features", spec, "--transcripts", "t.csv")

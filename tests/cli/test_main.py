@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import affectbench
-from tests.studies import guesses, open_study, study_clips
+from tests.support.studies import guesses, open_study, study_clips
 
 
 def imported_by(*words):

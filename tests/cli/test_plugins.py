@@ -1,7 +1,7 @@
 import pytest
 
-from tests.features.clips import a_little_emodb, write_plugin
-from tests.manual import output_of, run_page
+from tests.support.clips import a_little_emodb, write_plugin
+from tests.support.manual import output_of, run_page
 
 
 def test_every_command_of_the_guide_works(tmp_path, recordings):

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affectbench import Refused
-from affectbench.corpora import emogator, hume_vb
+from affectbench.corpora.builtin import emogator, hume_vb
 from affectbench.corpora.manifest import CORE_COLUMNS
 from affectbench.corpora.registry import read_corpus, read_labels
 from affectbench.scoring.catalogue import Catalogue
-from tests.generated import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
+from tests.support.generated import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
 
 
 def write(folder, **files):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import recall_score
 
 import affectbench
-from tests.manual import cells, output_of
+from tests.support.manual import cells, output_of
 
 
 def uar_of(task, name):
@@ -38,7 +38,7 @@ def test_running(desk):
 
 
 def test_encoders(desk):
-    from tests.tiny_models import WIDTH, tiny_model
+    from tests.support.tiny_models import WIDTH, tiny_model
 
     desk.download_models(layers=6)
     clips = [path.stem for path in sorted(desk.emodb().iterdir())]

@@ -1,5 +1,5 @@
 import affectbench
-from tests.manual import blocks, cells, output_of
+from tests.support.manual import blocks, cells, output_of
 
 HI_KIA = ["hi-kia/egemaps", "hi-kia/none", "hi-kia/encoder", "hi-kia/context", "hi-kia/all"]
 

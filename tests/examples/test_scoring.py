@@ -1,7 +1,7 @@
 import tomllib
 
 import affectbench
-from tests.manual import blocks, output_of, run_page
+from tests.support.manual import blocks, output_of, run_page
 
 
 def toml_in(page):

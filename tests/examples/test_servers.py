@@ -10,12 +10,12 @@ import pytest
 import requests
 
 import affectbench
-from affectbench.corpora.hume_vb import LABEL_FILES
-from affectbench.features.conditions import CONDITIONS
-from tests.examples.desk import free_port
-from tests.generated import hume_labels, predictions_for, write_hume
-from tests.manual import blocks, cells, followed, output_of, run_page
-from tests.serving import PATIENCE, serving
+from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from affectbench.features.distortion.conditions import CONDITIONS
+from tests.support.desk import free_port
+from tests.support.generated import hume_labels, predictions_for, write_hume
+from tests.support.manual import blocks, cells, followed, output_of, run_page
+from tests.support.serving import PATIENCE, serving
 
 ANY_PORT = {"affectbench serve": "affectbench serve --port 0"}
 RULES = """

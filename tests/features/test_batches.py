@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.features.batches import Batcher
-from tests.features.clips import noise, stream, write_clips, write_plugin
+from tests.support.clips import noise, stream, write_clips, write_plugin
 
 
 @pytest.mark.parametrize(

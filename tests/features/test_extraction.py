@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
-from affectbench.errors import Refused
-from affectbench.features.conditions import conditions
-from affectbench.features.digests import file_digest
+from affectbench.base.errors import Refused
+from affectbench.features.cache.digests import file_digest
+from affectbench.features.distortion.conditions import conditions
 from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
-from affectbench.workers import Workers
-from tests.features.clips import HEADER, InTurn, everything, noise, stream, write_clips, write_plugin
+from affectbench.parallel.workers import Workers
+from tests.support.clips import HEADER, InTurn, everything, noise, stream, write_clips, write_plugin
 
 PAIRS = "def extract(self, w): return w[: len(w) // 2 * 2].reshape(-1, 2)"
 LAYERED = f"""{HEADER}

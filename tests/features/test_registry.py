@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from affectbench.errors import Refused
-from affectbench.features.mel import LogMel
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.features.extractors.mel import LogMel
 from affectbench.features.registry import load_features
-from affectbench.progress import log
-from tests.features.clips import stream, write_clips, write_plugin
+from tests.support.clips import stream, write_clips, write_plugin
 
 EXTRACT = "\ndef extract(self, w): return w[:1]"
 
@@ -29,7 +29,7 @@ EXTRACT = "\ndef extract(self, w): return w[:1]"
         ("absent.module:Mine", "no module"),
         ("numpy:array", "numpy is not a plugin"),
         ("hear,module=pandas.io", "pandas is not a plugin"),
-        ("affectbench.features.mel:Mine", "affectbench is not a plugin"),
+        ("affectbench.features.extractors.mel:Mine", "affectbench is not a plugin"),
         (LogMel(), "named in text"),
         (":Mine", "no module"),
         ("broken.py:Mine", r"SyntaxError.*broken\.py, line 1"),
@@ -60,7 +60,7 @@ def test_a_built_in_extractor_goes_by_its_class_too(target, name):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("affectbench.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
     with pytest.raises(Refused, match='egemaps needs the "opensmile" extra'):
         load_features("logmel+egemaps")
 

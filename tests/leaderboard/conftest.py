@@ -1,6 +1,6 @@
 import pytest
 
-from tests.filled import fill
+from tests.support.filled import fill
 
 
 @pytest.fixture(scope="session")

@@ -5,13 +5,13 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import affectbench
-from affectbench.competition.hosting import limits
-from affectbench.competition.hosting.door import Door
-from affectbench.competition.hosting.entering import enter
-from affectbench.competition.hosting.rates import TooFast
-from tests.challenges import CLIPS, TEST, install, uploads
-from tests.serving import PATIENCE
-from tests.studies import guesses, open_study
+from affectbench.access import client_limits as limits
+from affectbench.access.admission import Door
+from affectbench.access.rates import TooFast
+from affectbench.actions.hosting.entering import enter
+from tests.support.challenges import CLIPS, TEST, install, uploads
+from tests.support.serving import PATIENCE
+from tests.support.studies import guesses, open_study
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_the_page_says_what_became_of_a_stored_entrys_details(tmp_path, monkeypa
     affectbench.submit("heat", table, "a", description="<b>one", trained_on=["study"])
 
     def script(folder):
-        from affectbench.competition.hosting.door import Door
+        from affectbench.access.admission import Door
         from affectbench.leaderboard.forms import entry_form
         from affectbench.store.workspace import open_workspace
 

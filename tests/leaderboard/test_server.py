@@ -12,11 +12,11 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import affectbench
-from affectbench.competition.hosting.installing import end_hosting, host
-from affectbench.competition.hosting.limits import MAX_FILES
-from affectbench.competition.hosting.teams import add_team, revoke_token
-from tests.filled import HOSTILE, WORSE, add_corpus, add_entry, fill, guesses, reference
-from tests.serving import PATIENCE, chromium, new_page, serving, visit
+from affectbench.access.client_limits import MAX_FILES
+from affectbench.actions.hosting.installing import end_hosting, host
+from affectbench.actions.hosting.teams import add_team, revoke_token
+from tests.support.filled import HOSTILE, WORSE, add_corpus, add_entry, fill, guesses, reference
+from tests.support.serving import PATIENCE, chromium, new_page, serving, visit
 
 
 @pytest.fixture(scope="module")

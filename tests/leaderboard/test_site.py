@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import affectbench
-from tests.filled import HOSTILE, add_corpus, add_entry
+from tests.support.filled import HOSTILE, add_corpus, add_entry
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ import affectbench
 from affectbench.leaderboard.views.pages import VIEWS
 from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
-from tests.filled import HOSTILE, WORSE, add_corpus, add_entry, guesses, reference
-from tests.generated import hume_labels, write_hume
-from tests.reading import read
+from tests.support.filled import HOSTILE, WORSE, add_corpus, add_entry, guesses, reference
+from tests.support.generated import hume_labels, write_hume
+from tests.support.page_reading import read
 
 
 @pytest.mark.parametrize("task", ["hikia-loso", "avb-culture", "avb", "emogator"])

@@ -3,7 +3,7 @@ import pytest
 from affectbench import Refused
 from affectbench.scoring.catalogue import Catalogue
 from affectbench.scoring.reported import reported_figures
-from tests.studies import TASKS
+from tests.support.studies import TASKS
 
 
 def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):

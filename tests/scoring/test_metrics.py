@@ -11,8 +11,8 @@ from sklearn.metrics import accuracy_score, recall_score
 import affectbench
 from affectbench.scoring.metrics import score_runs, tally
 from affectbench.store.workspace import open_workspace
-from tests.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
-from tests.oracles import slow_score
+from tests.support.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
+from tests.support.oracles import slow_score
 
 
 @pytest.fixture(scope="module")

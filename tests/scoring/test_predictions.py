@@ -3,8 +3,8 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.scoring import predictions
-from tests.oracles import slow_score
-from tests.studies import guesses, open_study, study_clips
+from tests.support.oracles import slow_score
+from tests.support.studies import guesses, open_study, study_clips
 
 CLIPS = study_clips()
 

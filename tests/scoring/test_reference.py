@@ -7,7 +7,7 @@ from affectbench import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.task import Task
-from tests.studies import open_study, study_clips
+from tests.support.studies import open_study, study_clips
 
 CLIPS = study_clips().assign(split=lambda clips: np.resize(["train", "val", "test"], len(clips)))
 

@@ -13,7 +13,7 @@ from affectbench.scoring.significance import (
     ranks,
     verdict_matrix,
 )
-from tests.simulation import EQUAL, REAL_DIFFERENCE, significant_share
+from tests.support.simulation import EQUAL, REAL_DIFFERENCE, significant_share
 
 
 @given(st.lists(st.floats(0, 1) | st.just(0.01), min_size=1, max_size=30))

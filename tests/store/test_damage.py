@@ -5,14 +5,14 @@ import pytest
 from sqlalchemy import delete, select, update
 
 import affectbench
-from affectbench.competition.importing import store_manifest
+from affectbench.actions.data.manifests import store_manifest
 from affectbench.corpora.manifest import Manifest
 from affectbench.store import manifests
 from affectbench.store.models import CorpusRow, EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 from affectbench.store.runs import read_runs
-from tests.store.released import CLIPS, ENTRIES, released_workspace, sent
-from tests.studies import CLASSES, TASKS, open_study
+from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.studies import CLASSES, TASKS, open_study
 
 
 @pytest.fixture

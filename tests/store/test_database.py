@@ -15,12 +15,12 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.store.database import REVISION, Database, migrate
 from affectbench.store.manifests import corpus_names, save_manifest
 from affectbench.store.models import Base, TryRow
-from tests.studies import guesses, open_study, study_clips, write_tasks
+from tests.support.studies import guesses, open_study, study_clips, write_tasks
 
 CLIPS = study_clips()
 WRITER = """
 import sys, affectbench
-from tests.studies import *
+from tests.support.studies import *
 clips = study_clips()
 if sys.argv[2] == "import":
     store_manifest(Manifest("study", clips))

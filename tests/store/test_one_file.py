@@ -14,8 +14,8 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.store.manifests import save_manifest
 from affectbench.store.models import RunRow
 from affectbench.store.runs import Replaced, read_runs
-from tests.store.released import CLIPS, ENTRIES, released_workspace, sent
-from tests.studies import guesses, open_study
+from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.studies import guesses, open_study
 
 OLD_SERVER = """
 import sqlite3, sys

@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 import pytest
 
-from affectbench.competition.corpora import import_corpus
+from affectbench.actions.data.importing import import_corpus
+from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.errors import Refused
 from affectbench.store import database as store
 from affectbench.store.workspace import open_workspace
-from tests.databases import PASSWORD, USER
+from tests.support.databases import PASSWORD, USER
 
 RUN = ("run", "avb-two", "--features", "logmel", "--head", "linear")
 

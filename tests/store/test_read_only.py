@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 import affectbench
-from tests.store.released import CLIPS, ENTRIES, released_workspace, sent
-from tests.studies import TASKS, open_study
+from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.studies import TASKS, open_study
 
 COMMANDS = """
 import json, sys

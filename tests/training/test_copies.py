@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 import soundfile
 
-from affectbench.competition.importing import store_manifest
-from affectbench.competition.running import run
-from affectbench.errors import Refused
+from affectbench.actions.data.manifests import store_manifest
+from affectbench.actions.runs.running import run
+from affectbench.base.errors import Refused
+from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import reference_of
 from affectbench.store.workspace import open_workspace
 from affectbench.training.copies import without_copies
 from affectbench.training.experiment import load_learner, plan_experiment
 from affectbench.training.inputs import Inputs
 from affectbench.training.system import System
-from affectbench.workers import Workers
-from tests.training.made_up import CLASSES, LEFT_OUT, manifest
+from tests.support.made_up import CLASSES, LEFT_OUT, manifest
 
 VECTORS = np.random.default_rng(0).normal(size=(120, 200)).astype(np.float32)
 

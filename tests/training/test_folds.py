@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.training.folds import folds_of, train_and_validation
 from affectbench.training.system import System
-from tests.training.made_up import CLASSES, LEFT_OUT, manifest
+from tests.support.made_up import CLASSES, LEFT_OUT, manifest
 
 
 def speakers(clips):

@@ -4,7 +4,7 @@ import pytest
 
 import affectbench
 from affectbench import Refused
-from tests.studies import CLASSES, open_study, study_clips
+from tests.support.studies import CLASSES, open_study, study_clips
 
 CLIPS = study_clips().assign(split=lambda clips: np.where(clips["speaker"] < "s5", "train", "test"))
 NOISE = pd.DataFrame(np.random.default_rng(0).normal(size=(len(CLIPS), 3))).assign(id=CLIPS["id"], constant=1)

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.features.conditions import CONDITIONS
+from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.features.encoders.presets import PRESETS
-from affectbench.features.words import Words
-from affectbench.training.heads.fusion import Fusion
-from affectbench.training.heads.sequence import SequenceHead
-from tests.tiny_models import tiny_model
+from affectbench.features.extractors.words import Words
+from affectbench.training.heads.sequence.fusion import Fusion
+from affectbench.training.heads.sequence.settings import SequenceHead
+from tests.support.tiny_models import tiny_model
 
 RECOGNISERS = {"hubert-large-asr": "hubert-large", "whisper-base": "whisper"}
 SYSTEMS = ["mfbf0", "hubert-large", "hubert-large-asr", "words", "fusion"]

@@ -32,8 +32,8 @@ part_option = click.option(
 @click.pass_obj
 def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
     """Rank the entries of a task or a suite, with intervals and rank ranges."""
-    from affectbench.competition import boards
-    from affectbench.competition.presenting import board_sheets
+    from affectbench.actions.boards import ranking as boards
+    from affectbench.output.board_sheets import board_sheets
 
     result = boards.board(task, workspace=workspace, **options)
     show(format, result.as_json(), *board_sheets(result, format))
@@ -63,8 +63,8 @@ def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **option
 
     A and B are names of entries, or else prediction files or folders of seeds, which are not stored.
     """
-    from affectbench.competition import comparing
-    from affectbench.competition.presenting import comparison_sheets
+    from affectbench.actions.boards import comparing
+    from affectbench.output.board_sheets import comparison_sheets
 
     result = comparing.compare(task, a, b, workspace=workspace, **options)
     show(format, result.as_json(), *comparison_sheets(result, format))
@@ -94,8 +94,8 @@ def breakdown(
     **options: Any,
 ) -> None:
     """Show where an entry's score, or a pair's difference, comes from."""
-    from affectbench.competition import breakdowns
-    from affectbench.competition.presenting import breakdown_sheet, confusion_sheet
+    from affectbench.actions.boards import breakdowns
+    from affectbench.output.board_sheets import breakdown_sheet, confusion_sheet
 
     if by.lower() != "confusion":
         result = breakdowns.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)

@@ -56,7 +56,7 @@ def import_(
       affectbench data import emodb ~/corpora/emodb
       affectbench data import table clips.csv --name calls
     """
-    from affectbench.competition.corpora import import_corpus, import_table
+    from affectbench.actions.data.importing import import_corpus, import_table
 
     if corpus.lower() != "table":
         if name or audio or open:
@@ -82,7 +82,7 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
 
     CORPUS is hi-kia (CC BY 4.0, about 750 MB) or emogator (Apache-2.0).
     """
-    from affectbench.competition.corpora import fetch_corpus
+    from affectbench.actions.data.importing import fetch_corpus
 
     _show_report(fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
 
@@ -92,8 +92,8 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
 @click.pass_obj
 def list_(workspace: Path, format: str) -> None:
     """List the built-in corpora and the imported ones."""
-    from affectbench.competition.corpora import list_corpora
-    from affectbench.sheets import Sheet
+    from affectbench.actions.data.importing import list_corpora
+    from affectbench.output.sheets import Sheet
 
     corpora = list_corpora(workspace=workspace).to_dict("records")
     rows = [
@@ -132,8 +132,8 @@ def distort(
     format: str,
 ) -> None:
     """Write a corpus under noise or reverberation, as "run" hears it."""
-    from affectbench.competition.distorting import distort_corpus
-    from affectbench.sheets import Cell, Sheet
+    from affectbench.actions.data.distorting import distort_corpus
+    from affectbench.output.sheets import Cell, Sheet
 
     done = distort_corpus(
         corpus, condition, out, split=split, noises=noises, rooms=rooms, workspace=workspace
@@ -150,7 +150,7 @@ def distort(
 
 
 def _show_report(report: "ImportReport", format: str) -> None:
-    from affectbench.sheets import printable
+    from affectbench.base.wording import printable
 
     show(format, report.as_json(), *report.sheets())
     for line in report.next_step:

@@ -18,10 +18,10 @@ def demo(ctx: click.Context) -> None:
     The workspace is ./demo-workspace, unless --workspace names another. Away from a terminal, the command
     that serves it is printed instead.
     """
+    from affectbench.actions.boards.ranking import board
+    from affectbench.actions.demo import REAL_TASK, SYNTHETIC_TASKS, build_demo
     from affectbench.cli.pages import serve
-    from affectbench.competition.boards import board
-    from affectbench.competition.demo import REAL_TASK, SYNTHETIC_TASKS, build_demo
-    from affectbench.competition.presenting import board_sheets
+    from affectbench.output.board_sheets import board_sheets
 
     named = ctx.find_root().get_parameter_source("workspace") is ParameterSource.COMMANDLINE
     click.echo("Building the demo workspace...", err=True)

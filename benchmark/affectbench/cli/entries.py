@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count
 from affectbench.cli.output import condition_option, format_option, records, show, split_option
-from affectbench.errors import Refused, count
 
 
 @click.group()
@@ -21,8 +22,8 @@ def entries() -> None:
 @click.pass_obj
 def list_(workspace: Path, task: str | None, format: str) -> None:
     """List the stored entries."""
-    from affectbench.competition.entries import list_entries
-    from affectbench.sheets import Sheet
+    from affectbench.actions.entries.browsing import list_entries
+    from affectbench.output.sheets import Sheet
 
     table, shown = list_entries(task, workspace=workspace), ("task", "split", "name", "owner", "runs")
     rows = [
@@ -47,9 +48,9 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
 @click.pass_obj
 def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any) -> None:
     """Show an entry's scores and how it was made."""
-    from affectbench.competition.entries import entry
-    from affectbench.competition.presenting import score_sheets
-    from affectbench.sheets import Sheet
+    from affectbench.actions.entries.browsing import entry
+    from affectbench.output.board_sheets import score_sheets
+    from affectbench.output.sheets import Sheet
 
     found = entry(task, name, workspace=workspace, **options)
     origin = found.origin.as_json()
@@ -66,7 +67,7 @@ def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any)
 @click.pass_obj
 def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
     """Take an entry off its board. Its predictions are kept."""
-    from affectbench.competition.entries import withdraw
+    from affectbench.actions.entries.browsing import withdraw
 
     withdraw(task, name, split=split, workspace=workspace)
     click.echo(f'Withdrew "{name}".', err=True)
@@ -80,7 +81,7 @@ def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
 @click.pass_obj
 def restore(workspace: Path, task: str, name: str, as_name: str | None, split: str | None) -> None:
     """Put a withdrawn or replaced entry back. A team's is named TEAM/NAME."""
-    from affectbench.competition.entries import restore
+    from affectbench.actions.entries.browsing import restore
 
     click.echo(restore(task, name, as_name=as_name, split=split, workspace=workspace), err=True)
 
@@ -93,7 +94,7 @@ def restore(workspace: Path, task: str, name: str, as_name: str | None, split: s
 @click.pass_obj
 def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: str | None) -> None:
     """Write entries as folders of entry.toml and one CSV for each seed."""
-    from affectbench.competition.folders import export_entry
+    from affectbench.actions.entries.exporting import export_entry
 
     for name in names:
         click.echo(export_entry(task, name, to=to, split=split, workspace=workspace))
@@ -106,8 +107,8 @@ def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: s
 @click.pass_obj
 def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:
     """Store the entry folders under FOLDER. Default: ./submissions, or else the bundled entries."""
-    from affectbench.competition.folders import sync_entries
-    from affectbench.sheets import Sheet
+    from affectbench.actions.entries.exporting import sync_entries
+    from affectbench.output.sheets import Sheet
 
     results = sync_entries(folder, replace=replace, workspace=workspace)
     rows = [(str(r.folder), r.outcome, r.reason.partition("\n")[0]) for r in results]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from affectbench.base.condition_keys import CLEAN
 from affectbench.cli.output import format_option, show
 from affectbench.cli.places import device_option, scheduler_option
-from affectbench.condition_keys import CLEAN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,8 +45,8 @@ def extract(
     """Extract an imported corpus's features into the cache."""
     from functools import partial
 
-    from affectbench.competition import extracting
-    from affectbench.sheets import Sheet
+    from affectbench.actions.runs import extracting
+    from affectbench.output.sheets import Sheet
 
     if transcripts:
         transcribe = partial(
@@ -80,7 +80,7 @@ def extract(
 def cache(context: click.Context, format: str) -> None:
     """Show what the feature cache holds, or clear it."""
     if context.invoked_subcommand is None:
-        from affectbench.competition.caching import cache_contents
+        from affectbench.actions.runs.caching import cache_contents
 
         _show(format, cache_contents(workspace=context.obj), "The cache holds {:,.1f} MB.")
 
@@ -91,13 +91,13 @@ def cache(context: click.Context, format: str) -> None:
 @click.pass_obj
 def clear(workspace: Path, spec: str | None, format: str) -> None:
     """Delete the cached features of SPEC, or else all of them and the trained models. No entry is lost."""
-    from affectbench.competition.caching import clear_cache
+    from affectbench.actions.runs.caching import clear_cache
 
     _show(format, clear_cache(spec, workspace=workspace), "Freed {:,.1f} MB.")
 
 
 def _show(format: str, table: "pd.DataFrame", total: str) -> None:
-    from affectbench.sheets import Sheet
+    from affectbench.output.sheets import Sheet
 
     rows = [[*row, f"{size / 1e6:,.1f} MB"] for *row, size in table.to_numpy().tolist()]
     sheet = Sheet([*table.columns[:-1], "size"], rows, notes=[total.format(table["bytes"].sum() / 1e6)])

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from affectbench.base.errors import Refused
 from affectbench.cli.output import format_option, records, show
-from affectbench.errors import Refused
 
 server_option = click.option(
     "--server", metavar="URL", required=True, help="The challenge's address. The token is $AFFECTBENCH_TOKEN."
@@ -38,9 +38,10 @@ def host(
     max_per_day = 2       # by default 5; may be "unlimited"
     private_share = 0.3   # speakers scored at the close; by default 0.5; may be 0
     """
-    from affectbench.competition.hosting import challenges, installing
-    from affectbench.competition.hosting.new_folders import require_unused
-    from affectbench.competition.hosting.presenting import rules_sheet
+    from affectbench.access import challenges
+    from affectbench.actions.hosting import installing
+    from affectbench.base.atomic_files import require_unused
+    from affectbench.output.challenge_sheets import rules_sheet
 
     if log_ + end + bool(file or kit) > 1:
         raise click.UsageError("--log and --end each stand alone.")
@@ -63,16 +64,16 @@ def host(
     if file:
         click.echo('Installed the rules. "team add" makes tokens, and "serve" takes entries.', err=True)
     if kit:
-        from affectbench.competition.hosting.kit import write_kit
+        from affectbench.actions.hosting.kit import write_kit
 
         click.echo(f"Wrote the kit to {write_kit(kit, workspace=workspace)}.", err=True)
     show(format, rules.as_json(), rules_sheet(rules))
 
 
 def _show_log(workspace: Path, format: str) -> None:
-    from affectbench.competition.hosting.audit import audit_log
-    from affectbench.competition.hosting.rules import in_words
-    from affectbench.sheets import Sheet
+    from affectbench.access.audit import audit_log
+    from affectbench.access.rules import in_words
+    from affectbench.output.sheets import Sheet
 
     table = audit_log(workspace=workspace)
     rows = [(in_words(time), *rest) for time, *rest in table.itertuples(index=False)]
@@ -90,7 +91,7 @@ def team() -> None:
 @click.pass_obj
 def add(workspace: Path, name: str) -> None:
     """Add a team, and print its token. It is never shown again."""
-    from affectbench.competition.hosting.teams import add_team
+    from affectbench.actions.hosting.teams import add_team
 
     click.echo(add_team(name, workspace=workspace))
 
@@ -100,7 +101,7 @@ def add(workspace: Path, name: str) -> None:
 @click.pass_obj
 def replace_(workspace: Path, name: str) -> None:
     """Print a new token for a team. Its old one stops working."""
-    from affectbench.competition.hosting.teams import replace_token
+    from affectbench.actions.hosting.teams import replace_token
 
     click.echo(replace_token(name, workspace=workspace))
 
@@ -110,7 +111,7 @@ def replace_(workspace: Path, name: str) -> None:
 @click.pass_obj
 def revoke(workspace: Path, name: str) -> None:
     """Stop a team's token from working. Its entries stay."""
-    from affectbench.competition.hosting.teams import revoke_token
+    from affectbench.actions.hosting.teams import revoke_token
 
     revoke_token(name, workspace=workspace)
     click.echo(f'Revoked the token of "{name}".', err=True)
@@ -121,9 +122,9 @@ def revoke(workspace: Path, name: str) -> None:
 @click.pass_obj
 def list_(workspace: Path, format: str) -> None:
     """List the teams."""
-    from affectbench.competition.hosting.rules import in_words
-    from affectbench.competition.hosting.teams import list_teams
-    from affectbench.sheets import Sheet
+    from affectbench.access.rules import in_words
+    from affectbench.actions.hosting.teams import list_teams
+    from affectbench.output.sheets import Sheet
 
     table = list_teams(workspace=workspace)
     rows = [
@@ -141,8 +142,8 @@ def list_(workspace: Path, format: str) -> None:
 @format_option
 def status(server: str, format: str) -> None:
     """Show your team's entries, and the tries that it has left."""
-    from affectbench.competition.api.client import Client
-    from affectbench.competition.hosting.presenting import status_sheets
+    from affectbench.http.client import Client
+    from affectbench.output.challenge_sheets import status_sheets
 
     tasks = Client(server).status()
     show(format, [task.as_json() for task in tasks], *status_sheets(tasks))
@@ -155,7 +156,7 @@ def status(server: str, format: str) -> None:
 @phase_split_option
 def pick(server: str, name: str, **options: Any) -> None:
     """Make one of your team's entries its final one, in place of the latest."""
-    from affectbench.competition.api.client import Client
+    from affectbench.http.client import Client
 
     Client(server).pick_final(name=name, **options)
     click.echo(f'"{name}" is your final entry.', err=True)
@@ -168,7 +169,7 @@ def pick(server: str, name: str, **options: Any) -> None:
 @phase_split_option
 def withdraw(server: str, name: str, **options: Any) -> None:
     """Withdraw one of your team's entries. The try is not returned."""
-    from affectbench.competition.api.client import Client
+    from affectbench.http.client import Client
 
     Client(server).withdraw(name=name, **options)
     click.echo(f'Withdrew "{name}".', err=True)
@@ -182,6 +183,6 @@ def backup(workspace: Path, folder: str) -> None:
 
     FOLDER becomes a workspace of its own, without the feature cache and the models.
     """
-    from affectbench.competition.hosting import backups
+    from affectbench.actions.hosting import backups
 
     click.echo(backups.backup(folder, workspace=workspace))

@@ -14,7 +14,8 @@ from typing import Any
 import click
 
 from affectbench import __version__
-from affectbench.errors import Refused, suggestion
+from affectbench.base.errors import Refused
+from affectbench.base.wording import suggestion
 
 _SECONDS_OF_IMPORTS = 1.0
 _MODULES = {
@@ -58,7 +59,7 @@ class _Commands(click.Group):
             lines += getattr(refusal, "__notes__", [])
         except OSError as error:
             lines = [": ".join(map(str, filter(None, ("error", error.filename, error.strerror or error))))]
-        from affectbench.sheets import printable
+        from affectbench.base.wording import printable
 
         click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
         sys.exit(1)

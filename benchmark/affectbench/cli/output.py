@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from affectbench.condition_keys import CLEAN
+from affectbench.base.condition_keys import CLEAN
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from affectbench.sheets import Sheet
+    from affectbench.output.sheets import Sheet
 
 format_option = click.option(
     "--format",
@@ -36,7 +36,7 @@ def records(table: "pd.DataFrame") -> Any:
 
 def show(format: str, value: Any, *sheets: "Sheet") -> None:
     """Print `value` as JSON, or else the sheets."""
-    from affectbench.sheets import render
+    from affectbench.output.sheets import render
 
     if format == "json":
         click.echo(json.dumps(value, indent=2, allow_nan=False))

@@ -2,9 +2,10 @@
 
 import click
 
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count
 from affectbench.cli.output import format_option, show
 from affectbench.cli.places import device_option
-from affectbench.errors import Refused, count
 
 
 @click.group()
@@ -16,8 +17,8 @@ def plugins() -> None:
 @format_option
 def list_(format: str) -> None:
     """List the built-in and the installed extractors."""
-    from affectbench.competition.plugins import list_plugins
-    from affectbench.sheets import Sheet
+    from affectbench.actions.runs.plugins import list_plugins
+    from affectbench.output.sheets import Sheet
 
     table = list_plugins()
     columns = ["name", "source", "extra", "licence", "description"]
@@ -29,7 +30,7 @@ def list_(format: str) -> None:
 @click.argument("name")
 def new(name: str) -> None:
     """Write an installable plugin, with a test, into the new folder NAME."""
-    from affectbench.competition.plugins import new_plugin
+    from affectbench.actions.runs.plugins import new_plugin
 
     folder = new_plugin(name)
     click.echo(f"Wrote {folder}. Next:\n  pip install -e ./{folder}\n  affectbench plugins check {name}")
@@ -45,8 +46,8 @@ def check(spec: str, device: str, format: str) -> None:
     SPEC is a name, file.py:Class or package.module:Class, then any settings. The exit status is 1 if a
     check fails.
     """
-    from affectbench.competition.plugins import check_plugin
-    from affectbench.sheets import Sheet
+    from affectbench.actions.runs.plugins import check_plugin
+    from affectbench.output.sheets import Sheet
 
     table = check_plugin(spec, device=device)
     columns = ["check", "result", "detail"]

@@ -92,16 +92,16 @@ def run(
         raise click.UsageError(f"{stray[0]} goes with --recipe.")
     if not tasks or features is None:
         raise click.UsageError("Give one or more tasks and --features, or else --recipe.")
-    from affectbench.competition import running
-    from affectbench.competition.run_sheets import result_sheets
+    from affectbench.actions.runs import running
+    from affectbench.output.run_sheets import result_sheets
 
     results = running.run(tasks, features, workspace=workspace, **given)
     show(format, [result.as_json() for result in results], *result_sheets(results))
 
 
 def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
-    from affectbench.competition.reproducing import plan_recipe, run_recipe
-    from affectbench.competition.run_sheets import plan_sheet, recipe_sheets, result_sheets
+    from affectbench.actions.runs.recipes import plan_recipe, run_recipe
+    from affectbench.output.run_sheets import plan_sheet, recipe_sheets, result_sheets
 
     if plan:
         steps = plan_recipe(

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
 from affectbench.cli.output import condition_option, format_option, labels_option, show, speakers_option
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 own_split_option = click.option(
@@ -30,15 +30,15 @@ def check(
     workspace: Path, /, task: str, files: tuple[str, ...], server: str | None, format: str, **options: Any
 ) -> None:
     """Tell whether prediction files are valid, without revealing a score."""
-    from affectbench.competition import checking
-    from affectbench.sheets import Sheet
+    from affectbench.actions.entries import checking
+    from affectbench.output.sheets import Sheet
 
     if server is None:
         found = checking.check(task, files, workspace=workspace, **options)
     elif options.pop("labels"):
         raise click.UsageError("--labels does not go with --server.")
     else:
-        from affectbench.competition.api.client import Client
+        from affectbench.http.client import Client
 
         found = Client(server).check(task, files, **options)
     rows = [(file, found.task, found.split, found.clips, "valid") for file in found.files]
@@ -58,8 +58,8 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
 
     Each file is one seed, and a folder stands for the tables in it.
     """
-    from affectbench.competition import checking
-    from affectbench.competition.presenting import score_sheets
+    from affectbench.actions.entries import checking
+    from affectbench.output.board_sheets import score_sheets
 
     result = checking.score(task, files, workspace=workspace, **options)
     show(format, result.as_json(), *score_sheets([result]))
@@ -100,9 +100,9 @@ def submit(
     if server is not None:
         _submit_to(server, task, files, name, format, options)
         return
-    from affectbench.competition import submitting
-    from affectbench.competition.presenting import score_sheets
-    from affectbench.sheets import printable
+    from affectbench.actions.entries import submitting
+    from affectbench.base.wording import printable
+    from affectbench.output.board_sheets import score_sheets
 
     try:
         result = submitting.submit(task, files, name, workspace=workspace, **options)
@@ -116,10 +116,10 @@ def submit(
 def _submit_to(
     server: str, task: str, files: tuple[str, ...], name: str, format: str, options: dict[str, Any]
 ) -> None:
-    from affectbench.competition.api.client import Client, Unanswered
-    from affectbench.competition.hosting.presenting import receipt_text
-    from affectbench.competition.presenting import score_sheets
-    from affectbench.sheets import printable
+    from affectbench.base.wording import printable
+    from affectbench.http.client import Client, Unanswered
+    from affectbench.output.board_sheets import score_sheets
+    from affectbench.output.challenge_sheets import receipt_text
 
     if options.pop("replace") or options.pop("condition") != CLEAN:
         raise click.UsageError("A challenge takes neither --replace nor --condition.")

@@ -15,9 +15,9 @@ from affectbench.cli.output import format_option, show, split_option
 @click.pass_obj
 def tasks(workspace: Path, task: str | None, template: bool, split: str | None, format: str) -> None:
     """List the tasks, or describe one and its submission format."""
-    from affectbench.competition import describing
-    from affectbench.competition.csv_files import csv_bytes
-    from affectbench.sheets import Sheet
+    from affectbench.actions.data import tasks as describing
+    from affectbench.output.sheets import Sheet
+    from affectbench.tables.writing import csv_bytes
 
     if task is None:
         if template:

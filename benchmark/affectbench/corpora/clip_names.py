@@ -4,12 +4,13 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from affectbench.clip_ids import ID_COLUMNS, stems
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.source import Source
-from affectbench.errors import Refused, count, some
-from affectbench.progress import log
 from affectbench.tables import Table, read_table
+from affectbench.tables.clip_ids import ID_COLUMNS, stems
 
 NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
 

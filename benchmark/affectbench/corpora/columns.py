@@ -7,13 +7,14 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array
-from affectbench.clip_ids import ID_COLUMNS
+from affectbench.base.arrays import Array
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import first_few, quoted
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.speakers import known_speakers
-from affectbench.errors import Refused, first_few, quoted
-from affectbench.progress import log
 from affectbench.tables import Table, fold
+from affectbench.tables.clip_ids import ID_COLUMNS
 
 SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "subject")
 SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")

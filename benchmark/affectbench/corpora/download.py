@@ -11,8 +11,8 @@ from pathlib import Path, PureWindowsPath
 import pooch
 import requests
 
-from affectbench.errors import Refused
-from affectbench.progress import Advance, progress
+from affectbench.base.errors import Refused
+from affectbench.base.progress import Advance, progress
 
 MAX_ARCHIVE_BYTES = 8 << 30
 """Both as downloaded and unpacked."""

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.clip_ids import AUDIO_ENDING, ID_COLUMNS, stems
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS
-from affectbench.errors import count, some
-from affectbench.progress import log
 from affectbench.tables import Table, TableSource, fold, read_table
+from affectbench.tables.clip_ids import AUDIO_ENDING, ID_COLUMNS, stems
 
 AUDIO_COLUMNS = ("audio", "audio_path", "audio_file", "path", "file_path", "wav", "wav_path")
 _FILE_COLUMNS = ("filename", "fname", "file")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from affectbench.clip_ids import AUDIO_SUFFIXES
+from affectbench.tables.clip_ids import AUDIO_SUFFIXES
 
 
 def walk(folder: Path, skip: Collection[str] = ()) -> Iterator[tuple[str, list[str]]]:

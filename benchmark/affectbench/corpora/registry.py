@@ -7,14 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.clip_ids import ID_COLUMNS, match_ids
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
 from affectbench.corpora import columns, own_table
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
-from affectbench.errors import Refused, count, some, unknown
-from affectbench.progress import log
 from affectbench.tables import TableSource, read_table
+from affectbench.tables.clip_ids import ID_COLUMNS, match_ids
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def read_labels(
 
 
 def _official(corpus: str, source: Source, speakers: TableSource | None) -> Manifest:
-    clips = import_module(f"affectbench.corpora.{corpus.replace('-', '_')}").read(source)
+    clips = import_module(f"affectbench.corpora.builtin.{corpus.replace('-', '_')}").read(source)
     return Manifest(corpus, _finished(clips, speakers), CORPORA[corpus].open, source.synthetic)
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from affectbench.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES, match_ids
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
 from affectbench.corpora.columns import missing
 from affectbench.corpora.recordings import walk
-from affectbench.errors import Refused, count, some
-from affectbench.progress import log
 from affectbench.tables import TableSource, is_table, source_name
+from affectbench.tables.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES, match_ids
 
 SYNTHETIC_MARK = "affectbench-synthetic.txt"
 """A file of this name marks everything in and below its folder as synthetic."""

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from affectbench.errors import Refused, count, some
-from affectbench.progress import log
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
 
 _GROUPS_SHOWN = 10
 _INVISIBLE = re.compile(

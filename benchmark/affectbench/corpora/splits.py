@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from affectbench.base.errors import unknown
 from affectbench.corpora.columns import split_name
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import unknown
 
 
 def clips_of(manifest: Manifest, split: str | None) -> pd.DataFrame:

@@ -12,11 +12,11 @@ import pandas as pd
 import soundfile
 from numpy.random import RandomState
 
-from affectbench.arrays import Floats, Ints
-from affectbench.corpora import hi_kia, hume_vb
-from affectbench.corpora.msp_podcast import ATTRIBUTES
+from affectbench.base.arrays import Floats, Ints
+from affectbench.base.errors import Refused, unknown
+from affectbench.corpora.builtin import hi_kia, hume_vb
+from affectbench.corpora.builtin.msp_podcast import ATTRIBUTES
 from affectbench.corpora.source import SYNTHETIC_MARK
-from affectbench.errors import Refused, unknown
 
 _TRAITS = 4
 _CLIPS_PER_SPEAKER = 8

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats32
-from affectbench.devices import is_out_of_memory
-from affectbench.features.audio import windows
-from affectbench.features.blame import FAILURES, describe
+from affectbench.base.arrays import Array, Floats32
+from affectbench.features.audio.waveforms import windows
 from affectbench.features.extractor import Extractor
+from affectbench.features.failures import FAILURES, describe
+from affectbench.parallel.devices import is_out_of_memory
 
 BATCH_SECONDS = 240
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
+from affectbench.base.specs import QUOTING
 from affectbench.features.encoders.presets import PRESETS
-from affectbench.specs import QUOTING
 
 HEAR, PRECOMPUTED = "hear", "precomputed"
 
@@ -37,17 +37,21 @@ class Precomputed:
 
 
 BUILT_IN = {
-    "egemaps": BuiltIn("eGeMAPS v02: 88 functionals", "smile:Egemaps", "opensmile"),
-    "compare": BuiltIn("ComParE 2016: 6,373 functionals", "smile:Compare", "opensmile"),
-    "logmel": BuiltIn("64 log mel energies per frame", "mel:LogMel"),
-    "mfbf0": BuiltIn("40 log mel energies, pitch, its delta and voicing per frame", "pitch:MelAndPitch"),
-    "prosody": BuiltIn("a clip's median pitch and mean energy", "prosody:Prosody"),
+    "egemaps": BuiltIn("eGeMAPS v02: 88 functionals", "extractors.open_smile:Egemaps", "opensmile"),
+    "compare": BuiltIn("ComParE 2016: 6,373 functionals", "extractors.open_smile:Compare", "opensmile"),
+    "logmel": BuiltIn("64 log mel energies per frame", "extractors.mel:LogMel"),
+    "mfbf0": BuiltIn(
+        "40 log mel energies, pitch, its delta and voicing per frame", "extractors.pitch:MelAndPitch"
+    ),
+    "prosody": BuiltIn("a clip's median pitch and mean energy", "extractors.prosody:Prosody"),
     **{
         name: BuiltIn(preset.description, "encoders.speech_encoder:SpeechEncoder", "models", preset.settings)
         for name, preset in PRESETS.items()
     },
-    "words": BuiltIn("Speech recognition, then BERT per token: words,asr=MODEL", "words:Words", "models"),
-    "bert": BuiltIn("Another name for words", "words:Words", "models"),
-    HEAR: BuiltIn("Any module with the HEAR API: hear,module=NAME", "hear:Hear", "models"),
+    "words": BuiltIn(
+        "Speech recognition, then BERT per token: words,asr=MODEL", "extractors.words:Words", "models"
+    ),
+    "bert": BuiltIn("Another name for words", "extractors.words:Words", "models"),
+    HEAR: BuiltIn("Any module with the HEAR API: hear,module=NAME", "extractors.hear:Hear", "models"),
     PRECOMPUTED: BuiltIn("Features made elsewhere: precomputed,path=FILE", "built_in:Precomputed"),
 }

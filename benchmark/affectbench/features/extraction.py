@@ -13,28 +13,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, count, some
-from affectbench.features.audio import DECODER
+from affectbench.base.arrays import Array
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log, progress
+from affectbench.base.wording import count, some
+from affectbench.features.audio.waveforms import DECODER
 from affectbench.features.batches import Fault
-from affectbench.features.blame import prints_diverted
-from affectbench.features.cache import DIGESTS, Kind, Shelf, shelf_of
-from affectbench.features.digests import digest_of
+from affectbench.features.cache.digests import digest_of
+from affectbench.features.cache.recording_keys import recording_keys
+from affectbench.features.cache.shards import Stored, new_shard
+from affectbench.features.cache.shelves import DIGESTS, Kind, Shelf, shelf_of
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
-from affectbench.features.plugin_samples import Sample, extract_if_alike
-from affectbench.features.plugin_versions import current_version
-from affectbench.features.precomputed import precomputed_identity, precomputed_source
-from affectbench.features.recording_keys import recording_keys
+from affectbench.features.failures import prints_diverted
+from affectbench.features.plugins.samples import Sample, extract_if_alike
+from affectbench.features.plugins.versions import current_version
+from affectbench.features.precomputed.matching import precomputed_identity, precomputed_source
 from affectbench.features.registry import Features
-from affectbench.features.shards import Stored, new_shard
+from affectbench.features.shard_writing import Clip, Unit, cut_into_shards, extract_unit, mean_frame
 from affectbench.features.streams import Form, Stream
-from affectbench.features.units import Clip, Unit, cut_into_shards, extract_unit, mean_frame
-from affectbench.progress import log, progress
-from affectbench.workers import WorkerDied, Workers, first_fatal
+from affectbench.parallel.workers import WorkerDied, Workers, first_fatal
 
 if TYPE_CHECKING:
-    from affectbench.features.conditions import Condition
+    from affectbench.features.distortion.conditions import Condition
 
 _FAILURES_BEFORE_GIVING_UP = 64
 _FAULTS_SHOWN = 1000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats32
+from affectbench.base.arrays import Array, Floats32
 
 
 class Extractor(ABC):

@@ -15,16 +15,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from affectbench.errors import Refused, require_extra, unknown
-from affectbench.features.audio import DECODER
-from affectbench.features.blame import blamed
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.extras import require_extra
+from affectbench.base.specs import Spec, configure, parse_joined
+from affectbench.features.audio.waveforms import DECODER
 from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED, Precomputed
-from affectbench.features.digests import digest_of, file_digest
-from affectbench.features.discovery import target_of
+from affectbench.features.cache.digests import digest_of, file_digest
 from affectbench.features.extractor import Extractor, LayeredExtractor
-from affectbench.features.plugin_files import read_plugin, reading_plugins_once
-from affectbench.features.plugin_source import PluginSource, watching_sys_path
-from affectbench.specs import Spec, configure, parse_joined
+from affectbench.features.failures import blamed
+from affectbench.features.plugins.discovery import target_of
+from affectbench.features.plugins.modules import read_plugin, reading_plugins_once
+from affectbench.features.plugins.source import PluginSource, watching_sys_path
 
 UNMEASURED = "unmeasured"
 """The version of a built-in extractor's features, and of a plugin's that were cached without being measured."""

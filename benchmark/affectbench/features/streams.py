@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from affectbench.arrays import Floats32, Ints
+from affectbench.base.arrays import Floats32, Ints
 from affectbench.features.extractor import Extractor
 
 Form = Literal["pooled", "layers", "frames", "audio"]

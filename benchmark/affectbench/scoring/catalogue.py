@@ -7,9 +7,9 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-from affectbench.declarations import read_toml
-from affectbench.errors import Refused, Unavailable, unknown
-from affectbench.progress import log
+from affectbench.base.declarations import read_toml
+from affectbench.base.errors import Refused, Unavailable, unknown
+from affectbench.base.progress import log
 from affectbench.scoring.task import Suite, Task
 
 

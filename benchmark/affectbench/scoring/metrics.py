@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array, Floats, Ints
+from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.scoring.task import Metric
 
 

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array, Floats, Ints
-from affectbench.clip_ids import ID_COLUMNS, match_ids
-from affectbench.errors import Refused, count, first_few, quoted, some, suggestion
+from affectbench.base.arrays import Array, Floats, Ints
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count, first_few, quoted, some, suggestion
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Task
 from affectbench.tables import Table, fold
+from affectbench.tables.clip_ids import ID_COLUMNS, match_ids
 
 LARGEST_VALUE = 1e100
 """Squares of larger values would overflow when summed."""

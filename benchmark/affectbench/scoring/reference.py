@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Array, Ints
+from affectbench.base.arrays import Array, Ints
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.wording import count, some
+from affectbench.corpora.builtin.hume_vb import LABELS
+from affectbench.corpora.builtin.msp_podcast import ATTRIBUTES
 from affectbench.corpora.columns import split_name
-from affectbench.corpora.hume_vb import LABELS
 from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest
-from affectbench.corpora.msp_podcast import ATTRIBUTES
-from affectbench.errors import Refused, count, some, unknown
 from affectbench.scoring.task import Task
 from affectbench.tables import fold
 

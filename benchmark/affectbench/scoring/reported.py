@@ -7,9 +7,9 @@ from statistics import fmean
 
 import numpy as np
 
-from affectbench.arrays import Ints
+from affectbench.base.arrays import Ints
+from affectbench.base.declarations import Declaration, read_declaration
 from affectbench.corpora.manifest import Manifest
-from affectbench.declarations import Declaration, read_declaration
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.scores import sd_of

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import unknown
+from affectbench.base.arrays import Array, Floats
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Metric, Task

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from affectbench.arrays import Ints
-from affectbench.errors import some
+from affectbench.base.arrays import Ints
+from affectbench.base.wording import some
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Metric
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from affectbench.arrays import Array, Floats, Ints
+from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.scoring.scores import Measurement
 
 LEVEL = 0.05

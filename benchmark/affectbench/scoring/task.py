@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from affectbench.declarations import Declaration
+from affectbench.base.declarations import Declaration
 from affectbench.tables import fold
 
 Metric = Literal["ccc", "uar", "wa"]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from affectbench.condition_keys import CLEAN
-from affectbench.errors import Refused, count, unknown
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.wording import count
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.significance import (
     FEWEST_SPEAKERS,

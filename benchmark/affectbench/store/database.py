@@ -24,7 +24,8 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
-from affectbench.errors import Refused, require_extra
+from affectbench.base.errors import Refused
+from affectbench.base.extras import require_extra
 from affectbench.store import sqlite_files
 from affectbench.store.models import Base
 from affectbench.store.sqlite_files import WAIT_SECONDS

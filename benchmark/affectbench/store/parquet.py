@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from affectbench.errors import Unavailable
+from affectbench.base.errors import Unavailable
 from affectbench.tables.buffers import arrow_file
 
 

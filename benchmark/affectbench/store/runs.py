@@ -12,11 +12,11 @@ import pyarrow as pa
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
-from affectbench.arrays import Array
-from affectbench.condition_keys import CLEAN
-from affectbench.entry_labels import entry_label
-from affectbench.errors import Refused
-from affectbench.progress import log
+from affectbench.base.arrays import Array
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.base.names import entry_label
+from affectbench.base.progress import log
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.database import Database

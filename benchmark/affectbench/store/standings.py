@@ -15,9 +15,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, and_, exists, insert, select
 from sqlalchemy.orm import Session
 
-from affectbench.arrays import Array
-from affectbench.entry_labels import entry_label
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array
+from affectbench.base.errors import Refused
+from affectbench.base.names import entry_label
 from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure, metrics_of

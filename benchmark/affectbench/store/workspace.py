@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from affectbench.base.errors import Forbidden, Refused, Unknown
+from affectbench.base.wording import some
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Forbidden, Refused, Unknown, some
 from affectbench.scoring.catalogue import Catalogue
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import Limits
 from affectbench.tables.table import Table, fold

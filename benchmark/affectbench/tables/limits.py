@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 
 MIB = 1 << 20
 MAX_COLUMNS = 16_384

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.tables.delimited import read_delimited
 from affectbench.tables.frames import read_frame, read_parquet
 from affectbench.tables.limits import FILE_LIMITS, MIB, UPLOAD_LIMITS, Limits

@@ -7,7 +7,8 @@ from itertools import dropwhile, islice, takewhile
 import numpy as np
 import pyarrow as pa
 
-from affectbench.errors import FAULTS_SHOWN, Refused, count, some
+from affectbench.base.errors import Refused
+from affectbench.base.wording import FAULTS_SHOWN, count, some
 from affectbench.tables.limits import MAX_LINES_ABOVE_HEADER, Limits
 from affectbench.tables.table import Table, fold
 

@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from affectbench.arrays import Floats, Ints
-from affectbench.errors import Refused, some
+from affectbench.base.arrays import Floats, Ints
+from affectbench.base.errors import Refused
+from affectbench.base.wording import some
 
 _CELLS_PER_THREAD = 100_000
 _NUMBER = r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"

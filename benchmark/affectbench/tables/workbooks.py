@@ -12,7 +12,8 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import range_boundaries
 
-from affectbench.errors import Refused, some
+from affectbench.base.errors import Refused
+from affectbench.base.wording import some
 from affectbench.tables.limits import MAX_WORKBOOK_GROWTH, MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
 from affectbench.tables.table import Table

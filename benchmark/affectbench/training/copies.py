@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from affectbench.arrays import Ints
-from affectbench.errors import Refused, count, some
-from affectbench.features.recordings import recording_digests
-from affectbench.progress import log
+from affectbench.base.arrays import Ints
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
+from affectbench.features.audio.sameness import recording_digests
 from affectbench.scoring.reference import Reference
 from affectbench.training.experiment import Experiment
 from affectbench.training.folds import Clips, Fold

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused
-from affectbench.features.conditions import Condition
+from affectbench.features.distortion.conditions import Condition
 from affectbench.features.registry import Features, load_features
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task

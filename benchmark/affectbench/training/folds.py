@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from affectbench.arrays import Array, Ints
+from affectbench.base.arrays import Array, Ints
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import Manifest
-from affectbench.errors import Refused, count, some
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.training.system import System
 

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats32, Ints
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array, Floats32, Ints
+from affectbench.base.errors import Refused
 from affectbench.features.streams import Form, Stream
 from affectbench.scoring.task import Task
 

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from affectbench.features.conditions import Condition
-from affectbench.features.digests import array_digest, digest_of
+from affectbench.features.cache.digests import array_digest, digest_of
+from affectbench.features.distortion.conditions import Condition
 from affectbench.training.experiment import Experiment, Fit, Learner
 from affectbench.training.folds import Clips
 from affectbench.training.inputs import Inputs

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from affectbench.arrays import Floats32, Ints
-from affectbench.condition_keys import CLEAN
+from affectbench.base.arrays import Floats32, Ints
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.progress import progress
 from affectbench.corpora.manifest import Manifest
-from affectbench.features.conditions import Condition
+from affectbench.features.distortion.conditions import Condition
 from affectbench.features.extraction import open_stream, stream_identity
 from affectbench.features.registry import Features
 from affectbench.features.streams import Form, Stream
-from affectbench.progress import progress
+from affectbench.parallel.workers import Workers, load_blas
 from affectbench.scoring.reference import Reference
 from affectbench.training.folds import Clips, Fold
 from affectbench.training.layers import Probe, best_layer, sample
-from affectbench.workers import Workers, load_blas
 
 _AS_RECORDED = Condition(CLEAN, CLEAN)
 _PROBES_AT_ONCE = 128

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats, Ints
+from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.features.streams import Stream
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips
-from affectbench.training.scaling import Scaler
+from affectbench.training.heads.scaling import Scaler
 
 MOST_CLIPS = 4000
 """Of a larger split the probe takes a sample, which bounds its time and memory."""

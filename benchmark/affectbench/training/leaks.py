@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from affectbench.arrays import Array, Floats
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array, Floats
+from affectbench.base.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.scoring.task import Task
 

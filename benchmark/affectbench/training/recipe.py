@@ -9,11 +9,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from affectbench.condition_keys import CLEAN
-from affectbench.declarations import Declaration, read_toml
-from affectbench.errors import suggestion, unknown
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.declarations import Declaration, read_toml
+from affectbench.base.errors import unknown
+from affectbench.base.specs import Spec, parse_joined, parse_spec
+from affectbench.base.wording import suggestion
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
-from affectbench.specs import Spec, parse_joined, parse_spec
 from affectbench.training.heads import head_class
 from affectbench.training.system import System
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from affectbench.arrays import Array
-from affectbench.features.conditions import Condition
+from affectbench.base.arrays import Array
+from affectbench.base.progress import log
+from affectbench.features.distortion.conditions import Condition
 from affectbench.features.registry import Features
-from affectbench.progress import log
+from affectbench.parallel.workers import Workers
 from affectbench.training.experiment import Experiment, Fit, Learner
 from affectbench.training.head import Examples
 from affectbench.training.identities import fit_identity, predictions_identity, unit_identity
@@ -18,7 +19,6 @@ from affectbench.training.inputs import Inputs
 from affectbench.training.leaks import refuse_leaks
 from affectbench.training.scheduling import duration, estimate_seconds, run_units
 from affectbench.training.units import Unit
-from affectbench.workers import Workers
 
 Place = tuple[Fit, tuple[int, ...]]
 """Which unit of an experiment: its fold and its seeds."""

@@ -17,9 +17,9 @@ from zipfile import ZipFile
 from filelock import FileLock
 from platformdirs import user_config_path
 
-from affectbench.progress import log
+from affectbench.base.atomic_files import replacing
+from affectbench.base.progress import log
 from affectbench.training.head import Model
-from affectbench.whole_files import replacing
 
 LARGEST_SHARE = 0.02
 """Of the disk's free space. Fine-tuning gives hundreds of megabytes for each fold and seed, and would fill it."""

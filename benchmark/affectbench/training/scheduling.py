@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from affectbench.errors import count
-from affectbench.progress import progress
+from affectbench.base.progress import progress
+from affectbench.base.wording import count
+from affectbench.parallel.workers import Workers, load_blas
 from affectbench.training.head import Head, Setting
 from affectbench.training.units import SECONDS_BETWEEN_REPORTS, Unit, complete
-from affectbench.workers import Workers, load_blas
 
 CLIPS_WORTH_PROCESSES = 2000
 """With fewer training clips than this in all the units, starting processes costs more than it saves."""

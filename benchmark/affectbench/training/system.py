@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from affectbench.declarations import Declaration
-from affectbench.features.conditions import MAX_TRAINING_COPIES
+from affectbench.base.declarations import Declaration
+from affectbench.base.specs import parse_joined, parse_spec
+from affectbench.features.distortion.conditions import MAX_TRAINING_COPIES
 from affectbench.scoring.task import Task
-from affectbench.specs import parse_joined, parse_spec
 
 Validation = Literal["speakers", "clips", "official", "scored"]
 

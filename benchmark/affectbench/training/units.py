@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from affectbench.arrays import Array
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array
+from affectbench.base.atomic_files import is_intact_archive, replacing
+from affectbench.base.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import Examples, Head, Model, Setting, Teacher
 from affectbench.training.saved_models import save_model, saved_model, signing_key
-from affectbench.whole_files import is_intact_archive, replacing
 
 SECONDS_BETWEEN_REPORTS = 0.5
 

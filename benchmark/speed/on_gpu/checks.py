@@ -15,16 +15,16 @@ import torch
 from materials import CLASSES, DEVICE, FULL, VALUES, examples, frames, model, speech
 from timing import recordings
 
-from affectbench.arrays import Array
-from affectbench.errors import Refused
-from affectbench.features import units
+from affectbench.base.arrays import Array
+from affectbench.base.errors import Refused
+from affectbench.features import shard_writing as units
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Form
+from affectbench.parallel.workers import Workers
 from affectbench.training.head import Examples, Setting, Teacher
 from affectbench.training.heads import load_head
-from affectbench.workers import Workers
-from tests.tiny_models import ENCODERS, edit_json
+from tests.support.tiny_models import ENCODERS, edit_json
 
 Finding = tuple[bool, str]
 Work = Callable[[str], Array]

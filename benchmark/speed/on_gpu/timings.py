@@ -14,14 +14,14 @@ from sequence import Padded
 from timing import Ratio, best_of
 from torch import Tensor, nn
 
-from affectbench.arrays import Floats32
+from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
-from affectbench.features.words import Words
+from affectbench.features.extractors.words import Words
 from affectbench.training.head import Examples, Head, Setting
-from affectbench.training.heads.finetune import Finetune
-from affectbench.training.heads.mlp import Mlp
-from affectbench.training.heads.tc_gru import TcGru
-from affectbench.training.losses import task_loss
+from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.losses import task_loss
+from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.sequence.tc_gru import TcGru
 
 Extract = Callable[[Sequence[Floats32]], object]
 

@@ -4,9 +4,9 @@ import huggingface_hub
 import pytest
 import transformers
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.features.encoders.checkpoint import find_checkpoint
-from tests.tiny_models import edit_json, edit_weights, tiny_model
+from tests.support.tiny_models import edit_json, edit_weights, tiny_model
 
 
 @pytest.fixture

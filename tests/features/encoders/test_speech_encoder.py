@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.specs import configure, parse_spec
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
-from affectbench.progress import log
-from affectbench.specs import configure, parse_spec
-from tests.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
+from tests.support.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 
 
 def noise(*lengths):

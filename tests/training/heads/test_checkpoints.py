@@ -3,7 +3,7 @@ import resource
 import pytest
 import torch
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
 
 

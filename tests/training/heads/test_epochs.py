@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.training.head import Setting
 from affectbench.training.heads.epochs import Pieces, batches_of, seeded, train_epochs
-from affectbench.training.losses import concordance_loss
+from affectbench.training.heads.losses import concordance_loss
 
 INPUTS, LABELS = torch.from_numpy(np.random.default_rng(0).standard_normal((2, 21, 3)))
 

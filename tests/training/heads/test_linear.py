@@ -4,11 +4,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from affectbench.errors import Refused
+from affectbench.base.errors import Refused
 from affectbench.training.head import Examples
 from affectbench.training.heads import load_head
 from affectbench.training.heads.linear import Linear
-from tests.training.made_up import CLASSES, VALUES, examples, stream
+from tests.support.made_up import CLASSES, VALUES, examples, stream
 
 
 def pipeline(model, train):
@@ -51,7 +51,7 @@ def test_joined_values_match_ridge_regression(targets):
 
 
 def test_a_head_that_needs_torch_suggests_linear_in_the_plain_install(monkeypatch):
-    monkeypatch.setattr("affectbench.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
     with pytest.raises(Refused, match=r"models.*--head linear"):
         load_head("mlp")
     assert load_head("linear") == Linear()

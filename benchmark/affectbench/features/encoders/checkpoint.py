@@ -7,9 +7,9 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from affectbench.errors import Refused
-from affectbench.features.digests import digest_of, file_digests
-from affectbench.progress import log
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.features.cache.digests import digest_of, file_digests
 
 _DESCRIPTIONS = ("*.json", "*.txt", "README.md")
 _WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))

@@ -8,12 +8,12 @@ from itertools import islice
 import torch
 from torch import Tensor, nn
 
-from affectbench.arrays import Floats32
-from affectbench.devices import torch_device
+from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.networks import Network, load_network
 from affectbench.features.encoders.speech_encoder import Precision
 from affectbench.features.encoders.transformer import Packed
+from affectbench.parallel.devices import torch_device
 
 _FRAMES_AT_ONCE = {"cpu": 768}
 """Enough for full speed, and few enough to stay in the processor's cache."""

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from transformers.utils import logging
 
-from affectbench.errors import Refused, count, some
+from affectbench.base.errors import Refused
+from affectbench.base.wording import count, some
 from affectbench.features.encoders.checkpoint import Checkpoint
 
 

@@ -10,8 +10,8 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectbench.arrays import Floats32
-from affectbench.errors import Refused
+from affectbench.base.arrays import Floats32
+from affectbench.base.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.convolutions import Convolutions
 from affectbench.features.encoders.kernels import accelerate

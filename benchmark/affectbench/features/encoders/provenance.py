@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from affectbench.base.progress import log
 from affectbench.features.encoders.checkpoint import Checkpoint
-from affectbench.progress import log
 
 AUDEERING = "audeering/wav2vec2-large-robust-12-ft-emotion-msp-dim"
 

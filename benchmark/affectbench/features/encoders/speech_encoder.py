@@ -6,8 +6,10 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal
 
-from affectbench.arrays import Array, Floats32
-from affectbench.errors import Refused, require_extra
+from affectbench.base.arrays import Array, Floats32
+from affectbench.base.errors import Refused
+from affectbench.base.extras import require_extra
+from affectbench.base.progress import log
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
 from affectbench.features.encoders.provenance import (
     Provenance,
@@ -16,7 +18,6 @@ from affectbench.features.encoders.provenance import (
     rates_dimensions,
 )
 from affectbench.features.extractor import LayeredExtractor
-from affectbench.progress import log
 
 if TYPE_CHECKING:
     from affectbench.features.encoders.inference import Inference

@@ -2,16 +2,17 @@
 
 from pkgutil import resolve_name
 
-from affectbench.errors import require_extra, unknown
-from affectbench.specs import configure, parse_spec
+from affectbench.base.errors import unknown
+from affectbench.base.extras import require_extra
+from affectbench.base.specs import configure, parse_spec
 from affectbench.training.head import Head
 
 _HEADS = {
     "linear": "linear:Linear",
-    "mlp": "mlp:Mlp",
-    "tc-gru": "tc_gru:TcGru",
-    "fusion": "fusion:Fusion",
-    "finetune": "finetune:Finetune",
+    "mlp": "mlp.settings:Mlp",
+    "tc-gru": "sequence.tc_gru:TcGru",
+    "fusion": "sequence.fusion:Fusion",
+    "finetune": "finetune.settings:Finetune",
 }
 
 

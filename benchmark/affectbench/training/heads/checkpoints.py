@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from affectbench.whole_files import is_intact_archive, replacing
+from affectbench.base.atomic_files import is_intact_archive, replacing
 
 
 def save_checkpoint(path: Path, state: object) -> None:

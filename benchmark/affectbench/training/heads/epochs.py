@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from affectbench.arrays import Array, Ints
-from affectbench.devices import is_out_of_memory
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array, Ints
+from affectbench.base.errors import Refused
+from affectbench.parallel.devices import is_out_of_memory
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
 from affectbench.training.head import Setting
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
-from affectbench.training.losses import to_task_scale
+from affectbench.training.heads.losses import to_task_scale
 
 Forward = Callable[[Ints], Tensor]
 """Takes positions of clips, and gives a row for each that does not depend on the other clips."""

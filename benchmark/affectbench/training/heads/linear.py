@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from affectbench.arrays import Array, Floats
-from affectbench.errors import Refused
+from affectbench.base.arrays import Array, Floats
+from affectbench.base.errors import Refused
 from affectbench.features.streams import Stream
 from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, joined
-from affectbench.training.scaling import Scaler
+from affectbench.training.heads.scaling import Scaler
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Who may see and do what: viewers, rules, parts, quotas, tokens and rounding."""

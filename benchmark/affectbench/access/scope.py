@@ -1,0 +1,206 @@
+"""One split as a viewer may see it. Every board, comparison, breakdown and download starts from a `Scope`.
+
+Of a phase, a visitor sees each team's final entry and their own entries, scored on one part.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import ColumnElement
+
+from affectbench.access.challenges import Challenge, installed
+from affectbench.access.parts import part_of, published
+from affectbench.access.rounding import rounded
+from affectbench.access.rules import Phase
+from affectbench.access.splits import CURRENT, PRIVATE, PUBLIC, WHOLE, allowed_part, allowed_split
+from affectbench.base.arrays import Array
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown
+from affectbench.corpora.manifest import Manifest
+from affectbench.scoring.predictions import predictions_table
+from affectbench.scoring.reference import Reference, reference_of
+from affectbench.scoring.scores import Measurement, Score, metric_named, summarise
+from affectbench.scoring.task import Metric, Task
+from affectbench.store.challenges import is_final, is_try_of
+from affectbench.store.entries import counted_standing
+from affectbench.store.models import EntryRow
+from affectbench.store.standings import Standing, read_values, standings
+from affectbench.store.training_data import OUTDATED, is_outdated
+from affectbench.store.workspace import Workspace
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """One split of one task, as far as the workspace's viewer may see it."""
+
+    workspace: Workspace
+    manifest: Manifest
+    reference: Reference
+    """What entries are scored on: the `whole` split, or a `part` of it."""
+    whole: Reference
+    challenge: Challenge | None = None
+    phase: Phase | None = None
+    part: str = WHOLE
+
+    @property
+    def hidden(self) -> bool:
+        """Whether the labels are kept from this viewer, who then gets rounded scores and verdicts alone."""
+        return self.workspace.visitor and self.phase is not None
+
+    @property
+    def shows_labels(self) -> bool:
+        """Whether labels of single clips may be shown."""
+        return not self.workspace.visitor or (self.manifest.open and not self.hidden)
+
+    @property
+    def shows_seeds(self) -> bool:
+        """A public score for each seed would make one try as many probes of the labels as it has files."""
+        return not (self.hidden and self.part == PUBLIC)
+
+    @property
+    def decisive(self) -> bool:
+        """Whether these scores decide a phase that has closed."""
+        if self.phase is None or self.phase.state() != "closed":
+            return False
+        return self.part == (PRIVATE if self.phase.private_share else PUBLIC)
+
+    def shown(self, result: T) -> T:
+        """A result as it may leave the library."""
+        shown: T = rounded(result) if self.hidden else result
+        return shown
+
+    def shown_runs(self, scores: list[float]) -> list[float]:
+        """An entry's scores seed by seed, or none of them."""
+        return scores if self.shows_seeds or len(scores) == 1 else []
+
+    def metric(self, typed: str | None) -> Metric:
+        return metric_named(self.reference.task, typed)
+
+    def score(self, measured: Mapping[Metric, Measurement], name: str, condition: str = CLEAN) -> Score:
+        censored = {metric: self._without_classes(each) for metric, each in measured.items()}
+        score = summarise(self.reference, censored, name, condition)
+        return self.shown(replace(score, runs=self.shown_runs(score.runs)))
+
+    def standings(self, condition: str, metric: Metric) -> list[Standing]:
+        """The entries on view: in a phase, one for each team."""
+        return self._standings(condition, metric, *[self._final] * (self.part != WHOLE))
+
+    def own_standings(self, condition: str, metric: Metric) -> list[Standing]:
+        """The entries of the viewer's team."""
+        return self._standings(condition, metric, is_try_of(self.workspace.team or ""))
+
+    def standing(self, name: str, condition: str, metric: Metric) -> Standing:
+        """One entry that can be ranked, by its name or as `team/name`. A team's name is its final entry."""
+        text = name.replace("\0", "")  # PostgreSQL refuses to look for one.
+        named = (EntryRow.name == text) | (EntryRow.owner + "/" + EntryRow.name == text)
+        found = self._standings(condition, metric, named)
+        exact = [standing for standing in found if standing.label == name]
+        if self.phase and not exact:
+            exact = self._standings(condition, metric, self._final, EntryRow.owner == text)
+        found, task, split = exact or found, self.reference.task.name, self.reference.split
+        if not found:
+            labels = [standing.label for standing in self.standings(condition, metric)]
+            raise unknown(f"{task} ({split}, {condition}) entry", name, labels)
+        if len(found) > 1:
+            raise Refused(f'several entries are named "{name}": {", ".join(s.label for s in found)}')
+        if found[0].problem:
+            raise Refused(f'"{name}" {found[0].problem}')
+        return found[0]
+
+    def require_details(self) -> None:
+        if self.hidden:
+            raise Forbidden(
+                f"the labels of {self.whole.task.name}, split {self.whole.split} are hidden, "
+                "so there is no view by clip, speaker or class"
+            )
+
+    def require_seeds(self) -> None:
+        if not self.shows_seeds:
+            raise Forbidden("public scores are not shown seed by seed, so seeds cannot be paired")
+
+    def predictions(self, standing: Standing, condition: str) -> Iterator[Array]:
+        """Each seed's predictions, in the order of the reference and its labels, read one at a time."""
+        self.require_details()
+        return (values for _, values in self._values(self.reference, standing, condition))
+
+    def prediction_tables(self, standing: Standing, condition: str) -> dict[int, pd.DataFrame]:
+        """Each seed's predictions as a submission."""
+        if self.hidden and standing.owner != self.workspace.team:
+            raise Forbidden("a team's predictions are shown to that team alone")
+        clips, order = self.whole, np.arange(len(self.whole))
+        if self.hidden and self.challenge:
+            clips, order = published(self.challenge, self.whole)
+        try:
+            runs = dict(self._values(self.whole, standing, condition))
+        except Refused:
+            if self.hidden:
+                raise _unavailable(self.whole.task, self.whole.split) from None
+            raise
+        return {seed: predictions_table(clips, values[order]) for seed, values in runs.items()}
+
+    @property
+    def _final(self) -> ColumnElement[bool]:
+        return is_final(self.whole.task.name, self.whole.split)
+
+    def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
+        return read_values(self.workspace.database, clips, standing.id, condition, standing.seeds)
+
+    def _standings(self, condition: str, metric: Metric, *filters: ColumnElement[bool]) -> list[Standing]:
+        """Each `problem` says why the entry cannot be ranked, in words that follow its name."""
+        if self.hidden:
+            filters = (self._final | is_try_of(self.workspace.team or ""), *filters)
+        found = standings(self.workspace.database, self.reference, condition, metric, *filters)
+        found = [counted_standing(self.workspace.database, each, condition) for each in found]
+        if self.hidden:
+            found = [replace(each, measurement=self._without_classes(each.measurement)) for each in found]
+        return [replace(each, problem=why) if (why := self._problem(each)) else each for each in found]
+
+    def _problem(self, standing: Standing) -> str | None:
+        task = self.whole.task
+        if is_outdated(standing.origin, task, self.manifest):
+            command = None if self.workspace.visitor else standing.origin.get("command")
+            way_out = f"Run it again: {command}" if command else "It returns when it is run again."
+            return f"is set aside on {task.name}, because {OUTDATED}. {way_out}"
+        if not standing.problem:
+            return None
+        # The stored reason names clips, by their own ids, and only those of this part.
+        why = "the task or its clips have changed since it was submitted" if self.hidden else standing.problem
+        return f"no longer covers split {self.whole.split} of {task.name}: {why}"
+
+    def _without_classes(self, measurement: Measurement) -> Measurement:
+        if self.hidden and self.whole.task.classes:
+            return replace(measurement, outputs=np.full_like(measurement.outputs, np.nan))
+        return measurement
+
+
+def scope_of(workspace: Workspace, task: Task, split: str | None, part: str | None = None) -> Scope:
+    """In a phase, a visitor gets the `CURRENT` part unless they name one, and the local user the whole split."""
+    manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
+    split = allowed_split(workspace, challenge, task, manifest, split)
+    phase = challenge.phase(task, split) if challenge else None
+    try:
+        whole = reference_of(task, manifest, split)
+    except Refused:
+        if workspace.visitor:  # The reason quotes clips and labels.
+            raise _unavailable(task, split) from None
+        raise
+    if not (challenge and phase):
+        if part not in (None, WHOLE, CURRENT):
+            raise Refused(f"split {split} of {task.name} is in no phase of a challenge, so it has no parts")
+        return Scope(workspace, manifest, whole, whole)
+    part = allowed_part(workspace, phase, part or (CURRENT if workspace.visitor else WHOLE))
+    reference = whole if part == WHOLE else part_of(challenge, whole, part)[0]
+    if not len(reference) or (workspace.visitor and reference.labels is None):
+        raise _unavailable(task, split)
+    return Scope(workspace, manifest, reference, whole, challenge, phase, part)
+
+
+def _unavailable(task: Task, split: str) -> Unavailable:
+    return Unavailable(
+        f"split {split} of {task.name} cannot be scored until the organiser corrects its labels"
+    )

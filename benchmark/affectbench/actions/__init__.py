@@ -1,0 +1,1 @@
+"""The public calls, by what a user does."""

@@ -1,0 +1,1 @@
+"""Ranking, comparing and breaking down entries."""

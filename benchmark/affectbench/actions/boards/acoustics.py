@@ -1,0 +1,55 @@
+"""How the classes sound: each clip's pitch and energy beside its label."""
+
+import numpy as np
+import pandas as pd
+
+from affectbench.access.scope import scope_of
+from affectbench.base.errors import Forbidden, Refused, unknown
+from affectbench.features.extraction import open_stream
+from affectbench.features.registry import load_features
+from affectbench.parallel.workers import Workers
+from affectbench.scoring.reference import Reference
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+
+CLIPS_PER_CLASS = 200
+"""Enough for a distribution's shape, and it bounds the work that opening a page can start."""
+
+
+def pitch_and_energy(
+    task: str, *, target: str | None = None, split: str | None = None, workspace: WorkspaceLike = None
+) -> pd.DataFrame:
+    """The columns `class`, `pitch` (Hz; missing if unvoiced) and `energy` (dB), for a fixed sample of clips.
+
+    A task without classes is cut into the low, middle and high third of `target`, by default its first.
+    """
+    workspace = open_workspace(workspace)
+    scope = scope_of(workspace, workspace.catalogue.task(task), split)
+    corpus = scope.manifest.corpus
+    if not scope.shows_labels:  # Whoever has a recording could find its pitch here, and so its label.
+        raise Forbidden(f"the labels of {corpus} may not be shown to visitors")
+    clips = scope.manifest.clips[["id", "audio"]].iloc[scope.reference.rows]
+    clips = clips.assign(label=_classes(scope.reference, target)).dropna()
+    if clips.empty:
+        raise Refused(f"{corpus} was imported without recordings, so its pitch and energy are unknown")
+    clips = clips.sample(frac=1, random_state=0).groupby("label").head(CLIPS_PER_CLASS)
+    clips = clips.sort_values(["label", "id"], ignore_index=True)
+    try:
+        stream = open_stream(load_features("prosody")[0], clips, "pooled", workspace.cache, Workers())
+    except Refused:
+        if workspace.visitor:  # The refusal names files on the server.
+            raise Refused(f"the recordings of {corpus} cannot be read") from None
+        raise
+    pitch, energy = stream.matrix().T
+    return pd.DataFrame({"class": clips["label"], "pitch": np.where(pitch, pitch, np.nan), "energy": energy})
+
+
+def _classes(reference: Reference, target: str | None) -> "pd.Categorical[str]":
+    task = reference.task
+    if task.classes:
+        return pd.Categorical.from_codes(reference.truth, pd.Index(task.classes))
+    target = target or task.targets[0]
+    if target not in task.targets:
+        raise unknown("target", target, task.targets)
+    values = reference.truth[:, task.targets.index(target)]
+    thirds = np.searchsorted(np.quantile(values, [1 / 3, 2 / 3]), values)
+    return pd.Categorical.from_codes(thirds, pd.Index([f"{n} {target}" for n in ("low", "middle", "high")]))

@@ -1,0 +1,248 @@
+"""Where a score comes from: by target, class, speaker or any fact of the clips, and the confusion matrix."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectbench.access.scope import Scope, scope_of
+from affectbench.actions.entries.browsing import entry_scope
+from affectbench.base.arrays import Array, Floats, Ints
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Forbidden, Refused, unknown
+from affectbench.scoring.metrics import tally
+from affectbench.scoring.predictions import take_clips
+from affectbench.scoring.reported import HUMAN, listener_answers
+from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
+from affectbench.scoring.task import Metric
+from affectbench.store.workspace import WorkspaceLike, open_workspace
+from affectbench.tables import fold
+
+SMALLEST_GROUP = 10
+"""A score on fewer clips would tell a visitor too much about labels that may not be shown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    task: str
+    split: str
+    by: str
+    metric: str
+    synthetic: bool
+    clips: pd.Series
+    """How many of each group's clips were scored."""
+    scores: pd.DataFrame
+    """A row for each group and a column for each entry: the mean over its runs."""
+    human: pd.Series | None = None
+    """The listeners' mean, where the corpus has them."""
+    classes_left_out: tuple[str, ...] = ()
+    """Classes that some group lacks. Their clips count in no group, so that the groups can be compared."""
+    notes: tuple[str, ...] = ()
+    """What must be shown with the figures."""
+
+    @property
+    def difference(self) -> pd.Series | None:
+        """A − B, for a pair."""
+        return self.scores.iloc[:, 0] - self.scores.iloc[:, 1] if self.scores.shape[1] == 2 else None
+
+    def as_json(self) -> dict[str, Any]:
+        extra = {"difference": self.difference, "human": self.human}
+        groups = [
+            {"group": group, "clips": int(self.clips[group]), "scores": self.scores.loc[group].to_dict()}
+            | {key: float(values[group]) for key, values in extra.items() if values is not None}
+            for group in self.scores.index
+        ]
+        plain = ("task", "split", "by", "metric", "synthetic", "classes_left_out", "notes")
+        return {**{key: getattr(self, key) for key in plain}, "groups": groups}
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    task: str
+    split: str
+    name: str
+    synthetic: bool
+    counts: pd.DataFrame
+    """Clips of each true class (rows) given each class (columns), as a mean over runs."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "classes": self.counts.index.tolist(),
+            "counts": self.counts.to_numpy().tolist(),
+        }
+
+
+def breakdown(
+    task: str,
+    *entries: str,
+    by: str = "target",
+    split: str | None = None,
+    metric: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> Breakdown:
+    """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest.
+
+    Groups are scored on the classes that all of them have. Where they share too few, the result holds their
+    accuracy on all clips. Its `notes` say so in either case.
+    """
+    scope, key = _scope(workspace, task, split, condition)
+    if fold(by) in ("target", "class"):
+        return _by_output(scope, entries, scope.metric(metric), key)
+    return _by_group(scope, entries, by, scope.metric(metric), key)
+
+
+def _by_output(scope: Scope, entries: Sequence[str], metric: Metric, condition: str) -> Breakdown:
+    reference, task, truth = scope.reference, scope.reference.task, scope.reference.truth
+    by, shown = ("class", "recall") if task.classes else ("target", "ccc")
+    sizes = np.bincount(truth, minlength=len(task.classes)) if task.classes else len(reference)
+    clips = pd.Series(sizes, index=list(task.outputs))
+    kept = (clips >= _smallest_group(scope)).to_numpy()
+    columns = {name: scope.standing(name, condition, metric).measurement.outputs for name in entries}
+    table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
+    human = None
+    if (listeners := _listeners(scope, condition)) is not None:
+        recalls = [
+            tally(truth, answers, classes=len(task.classes)).total().outputs() for answers in listeners
+        ]
+        human = pd.Series(np.mean(recalls, axis=0), clips.index)[kept]
+    return Breakdown(task.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human)
+
+
+def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: Metric, condition: str) -> Breakdown:
+    reference, smallest = scope.reference, _smallest_group(scope)
+    by, facts = _facts(scope, by)
+    basis = Basis(_in_large_groups(facts, np.arange(len(facts)), smallest), metric)
+    if reference.task.classes:
+        basis = on_shared_classes(basis, reference, facts, by, hide_labels=not scope.shows_labels)
+    rows = _in_large_groups(facts, basis.rows, smallest)
+    groups, names = pd.factorize(facts.iloc[rows], sort=True)
+    truth = take_clips(reference.truth, rows)
+
+    def scores(runs: Iterable[Array]) -> Floats:
+        if not len(rows):
+            return np.empty(0)
+        each = [tally(truth, take_clips(values, rows), groups).score(basis.metric) for values in runs]
+        return np.asarray(np.mean(each, axis=0))
+
+    columns = {name: scores(_runs(scope, name, condition)) for name in entries}
+    listeners = _listeners(scope, condition)
+    return Breakdown(
+        task=reference.task.name,
+        split=reference.split,
+        by=by,
+        metric=basis.metric,
+        synthetic=reference.synthetic,
+        clips=pd.Series(np.bincount(groups), index=names),
+        scores=pd.DataFrame(columns, index=names).rename_axis(by),
+        human=None if listeners is None else pd.Series(scores(listeners), names),
+        classes_left_out=basis.classes_left_out,
+        notes=basis.notes,
+    )
+
+
+def _smallest_group(scope: Scope) -> int:
+    return 1 if scope.shows_labels else SMALLEST_GROUP
+
+
+def _in_large_groups(facts: pd.Series, rows: Ints, smallest: int) -> Ints:
+    """Those of `rows` whose group has at least `smallest` of them."""
+    groups = pd.factorize(facts.iloc[rows])[0]
+    return rows[np.bincount(groups)[groups] >= smallest]
+
+
+def _listeners(scope: Scope, condition: str) -> Ints | None:
+    return listener_answers(scope.reference, scope.manifest) if condition == CLEAN else None
+
+
+def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> list[str]:
+    """The values of `by` that suit this task."""
+    workspace = open_workspace(workspace)
+    if (scope := scope_of(workspace, workspace.catalogue.task(task), split)).hidden:
+        return []
+    return _suitable(scope)
+
+
+def _suitable(scope: Scope) -> list[str]:
+    clips = scope.manifest.clips.iloc[scope.reference.rows]
+    facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
+    hidden = ("id", "audio", "split", *scope.reference.task.targets)
+    facts = [name for name in facts if name not in hidden and not name.startswith(("listener_", "fold_"))]
+    return ["class" if scope.reference.task.classes else "target", *facts]
+
+
+def confusion(
+    task: str,
+    entry: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> Confusion:
+    """An entry's confusion matrix. For a corpus with listeners, `entry` may be "human listeners"."""
+    scope, key = _scope(workspace, task, split, condition)
+    reference, classes = scope.reference, list(scope.reference.task.classes)
+    if not classes:
+        raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
+    listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
+    runs = np.array(list(_runs(scope, entry, key)) if listeners is None else listeners)
+    counts = np.zeros(
+        (len(classes), len(classes) + 1)
+    )  # A listener's "unknown", -1, lands in the last column.
+    np.add.at(counts, (reference.truth, runs), 1)
+    table = pd.DataFrame(counts / len(runs), index=classes, columns=[*classes, "unknown"])
+    table = table if counts[:, -1].any() else table.iloc[:, :-1]
+    return Confusion(reference.task.name, reference.split, entry, reference.synthetic, table)
+
+
+def clip_results(
+    task: str,
+    entry: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    workspace: WorkspaceLike = None,
+) -> pd.DataFrame:
+    """The columns `id`, `target`, `truth` and `prediction`, for the entry's first run."""
+    scope, key = _scope(workspace, task, split, condition)
+    if not scope.shows_labels:
+        raise Forbidden(f"the labels of {scope.manifest.corpus} may not be shown to visitors")
+    reference, declared = scope.reference, scope.reference.task
+    values = {"truth": reference.truth, "prediction": next(_runs(scope, entry, key))}
+    names = pd.Index(declared.classes)
+    cells = {column: names.take(v) if declared.classes else v.ravel() for column, v in values.items()}
+    ids = reference.ids.repeat(len(declared.targets))
+    targets = pd.Index(declared.targets).take(np.tile(np.arange(len(declared.targets)), len(reference)))
+    return pd.DataFrame({"id": ids, "target": targets, **cells})
+
+
+def _scope(where: WorkspaceLike, task: str, split: str | None, condition: str) -> tuple[Scope, str]:
+    scope, key = entry_scope(where, task, split, condition)
+    scope.require_details()
+    return scope, key
+
+
+def _runs(scope: Scope, name: str, condition: str) -> Iterator[Array]:
+    return scope.predictions(scope.standing(name, condition, scope.metric(None)), condition)
+
+
+def _columns(scope: Scope) -> list[str]:
+    """Grouping by a label, of this task or another, would show labels."""
+    columns = [str(name) for name in scope.manifest.clips.columns]
+    if scope.shows_labels:
+        return [name for name in columns if name != "audio" or not scope.workspace.visitor]
+    return [name for name in columns if name in ("speaker", "gender", "country")]
+
+
+def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
+    columns = {fold(name): name for name in _columns(scope)}
+    if scope.reference.task.leaves_speakers_out:
+        columns.setdefault("fold", "speaker")
+    if fold(by) not in columns:
+        raise unknown("breakdown", by, _suitable(scope))
+    column = columns[fold(by)]
+    facts = scope.manifest.clips[column].iloc[scope.reference.rows]
+    return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna(UNKNOWN)

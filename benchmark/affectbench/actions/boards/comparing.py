@@ -1,0 +1,97 @@
+"""Comparing two stored entries, or two sets of prediction files."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from affectbench.actions.entries.checking import Predictions, manifest_for, read_submission
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.scoring.scores import measure, metric_named, signature
+from affectbench.scoring.significance import Evidence
+from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+from affectbench.tables import TableSource
+
+
+def compare(
+    task: str,
+    a: Predictions,
+    b: Predictions,
+    *,
+    labels: TableSource | None = None,
+    speakers: TableSource | None = None,
+    split: str | None = None,
+    metric: str | None = None,
+    method: str = DEFAULT_METHOD,
+    condition: str = CLEAN,
+    part: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> Comparison:
+    """Is A better than B? Both are names of entries, or both are predictions, which are not stored.
+
+    Predictions are a file, a folder of seeds, a DataFrame or a list of those. With `labels` nothing needs
+    importing.
+    """
+    workspace = open_workspace(workspace)
+    if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
+        try:
+            return _entries(workspace, task, a, b, split, metric, method, condition, part)
+        except Refused as refusal:
+            paths = [] if workspace.visitor else [side for side in (a, b) if _is_path(side)]
+            if len(paths) == 1:
+                refusal.add_note(
+                    f"A and B are two entries or else two files, and there is no file {b if a in paths else a}."
+                )
+            if len(paths) < 2:
+                raise
+    if workspace.visitor:
+        raise Refused("visitors can compare only the entries on a board")
+    if part is not None:
+        raise Refused("--part is for the stored entries of a challenge, and not for files")
+    if condition != CLEAN:
+        raise Refused("--condition is for stored entries. Files are compared as they are.")
+    found = workspace.catalogue.task(task)
+    manifest = manifest_for(workspace, found, labels, speakers)
+    ranking, sides = metric_named(found, metric), []
+    for letter, predictions in (("A", a), ("B", b)):
+        given = read_submission(workspace, found, manifest, predictions, split)
+        reference, split = given.reference, given.reference.split
+        measured = measure(reference, (run.values for run in given.runs.values()))[ranking]
+        name = str(predictions) if isinstance(predictions, str | Path) else letter
+        by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
+        sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))
+    signed = signature(reference, ranking)
+    return judge(found.name, ranking, bounds_of([ranking]), signed, reference, sides[0], sides[1], method)
+
+
+def _is_path(text: str) -> bool:
+    return os.path.exists(text)  # noqa: PTH110  Unlike Path.exists, it takes a name too long for a file.
+
+
+def _entries(
+    workspace: Workspace,
+    task: str,
+    a: str,
+    b: str,
+    split: str | None,
+    metric: str | None,
+    method: str,
+    condition: str,
+    part: str | None,
+) -> Comparison:
+    # Imported late, because comparing files should not wait for SQLAlchemy.
+    from affectbench.actions.boards.competitors import contest_of
+
+    contest, sides = contest_of(workspace, task, split, metric, condition, part), []
+    scope = contest.scopes[0]
+    if method == "seeds":
+        scope.require_seeds()
+    for entry in map(contest.contestant, (a, b)):
+        by_seed = dict(zip(entry.seeds, scope.shown(entry.run_scores), strict=True))
+        sides.append(Side(entry.standings[0].label, entry.tested, by_seed, entry.run_marks))
+    name, reference = contest.subject.name, scope.reference
+    found = judge(
+        name, contest.metric, contest.bounds, contest.signature, reference, sides[0], sides[1], method
+    )
+    return scope.shown(replace(found, condition=contest.condition))

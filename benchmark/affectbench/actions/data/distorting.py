@@ -1,0 +1,106 @@
+"""Writing a corpus under one condition as WAV files, for systems outside the benchmark."""
+
+import io
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+import soundfile
+
+from affectbench.base.atomic_files import replacing
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.progress import progress
+from affectbench.base.wording import count, some
+from affectbench.corpora.splits import clips_of
+from affectbench.features.audio.waveforms import read_audio
+from affectbench.features.cache.digests import file_digest
+from affectbench.features.distortion.conditions import DISTORTIONS, Condition, conditions
+from affectbench.features.distortion.synthesis import RATE
+from affectbench.parallel.workers import Workers
+from affectbench.store.workspace import WorkspaceLike, open_local
+from affectbench.tables.clip_ids import AUDIO_ENDING
+
+_CLIPS_PER_UNIT = 64
+
+
+@dataclass(frozen=True)
+class Distorted:
+    corpus: str
+    condition: str
+    """The full key, for `submit`."""
+    folder: Path
+    clips: int
+    synthetic: bool
+
+
+def distort_corpus(
+    corpus: str,
+    condition: str,
+    out: Path | str,
+    *,
+    split: str | None = None,
+    noises: Path | None = None,
+    rooms: Path | None = None,
+    workspace: WorkspaceLike = None,
+) -> Distorted:
+    """Write each clip, or each of one split, exactly as `run` hears it. No file is ever overwritten."""
+    workspace, out = open_local(workspace, "write audio"), Path(out).expanduser()
+    if condition.strip().lower() not in DISTORTIONS:
+        raise unknown("distortion", condition, DISTORTIONS)
+    manifest = workspace.manifest(corpus.strip().lower())
+    clips = clips_of(manifest, split)
+    if len(silent := clips["id"][clips["audio"].isna()]):
+        raise Refused(
+            f"{manifest.corpus} has no audio for {count(len(silent), 'clip')}: {some(silent.tolist())}"
+        )
+    [chosen] = conditions(condition, noises, rooms)
+
+    jobs = list(zip(clips["audio"].tolist(), _targets(clips["id"], out), strict=True))
+    present = {target for _, target in jobs if target.exists()}
+    with progress(f"Writing {count(len(jobs), 'clip')} under {chosen.name}", len(jobs)) as advance:
+        # Files already there are checked first, so that a folder never mixes two conditions.
+        for step, exists in ((_compare, True), (_write, False)):
+            due = [job for job in jobs if (job[1] in present) == exists]
+            units = [due[start : start + _CLIPS_PER_UNIT] for start in range(0, len(due), _CLIPS_PER_UNIT)]
+            for done in Workers().map(partial(step, chosen), units, threads=True):
+                advance(done)
+    return Distorted(manifest.corpus, chosen.key, out, len(jobs), manifest.synthetic)
+
+
+def _targets(ids: pd.Series, out: Path) -> list[Path]:
+    """Each file's name is a spelling of its clip's id."""
+    names = ids.str.replace(rf"^\[(\d+)\]$|{AUDIO_ENDING}", r"\1", regex=True)
+    paths = [PureWindowsPath(f"{name}.wav") for name in names.tolist()]
+    unfit = (
+        pd.Series([bool(path.anchor) or ".." in path.parts for path in paths]) | pd.Series(paths).duplicated()
+    )
+    if unfit.any():
+        raise Refused(
+            f"these ids cannot name a file of their own in {out}: {some(ids.array[unfit].tolist())}"
+        )
+    return [out.joinpath(*path.parts) for path in paths]
+
+
+def _wav(condition: Condition, source: str) -> bytes:
+    waveform = condition.apply(read_audio(source, RATE), RATE, file_digest(source).hex())
+    content = io.BytesIO()
+    soundfile.write(content, waveform, RATE, "PCM_24", format="WAV")
+    return content.getvalue()
+
+
+def _compare(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
+    for source, target in jobs:
+        if target.read_bytes() != _wav(condition, source):
+            raise Refused(
+                f"{target} exists, and is not this clip under {condition.key}. Choose an empty folder."
+            )
+    return len(jobs)
+
+
+def _write(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
+    for source, target in jobs:
+        content = _wav(condition, source)
+        with replacing(target) as file:
+            file.write(content)
+    return len(jobs)

@@ -1,0 +1,148 @@
+"""Importing, fetching and listing corpora."""
+
+import dataclasses
+from pathlib import Path
+
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from affectbench.actions.data.manifests import store_manifest
+from affectbench.actions.data.starter_task import likely_labels, offer_task
+from affectbench.base.atomic_files import filling
+from affectbench.base.errors import Refused, unknown
+from affectbench.base.progress import log
+from affectbench.base.wording import count
+from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.registry import CORPORA, read_corpus, read_own_table
+from affectbench.corpora.report import ImportReport, report_on, shared_speakers
+from affectbench.scoring.task import Name
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
+from affectbench.tables import TableSource, fold, source_name
+
+_SPEAKERS_SHOWN = 10
+
+
+def import_corpus(
+    corpus: str,
+    path: Path | str,
+    *,
+    speakers: TableSource | None = None,
+    replace: bool = False,
+    workspace: WorkspaceLike = None,
+) -> ImportReport:
+    """Import a known corpus from its folder, with whichever parts that has. The audio stays where it is.
+
+    `speakers` is a table of clip and speaker. `replace` allows an import that changes the clips or
+    splits, or that loses labels or audio paths.
+    """
+    workspace = _local(workspace)
+    manifest = read_corpus(corpus.strip().lower(), path, speakers)
+    if not manifest.synthetic:
+        log.info("%s is licensed %s.", CORPORA[manifest.corpus].title, CORPORA[manifest.corpus].licence)
+    return _stored(manifest, replace, workspace)
+
+
+def import_table(
+    file: TableSource,
+    name: str,
+    *,
+    speakers: TableSource | None = None,
+    audio: Path | str | None = None,
+    open: bool = False,
+    replace: bool = False,
+    workspace: WorkspaceLike = None,
+) -> ImportReport:
+    """Import a table of clips, audio paths, speakers, splits and labels as the corpus `name`.
+
+    Relative paths start from `audio`, or else the table's folder. `open` lets visitors see per-clip labels.
+    """
+    workspace, name = _local(workspace), name.strip().lower()
+    if name in CORPORA:
+        raise Refused(
+            f'"{name}" is the name of a built-in corpus. Choose another, or use "data import {name}".'
+        )
+    try:
+        TypeAdapter(Name).validate_python(name)
+    except ValidationError:
+        raise Refused(f'"{name}" cannot name a corpus. Use up to 64 of a-z, 0-9, ".", "_" and "-".') from None
+    manifest = read_own_table(name, file, speakers, audio=None if audio is None else Path(audio), open=open)
+    if shared := shared_speakers(manifest.clips):
+        raise Refused(
+            f"{source_name(file)} has {count(len(shared), 'speaker')} on both sides of a split, which would "
+            "inflate every score. Give each speaker one split, or drop that column to leave each out in turn.",
+            [f"speaker {who}: {', '.join(splits)}" for who, splits in shared.items()][:_SPEAKERS_SHOWN],
+        )
+    report = _stored(manifest, replace, workspace)
+    return dataclasses.replace(report, next_step=offer_task(manifest, workspace))
+
+
+def fetch_corpus(
+    corpus: str, *, url: str | None = None, replace: bool = False, workspace: WorkspaceLike = None
+) -> ImportReport:
+    """Download an open corpus into the workspace, once, and import it. `url` is a mirror of its .tar.gz."""
+    from affectbench.corpora.download import download, unpack
+
+    workspace, corpus = _local(workspace), corpus.strip().lower()
+    if corpus not in CORPORA:
+        raise unknown("corpus", corpus, CORPORA)
+    known = CORPORA[corpus]
+    if not (url := url or known.url):
+        raise Refused(
+            f"{known.title} has no known download address (licence: {known.licence}). "
+            f"Get it from its owners, then run: affectbench data import {corpus} FOLDER"
+        )
+    folder = workspace.path / "corpora" / corpus
+    if folder.exists():
+        log.info("Using the earlier download. To download again, delete %s", folder)
+    else:
+        with filling(folder.parent) as scratch:
+            (unpacked := scratch / corpus).mkdir()
+            unpack(download(url, scratch), unpacked, url)
+            try:
+                read_corpus(corpus, unpacked)
+            except Refused as refusal:
+                raise Refused(
+                    f"{url} is not {known.title}", [str(refusal).replace(str(unpacked), "it")]
+                ) from None
+            unpacked.rename(folder)
+    return import_corpus(corpus, folder, replace=replace, workspace=workspace)
+
+
+def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
+    """The built-in corpora and the imported ones, a row each. One that is not imported has no clips."""
+    workspace = open_workspace(workspace)
+    imported, tasks = workspace.corpora(), workspace.catalogue.tasks.values()
+    rows = []
+    for name in dict.fromkeys([*CORPORA, *imported]):
+        known, manifest = CORPORA.get(name), workspace.manifest(name) if name in imported else None
+        rows.append(
+            {
+                "corpus": name,
+                "clips": len(manifest.clips) if manifest else 0,
+                "audio": manifest.clips["audio"].count() if manifest else 0,
+                "speakers": manifest.clips["speaker"].nunique() if manifest else 0,
+                "open": manifest.open if manifest else CORPORA[name].open,
+                "synthetic": bool(manifest and manifest.synthetic),
+                "fetchable": bool(known and known.url),
+                "licence": known.licence if known else "",
+                "tasks": [task.name for task in tasks if task.corpus == name],
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _local(where: WorkspaceLike) -> Workspace:
+    return open_local(where, "import a corpus")
+
+
+def _stored(manifest: Manifest, replace: bool, workspace: Workspace) -> ImportReport:
+    tasks = [task for task in workspace.catalogue.tasks.values() if task.corpus == manifest.corpus]
+    targets = {fold(target) for task in tasks for target in task.targets}
+    labels = (
+        [name for name in manifest.clips if fold(str(name)) in targets]
+        if tasks
+        else likely_labels(manifest.clips)
+    )
+    report = report_on(manifest, list(map(str, labels)))
+    store_manifest(manifest, replace=replace, workspace=workspace)
+    return report

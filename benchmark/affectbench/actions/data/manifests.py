@@ -1,0 +1,110 @@
+"""Putting a manifest into the workspace without losing what the last one had."""
+
+from contextlib import suppress
+
+from sqlalchemy import delete, select
+
+from affectbench.access.audit import record
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import count, some
+from affectbench.corpora.manifest import Manifest
+from affectbench.scoring.reference import reference_of, splits_of
+from affectbench.scoring.task import Task
+from affectbench.store.manifests import load_manifest, save_manifest
+from affectbench.store.models import EntryRow, RunRow, ScoreRow
+from affectbench.store.parquet import Damaged
+from affectbench.store.standings import reference_key, standings
+from affectbench.store.training_data import is_outdated, record_training_data
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
+
+
+def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:
+    """Store a corpus and score its entries again. Corrections and additions to known clips need no `replace`."""
+    workspace = open_workspace(workspace)
+    tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
+    with workspace.database.write() as session:
+        try:
+            stored = load_manifest(session, manifest.corpus)
+        except Damaged:
+            if not replace:
+                raise
+            stored = None
+        if (
+            stored
+            and not replace
+            and (losses := _losses(stored, manifest) or _broken(tasks, stored, manifest))
+        ):
+            raise Refused(
+                f"this import differs from the {manifest.corpus} in the workspace. "
+                "Pass --replace to import it anyway; no entry is deleted.",
+                losses,
+            )
+        record_training_data(session, workspace.catalogue.tasks)
+        save_manifest(session, manifest)
+        record(
+            session, workspace, "corpus imported", f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}"
+        )
+    if stored:
+        _score_again(workspace, tasks, manifest)
+
+
+def _losses(stored: Manifest, fresh: Manifest) -> list[str]:
+    old, new = stored.clips.set_index("id"), fresh.clips.set_index("id")
+    shared = old.index.intersection(new.index)
+    changes = {"remove": old.index.difference(new.index), "add": new.index.difference(old.index)}
+    old, new = old.loc[shared], new.loc[shared]
+    changes["change the split of"] = shared[old["split"].fillna("") != new["split"].fillna("")]
+    lost = old.notna() & new.reindex(columns=old.columns).isna()
+    if columns := ["audio path" if name == "audio" else name for name in old.columns[lost.any()]]:
+        changes[f"lose the {some(columns)} of"] = shared[lost.any(axis=1)]
+    problems = [
+        f"it would {change} {count(len(ids), 'clip')}: {some(ids.tolist(), 3)}"
+        for change, ids in changes.items()
+        if len(ids)
+    ]
+    return problems + ["one is synthetic and the other is not"] * (stored.synthetic != fresh.synthetic)
+
+
+def _broken(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> list[str]:
+    """Why splits that can be scored now could not be afterwards."""
+    problems, boards = [], [(task, split) for task in tasks.values() for split in splits_of(task, stored)]
+    for task, split in boards:
+        try:
+            reference_of(task, fresh, split)
+        except Refused as refusal:
+            with suppress(Refused):
+                if reference_of(task, stored, split).labels is not None:
+                    problems.append(f"{task.name} could no longer be scored: {refusal.message}")
+    return problems
+
+
+def _score_again(workspace: Workspace, tasks: dict[str, Task], manifest: Manifest) -> None:
+    boards = (
+        select(EntryRow.task, EntryRow.split, RunRow.condition).join(RunRow).where(EntryRow.task.in_(tasks))
+    )
+    with workspace.database.read() as session:
+        found = session.execute(boards.where(~EntryRow.withdrawn).distinct()).all()
+    for name, split, condition in found:
+        task = tasks[name]
+        try:
+            if split not in splits_of(task, manifest):
+                raise Refused("the corpus no longer has that split")
+            reference = reference_of(task, manifest, split)
+        except Refused as refusal:
+            log.warning("the entries of %s, split %s, are kept but not scored: %s", name, split, refusal)
+            continue
+        entries = select(EntryRow.id).where(EntryRow.task == name, EntryRow.split == split)
+        with workspace.database.write() as session:
+            stale = ScoreRow.reference != reference_key(reference)
+            session.execute(delete(ScoreRow).where(ScoreRow.entry_id.in_(entries), stale))
+        scored = standings(workspace.database, reference, condition, task.metrics[0])
+        outdated = [standing for standing in scored if is_outdated(standing.origin, task, manifest)]
+        if uncovered := [each.label for each in scored if each.problem and each not in outdated]:
+            log.warning("kept, but no longer covering %s, split %s: %s", name, split, some(uncovered))
+        if outdated and condition == CLEAN:
+            log.warning(
+                "set aside on %s, split %s, until they are run again on the new folds, speakers and labels: %s",
+                *(name, split, some([standing.label for standing in outdated])),
+            )

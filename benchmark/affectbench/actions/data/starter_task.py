@@ -1,0 +1,75 @@
+"""A first task for a user's own corpus, so that it can be run at once."""
+
+import math
+
+import pandas as pd
+import tomli_w
+
+from affectbench.base.atomic_files import replacing
+from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
+from affectbench.store.workspace import Workspace
+from affectbench.tables import fold
+
+_MOST_CLASSES = 100
+_CLASS_COLUMNS = frozenset({"emotion", "label", "class", "category"})
+_FACTS = frozenset(
+    {"gender", "sex", "age", "country", "language", "accent", "duration", "session", "take", "index"}
+    | {"sentence", "text", "transcript", "transcription", "note", "notes", "comment", "comments"}
+)
+
+
+def likely_labels(clips: pd.DataFrame) -> list[str]:
+    """The columns that are not named like a fact about the clip."""
+    return [name for name in clips.columns if name not in CORE_COLUMNS and fold(name) not in _FACTS]
+
+
+def offer_task(manifest: Manifest, workspace: Workspace) -> tuple[str, ...]:
+    """Write a task where the corpus has none and its labels leave no doubt. Returns what to do next."""
+    name, clips = manifest.corpus, manifest.clips
+    if tasks := [task.name for task in workspace.catalogue.tasks.values() if task.corpus == name]:
+        return (f"Tasks on {name}: {', '.join(tasks)}",)
+    named = [label for label in likely_labels(clips) if _has_classes(clips[label], label)]
+    rated = [label for label in likely_labels(clips) if label not in named and _has_ratings(clips[label])]
+    if not named and not rated:
+        return (f"No column of {name} looks like a label, so no task was written.",)
+
+    chosen = [label for label in named if fold(label) in _CLASS_COLUMNS] or named
+    text = _task_text(manifest, chosen[:1] or rated, classes=bool(chosen))
+    plain = len(chosen) == 1 and (not rated or fold(chosen[0]) in _CLASS_COLUMNS) if named else True
+    path = workspace.path / "tasks" / f"{name}.toml"
+    if not plain or path.exists() or name in workspace.catalogue.everything:
+        advice = f"Choose the labels, and save a task like this under a new name in {path.parent}:"
+        return (advice, "", *text.splitlines())
+    with replacing(path) as file:
+        file.write(text.encode())
+    del workspace.__dict__["catalogue"]  # It has listed the folder already.
+    command = f"run {name} --features logmel" if clips["audio"].notna().all() else f"tasks {name}"
+    return (f"Wrote the task {path}. Look it over, then:", f"  affectbench {command}")
+
+
+def _has_classes(values: pd.Series, name: str) -> bool:
+    codes = values.dtype != "str" and fold(name) in _CLASS_COLUMNS and (values.dropna() % 1 == 0).all()
+    return bool(values.dtype == "str" or codes) and 2 <= values.nunique() <= min(
+        _MOST_CLASSES, len(values) - 1
+    )
+
+
+def _has_ratings(values: pd.Series) -> bool:
+    return values.dtype != "str" and values.min() < values.max()
+
+
+def _task_text(manifest: Manifest, targets: list[str], *, classes: bool) -> str:
+    clips = manifest.clips
+    values = clips[targets]
+    keys: dict[str, object] = {"corpus": manifest.corpus, "version": 1, "targets": targets}
+    if classes:
+        names = sorted(values.iloc[:, 0].dropna().unique())
+        keys["classes"] = [name if isinstance(name, str) else str(int(name)) for name in names]
+        keys["metrics"] = ["uar", "wa"]
+    else:
+        keys["range"] = [math.floor(values.min().min()), math.ceil(values.max().max())]
+        keys["metrics"] = ["ccc"]
+    speakers = clips["speaker"]
+    by_speaker = (clips["split"] == WHOLE_CORPUS).all() and speakers.notna().all() and speakers.nunique() > 1
+    keys |= {"protocol": "leave-one-speaker-out" if by_speaker else "splits", "head": "linear"}
+    return tomli_w.dumps(keys)

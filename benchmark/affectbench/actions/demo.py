@@ -1,0 +1,50 @@
+"""A workspace to look at: real EmoDB results, and synthetic miniatures of the three papers' corpora."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from affectbench.actions.data.importing import import_corpus
+from affectbench.actions.entries.exporting import bundled_entries, sync_entries
+from affectbench.actions.runs.running import run
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.corpora.synthetic import write_miniature
+from affectbench.store.workspace import Workspace, open_workspace
+
+REAL_TASK = "emodb-loso"
+SYNTHETIC_TASKS = {
+    "hume-vb": ("avb-high", "avb-two", "avb-culture", "avb-type"),
+    "msp-podcast": ("msp-dimensional",),
+    "hi-kia": ("hikia-loso",),
+}
+_FEATURES = ("logmel", "mfbf0")
+_MINIATURES = "synthetic-corpora"
+
+
+def build_demo(folder: Path | str = "demo-workspace") -> Workspace:
+    """Fill a new folder, or bring an earlier demo up to date. It needs no extra and no network."""
+    workspace = open_workspace(folder)
+    miniatures = workspace.path / _MINIATURES
+    if os.environ.get("AFFECTBENCH_DATABASE_URL"):
+        raise Refused("the demo keeps a database of its own. Unset AFFECTBENCH_DATABASE_URL to run it.")
+    if workspace.has_database and not miniatures.is_dir():
+        raise Refused(f"{workspace.path} is a workspace in use, and the demo needs one of its own")
+    miniatures.mkdir(parents=True, exist_ok=True)
+    imported = workspace.corpora()
+    if "emodb" not in imported:
+        import_corpus("emodb", str(files("affectbench.tasks") / "emodb-clips.txt"), workspace=workspace)
+    for result in sync_entries(bundled_entries(), workspace=workspace):
+        if result.outcome == "refused":
+            log.warning("%s", result.reason)
+    tasks: list[str] = []
+    for corpus, names in SYNTHETIC_TASKS.items():
+        # A real corpus that the user has since imported here is left alone.
+        if corpus not in imported or workspace.manifest(corpus).synthetic:
+            import_corpus(
+                corpus, write_miniature(corpus, miniatures / corpus), replace=True, workspace=workspace
+            )
+            tasks += names
+    for features in _FEATURES if tasks else ():
+        run(tasks, features, "linear", replace=True, workspace=workspace)
+    return workspace

@@ -1,0 +1,1 @@
+"""Checking, scoring, storing, browsing and exporting predictions."""

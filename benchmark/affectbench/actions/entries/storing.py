@@ -1,0 +1,178 @@
+"""The one way from checked runs to a stored entry, for files, teams, entry folders and heads alike."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy.orm import Session
+
+from affectbench.actions.entries.checking import counted_runs
+from affectbench.actions.entries.displacing import (
+    displace_conditions,
+    displace_entry,
+    note_source,
+    where_kept,
+)
+from affectbench.base.arrays import Array, Ints
+from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.base.errors import Refused
+from affectbench.base.names import valid_name
+from affectbench.scoring.predictions import Run, take_clips
+from affectbench.scoring.reference import Reference
+from affectbench.scoring.scores import Measurement, measure
+from affectbench.scoring.task import Metric
+from affectbench.store.entries import add_entry, find_entry, move_try
+from affectbench.store.models import EntryRow
+from affectbench.store.origin import Origin, changed_details
+from affectbench.store.runs import PackedRun, mend_runs, pack, run_digests, save_runs
+from affectbench.store.standings import save_scores
+
+Outcome = Literal["stored", "replaced", "updated", "unchanged"]
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """An entry that is scored and packed, so that writing it holds the database only briefly."""
+
+    reference: Reference
+    name: str
+    owner: str
+    origin: Origin
+    runs: dict[str, dict[int, PackedRun]]
+    """By condition and seed."""
+    measured: dict[Reference, dict[str, dict[Metric, Measurement]]]
+    """On the reference or on each of its parts, by condition."""
+
+    def namesake(self, session: Session) -> EntryRow | None:
+        """The stored entry that has its name."""
+        return find_entry(session, self.reference.task.name, self.reference.split, self.name, self.owner)
+
+    def repeats(self, condition: str, digests: Mapping[int, str]) -> bool:
+        """Whether a condition's runs are these stored ones, under whichever seeds."""
+        ours, stored = sorted(run.digest for run in self.runs[condition].values()), sorted(digests.values())
+        # Version 0.1.0 stored each of several identical runs.
+        return ours == stored or (len(ours) == 1 and set(ours) == set(stored))
+
+
+@dataclass(frozen=True)
+class Written:
+    """What storing an entry did."""
+
+    entry_id: int
+    outcome: Outcome
+    """`updated` if the predictions were there already, and something else about the entry changed."""
+    changes: tuple[str, ...] = ()
+    """A sentence for each thing that happened to what was there before."""
+    displaced: str | None = None
+    """The name of the withdrawn entry that keeps what was replaced."""
+
+
+def draft(
+    reference: Reference,
+    name: str,
+    runs: Mapping[str, Mapping[int, Run]],
+    origin: Origin,
+    owner: str = "",
+    *,
+    order: Ints | None = None,
+    parts: Mapping[Reference, Ints] | None = None,
+) -> Draft:
+    """An entry of checked runs, which are given by condition and seed.
+
+    A team's runs list the clips in another order, so `order` says where in a run each clip of the reference
+    is. They are scored on `parts` in place of the whole, and each part comes with such positions too.
+    """
+    counted = {condition: counted_runs(seeds) for condition, seeds in runs.items()}
+
+    def values(condition: str, positions: Ints | None) -> Iterator[Array]:
+        for run in counted[condition].values():
+            yield run.values if positions is None else take_clips(run.values, positions)
+
+    scored: Mapping[Reference, Ints | None] = {reference: order}
+    if parts:
+        scored = parts
+    measured = {
+        part: {condition: measure(part, values(condition, positions)) for condition in counted}
+        for part, positions in scored.items()
+    }
+    packed = {
+        condition: {s: pack(reference, run) for s, run in zip(seeds, values(condition, order), strict=True)}
+        for condition, seeds in counted.items()
+    }
+    return Draft(reference, valid_name(name), owner, origin, packed, measured)
+
+
+def write_entry(session: Session, entry: Draft, stated: Collection[str], replace: bool = False) -> Written:
+    """Write what is new in `entry`. Nothing that it replaces is deleted.
+
+    Where it joins or repeats a stored entry, only the `stated` fields of that entry's origin change.
+    """
+    if (row := entry.namesake(session)) is None:
+        return Written(_add(session, entry).id, "stored")
+    stored, before = run_digests(session, row.id), Origin(**row.origin)
+    fresh = [key for key in entry.runs if key not in stored]
+    differing = [key for key in entry.runs if key in stored and not entry.repeats(key, stored[key])]
+    other_system = entry.origin.identity != before.identity
+    if not replace and (differing or (fresh and other_system)):
+        raise _name_in_use(row, differing, fresh)
+    if replace and _is_other_model(entry, before, stored, differing):
+        displace_entry(session, row)
+        successor = _add(session, entry)
+        move_try(session, row, successor)
+        return Written(successor.id, "replaced", (where_kept(row, entry.name),), row.name)
+
+    kept = displace_conditions(session, row, differing) if differing else None
+    _save(session, row, entry, [*fresh, *differing])
+    for key in entry.runs.keys() - {*fresh, *differing}:
+        mend_runs(session, row.id, key, entry.runs[key])
+    after = before.model_copy(update={field: getattr(entry.origin, field) for field in stated})
+    row.origin = after.as_json()
+    made_by_this_run = entry.origin.identity == after.identity
+    note_source(row, entry.runs if made_by_this_run else [*fresh, *differing], entry.origin)
+    changes = list(changed_details(before, after))
+    if row.withdrawn:
+        row.withdrawn = False
+        changes.append("It was withdrawn, and is back on its board.")
+    if kept:
+        return Written(row.id, "replaced", (*changes, where_kept(kept, entry.name)), kept.name)
+    if fresh:
+        return Written(row.id, "stored", tuple(changes))
+    return Written(row.id, "updated" if changes or after != before else "unchanged", tuple(changes))
+
+
+def _is_other_model(
+    entry: Draft, before: Origin, stored: Collection[str], differing: Collection[str]
+) -> bool:
+    """Whether `entry` must not share a name with any stored run: conditions compare one model with itself."""
+    if CLEAN in differing:
+        return True
+    if CLEAN not in entry.runs or entry.origin.identity in ("", before.identity):
+        return False
+    return any(key in differing or key not in entry.runs for key in stored)
+
+
+def _name_in_use(row: EntryRow, differing: Collection[str], fresh: Collection[str]) -> Refused:
+    has = f'{row.task} already has {"a withdrawn" if row.withdrawn else "an"} entry "{row.name}"'
+    if CLEAN in differing:
+        return Refused(f"{has} with other predictions. Choose another name, or pass --replace.")
+    names = ", ".join(map(condition_name, differing or fresh))
+    if differing:
+        return Refused(f"{has} with other predictions for {names}. Choose another name, or pass --replace.")
+    return Refused(
+        f"{has} that was made another way. If the predictions for {names} are from the same model, "
+        "pass --replace to add them. Otherwise choose another name."
+    )
+
+
+def _add(session: Session, entry: Draft) -> EntryRow:
+    task, split = entry.reference.task.name, entry.reference.split
+    row = add_entry(session, task, split, entry.name, entry.owner, entry.origin.as_json())
+    _save(session, row, entry, entry.runs)
+    return row
+
+
+def _save(session: Session, row: EntryRow, entry: Draft, conditions: Collection[str]) -> None:
+    for key in conditions:
+        save_runs(session, row.id, key, entry.runs[key])
+        for reference, measured in entry.measured.items():
+            save_scores(session, reference, row.id, key, list(entry.runs[key]), measured[key])

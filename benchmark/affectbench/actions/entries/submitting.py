@@ -1,0 +1,99 @@
+"""Storing the local user's predictions as an entry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from affectbench.actions.entries.checking import Predictions, read_submission
+from affectbench.actions.entries.stored_conditions import condition_key
+from affectbench.actions.entries.storing import Outcome, draft, write_entry
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.names import valid_name
+from affectbench.base.progress import log
+from affectbench.base.wording import count
+from affectbench.scoring.predictions import check_run, header_names
+from affectbench.scoring.reference import Reference
+from affectbench.scoring.scores import Score, summarise
+from affectbench.store.origin import Origin, stated_origin
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
+from affectbench.tables import read_table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submitted(Score):
+    """A score, and what storing it did."""
+
+    outcome: Outcome
+    """`updated` if the predictions were there already, and something else about the entry changed."""
+    changes: tuple[str, ...]
+    """A sentence for each thing that happened to what was there before."""
+    displaced: str | None
+    """The name of the withdrawn entry that keeps what was replaced."""
+
+    @property
+    def message(self) -> str:
+        if self.outcome == "unchanged":
+            first = f'"{self.name}" has these predictions already, so nothing was changed.'
+        elif self.outcome == "updated":
+            first = f'"{self.name}" has these predictions already.'
+        else:
+            first = f'Stored "{self.name}" with {count(self.run_count, "run")}.'
+        return " ".join((first, *self.changes))
+
+
+def submit(
+    task: str,
+    predictions: Predictions,
+    name: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    description: str | None = None,
+    trained_on: Sequence[str] | None = None,
+    replace: bool = False,
+    workspace: WorkspaceLike = None,
+) -> Submitted:
+    """Store predictions as one entry, each table being one seed.
+
+    Another `condition` is added to the entry of that name. Other predictions under a used name need
+    `replace`, and what they replace is kept as a withdrawn entry. A stored entry's `description` and
+    `trained_on` change only if they are given, and an empty one clears them.
+    """
+    workspace = open_local(workspace, "submit without a team's token")
+    found, name = workspace.catalogue.task(task), valid_name(name)
+    origin = stated_origin(description, trained_on)
+    given = read_submission(workspace, found, workspace.manifest(found.corpus), predictions, split)
+    key = condition_key(workspace, [found.name], given.reference.split, condition)
+    entry = draft(given.reference, name, {key: given.runs}, origin)
+    with workspace.database.write() as session:
+        written = write_entry(session, entry, origin.model_fields_set, replace)
+    score = summarise(given.reference, entry.measured[given.reference][key], name, key, given.warnings)
+    return Submitted(
+        **vars(score), outcome=written.outcome, changes=written.changes, displaced=written.displaced
+    )
+
+
+def store_runs(
+    workspace: Workspace,
+    reference: Reference,
+    name: str,
+    runs: Mapping[str, Mapping[int, pd.DataFrame]],
+    origin: Origin,
+    replace: bool = False,
+) -> list[Score]:
+    """Store a head's predictions, by condition and seed, through the check that any file gets."""
+    header = header_names(reference.task)
+    checked = {
+        condition: {seed: check_run(reference, read_table(table, header)) for seed, table in tables.items()}
+        for condition, tables in runs.items()
+    }
+    entry = draft(reference, name, checked, origin)
+    with workspace.database.write() as session:
+        row, stated = entry.namesake(session), origin.model_fields_set
+        if row and row.origin.get("identity") == origin.identity:
+            stated = stated - {"trained_on"}  # The user may have corrected it since the first run.
+        written = write_entry(session, entry, stated, replace)
+    for change in written.changes:
+        log.warning('%s, "%s": %s', reference.task.name, entry.name, change)
+    return [summarise(reference, each, entry.name, key) for key, each in entry.measured[reference].items()]

@@ -1,0 +1,1 @@
+"""Running a challenge: its rules, teams, entries, kit and backups."""

@@ -1,0 +1,53 @@
+"""What a team is told, by the library and over HTTP alike."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from affectbench.access.rules import State
+from affectbench.scoring.scores import Score
+
+
+@dataclass(frozen=True)
+class Receipt:
+    score: Score
+    """On the public part."""
+    team: str
+    phase: str
+    repeated: bool
+    """Whether the entry was there already, so that this upload cost nothing."""
+    tries_left: int | None
+    """None, like `tries_left_today`, where there is no limit."""
+    tries_left_today: int | None
+    changes: tuple[str, ...] = ()
+    """For a repeated entry, a sentence for each of its stated details that this upload changed."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.score.as_json(), **{key: value for key, value in vars(self).items() if key != "score"}}
+
+
+@dataclass(frozen=True)
+class TeamEntry:
+    name: str
+    received: datetime
+    score: float | None
+    """On the public part. None for a withdrawn entry."""
+    runs: int
+    final: bool
+    withdrawn: bool
+
+
+@dataclass(frozen=True)
+class TaskStatus:
+    phase: str
+    task: str
+    split: str
+    state: State
+    tries_left: int | None
+    """None, like `tries_left_today`, where there is no limit."""
+    tries_left_today: int | None
+    entries: list[TeamEntry]
+
+    def as_json(self) -> dict[str, Any]:
+        entries = [{**asdict(entry), "received": entry.received.isoformat()} for entry in self.entries]
+        return {**vars(self), "entries": entries}

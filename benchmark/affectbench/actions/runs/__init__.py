@@ -1,0 +1,1 @@
+"""Extracting features and training heads."""

@@ -1,0 +1,138 @@
+"""Extracting a corpus's features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectbench.actions.runs.preflight import check_workers
+from affectbench.base.arrays import Floats32
+from affectbench.base.atomic_files import replacing
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.corpora.splits import clips_of
+from affectbench.features.distortion.conditions import Condition, conditions
+from affectbench.features.extraction import open_stream, read_transcripts
+from affectbench.features.extractor import TextExtractor
+from affectbench.features.registry import load_features
+from affectbench.features.streams import Stream
+from affectbench.output.sheets import Sheet, render
+from affectbench.parallel.workers import Workers
+from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
+
+
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    """A corpus's features. They stay in the cache until they are asked for."""
+
+    ids: pd.Index
+    streams: tuple[Stream, ...]
+    """One for each part of `a+b`. `streams[0].read(rows)` gives those clips' frames, if they were asked for."""
+
+    @property
+    def dim(self) -> int:
+        return sum(stream.read(np.array([0]))[0].shape[-1] for stream in self.streams)
+
+    def matrix(self) -> Floats32:
+        """`(clips, dim)`: one pooled row for each clip."""
+        if any(stream.form != "pooled" for stream in self.streams):
+            raise Refused("frames and layer=best have no single row for a clip")
+        matrix = np.empty((len(self.ids), self.dim), np.float32)
+        for start in range(0, len(matrix), 1024):
+            rows = np.arange(start, min(start + 1024, len(matrix)))
+            matrix[rows] = np.hstack([stream.take(rows).matrix() for stream in self.streams])
+        return matrix
+
+    def table(self) -> pd.DataFrame:
+        """`matrix()`, indexed by clip id."""
+        return pd.DataFrame(self.matrix(), index=self.ids, copy=False)
+
+
+def extract(
+    corpus: str,
+    features: str,
+    *,
+    split: str | None = None,
+    frames: bool = False,
+    condition: str = CLEAN,
+    out: Path | str | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> Extracted:
+    """Fill the cache with a corpus's features. `out` is an .npz file for the arrays `ids` and `features`."""
+    parts, workers, distortion = load_features(features), Workers(device, scheduler), _condition(condition)
+    if out and (frames or any(part.chooses_layer for part in parts)):
+        raise Refused("a file of features holds one pooled row for a clip: not frames, nor layer=best")
+    target = _target(out, ".npz")
+    home, clips = _clips(workspace, corpus, split)
+    check_workers(workers, home, [clips], parts, [distortion])
+    streams = tuple(
+        open_stream(
+            part,
+            clips,
+            "frames" if frames else "layers" if part.chooses_layer else "pooled",
+            home.cache,
+            workers,
+            distortion,
+        )
+        for part in parts
+    )
+    extracted = Extracted(pd.Index(clips["id"]), streams)
+    if target:
+        ids = np.array(extracted.ids.tolist(), dtype=str)
+        with replacing(target) as file:
+            np.savez(file, ids=ids, features=extracted.matrix())
+    return extracted
+
+
+def transcribe(
+    corpus: str,
+    features: str = "words",
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    out: Path | str | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> "pd.Series[str]":
+    """The transcripts behind `words`, by clip id. `out` is a .csv file for them."""
+    parts = [part for part in load_features(features) if isinstance(part.extractor, TextExtractor)]
+    if len(parts) != 1:
+        raise Refused(f'transcripts come from one words extractor, and "{features}" has {len(parts)}')
+    target = _target(out, ".csv")
+    home, clips = _clips(workspace, corpus, split)
+    workers, distortion = Workers(device, scheduler), _condition(condition)
+    check_workers(workers, home, [clips], parts, [distortion])
+    texts = read_transcripts(parts[0], clips, home.cache, workers, distortion)
+    if target:
+        sheet = Sheet(("id", "transcript"), list(zip(clips["id"], texts, strict=True)))
+        with replacing(target) as file:
+            file.write(render([sheet], "csv").encode())
+    return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
+
+
+def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:
+    home = open_local(workspace, "extract features")
+    return home, clips_of(home.manifest(corpus.strip().lower()), split)
+
+
+def _condition(name: str) -> Condition:
+    first, *others = conditions(name)
+    if others:
+        raise Refused(f'name one condition, not "{name}"')
+    return first
+
+
+def _target(out: Path | str | None, suffix: str) -> Path | None:
+    """Checked first, so that a slip does not show only after hours of extraction."""
+    if out is None:
+        return None
+    path = Path(out).expanduser()
+    if path.suffix != suffix or path.is_dir():
+        raise Refused(f"{out} must be a file whose name ends in {suffix}")
+    if not path.parent.is_dir():
+        raise Refused(f"there is no folder {path.parent}")
+    return path

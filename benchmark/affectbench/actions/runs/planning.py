@@ -1,0 +1,269 @@
+"""Before a run: checking everything that it needs, and finding each entry's name."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from affectbench.actions.entries.browsing import entry_origin, leaves_range, stored_result
+from affectbench.actions.runs.preflight import check_workers
+from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.base.errors import Refused
+from affectbench.base.names import valid_name
+from affectbench.features.distortion.conditions import Condition, conditions, training_conditions
+from affectbench.features.plugins.modules import reading_plugins_once
+from affectbench.parallel.workers import Workers
+from affectbench.scoring.reference import reference_of
+from affectbench.scoring.scores import Score
+from affectbench.scoring.task import Task
+from affectbench.store.origin import Origin
+from affectbench.store.parquet import Damaged
+from affectbench.store.training_data import is_outdated
+from affectbench.store.workspace import Workspace, require_local
+from affectbench.training.copies import without_copies
+from affectbench.training.experiment import Experiment, load_learner, plan_experiment
+from affectbench.training.identities import experiment_identity
+from affectbench.training.inputs import Inputs
+from affectbench.training.system import System
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a run is asked for, besides its tasks and systems."""
+
+    split: str | None = None
+    conditions: str = CLEAN
+    """`all`, or names between commas. `clean` is always run."""
+    noises: Path | None = None
+    rooms: Path | None = None
+    device: str = "auto"
+    replace: bool = False
+    out: Path | None = None
+    """Where the submission files of a split without labels go."""
+    scheduler: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        split: str | None,
+        conditions: str | Sequence[str],
+        noises: Path | str | None,
+        rooms: Path | str | None,
+        device: str = "auto",
+        replace: bool = False,
+        out: Path | str | None = None,
+        scheduler: str | None = None,
+    ) -> "Options":
+        """From the looser types that a Python call takes."""
+        folders = [None if path is None else Path(path).expanduser() for path in (noises, rooms, out)]
+        names = conditions if isinstance(conditions, str) else ",".join(conditions)
+        return cls(split, names or CLEAN, folders[0], folders[1], device, replace, folders[2], scheduler)
+
+    def words(self) -> list[str]:
+        """The options that shape a result, as they are typed."""
+        named = self.conditions if self.conditions != CLEAN else None
+        given = {"--split": self.split, "--conditions": named, "--noises": self.noises, "--rooms": self.rooms}
+        return [word for option, value in given.items() if value for word in (option, str(value))]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """An experiment, and the entry that it makes."""
+
+    experiment: Experiment
+    identity: str
+    name: str
+    supersedes: bool = False
+    """Whether the name is held by an earlier run of the same system that no longer stands."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a plan."""
+
+    task: str
+    name: str
+    split: str | None = None
+    folds: int | None = None
+    seeds: int | None = None
+    status: str = "to run"
+    """`to run`, `stored`, or what stands in the way."""
+
+
+@dataclass
+class Planner:
+    workspace: Workspace
+    options: Options
+    _inputs: dict[str, Inputs] = field(default_factory=dict)
+    _copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
+    """By their number. Finding them reads every file of the user's noises and rooms."""
+    _with_copies: dict[Experiment, str] = field(default_factory=dict)
+    """For each experiment that leaves out copies of scored clips, the identity of a run that trained on them."""
+
+    def __post_init__(self) -> None:
+        require_local(self.workspace, "run an experiment")
+        options = self.options
+        self.workers = Workers(options.device, options.scheduler)
+        self._conditions = conditions(f"{CLEAN},{options.conditions}", options.noises, options.rooms)
+
+    def tasks(self, names: str | Sequence[str]) -> list[Task]:
+        """Each task once. A suite stands for its tasks."""
+        if not names:
+            raise Refused('name a task to run. "affectbench tasks" lists them.')
+        catalogue, names = self.workspace.catalogue, [names] if isinstance(names, str) else names
+        members = (task for name in names for task in catalogue.members(catalogue.find(name)))
+        return list({task.name: task for task in members}.values())
+
+    def inputs(self, task: Task) -> Inputs:
+        if task.corpus not in self._inputs:
+            manifest = self.workspace.manifest(task.corpus)
+            self._inputs[task.corpus] = Inputs(manifest, self.workspace.cache, self.workers)
+        return self._inputs[task.corpus]
+
+    @reading_plugins_once()
+    def jobs(self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool) -> list[Job]:
+        """Every system on every task, or one refusal that lists all that is missing."""
+        faults = _Faults()
+        experiments = []
+        for system, task in itertools.product(systems, tasks):
+            with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
+                self.inputs(task)
+            with faults.noted():
+                experiments.append(self._experiment(system, task))
+        faults.refuse()  # Models are fetched only once nothing else is missing.
+        for features in {str(f.spec): f for e in experiments for f in e.learner.all_features()}.values():
+            with faults.noted():
+                features.prepare()
+        faults.refuse()
+        # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
+        if plugins := [part for e in experiments for part in e.learner.all_features() if part.plugin]:
+            corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
+            check_workers(self.workers, self.workspace, corpora, plugins, [])
+        for experiment in experiments:
+            for features, split in itertools.product(experiment.learner.features, experiment.splits):
+                with faults.noted():
+                    self.inputs(experiment.task).identity(features, split)
+        faults.refuse()
+        experiments = [self._without_copies(experiment) for experiment in experiments]
+        identities = {e: experiment_identity(e, self.inputs(e.task)) for e in experiments}
+        jobs: list[Job] = []
+        for system in systems:
+            own = [e for e in experiments if e.system is system]
+            suffixes = {}
+            for corpus in dict.fromkeys(e.task.corpus for e in own):
+                together = {e: identities[e] for e in own if e.task.corpus == corpus}
+                suffixes[corpus] = self._suffix(together, exact_names)
+            jobs += [self._job(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own]
+        return jobs
+
+    @reading_plugins_once()
+    def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Step]:
+        """The plan. It fetches no model for an entry that was never made."""
+        return [self._step(system, task) for system, task in itertools.product(systems, tasks)]
+
+    def _step(self, system: System, task: Task) -> Step:
+        try:
+            experiment = self._experiment(system, task)
+            reference, name, status = experiment.reference, experiment.name, "to run"
+            if entry_origin(self.workspace, reference, name) is not None:
+                (job,) = self.jobs([system], [task], exact_names=False)
+                name, status = job.name, "stored" if self.stored(job) else status
+            return Step(task.name, name, reference.split, len(experiment.fits), len(experiment.seeds), status)
+        except Refused as refusal:
+            return Step(task.name, system.entry_name(task), status=refusal.message)
+
+    def stored(self, job: Job) -> list[Score] | None:
+        experiment = job.experiment
+        if experiment.reference.labels is None or job.supersedes:
+            return None
+        keys = [condition.key for condition in experiment.conditions]
+        return stored_result(self.workspace, experiment.reference, job.name, job.identity, keys)
+
+    def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
+        """Whether the name is held by an entry that this run must leave alone."""
+        origin = self._origin(experiment, name)
+        return origin is not None and origin.identity != identity and not self._has_lapsed(origin, experiment)
+
+    def _job(self, experiment: Experiment, identity: str, name: str) -> Job:
+        if (origin := self._origin(experiment, name)) is None:
+            return Job(experiment, identity, name)
+        if self._has_lapsed(origin, experiment):
+            return Job(experiment, identity, name, supersedes=True)
+        if origin.identity != identity:
+            return Job(experiment, identity, name)
+        keys = [condition.key for condition in experiment.conditions]
+        submitted = [condition_name(key) for key in keys if key in origin.submitted_conditions]
+        if submitted and not self.options.replace:
+            raise Refused(
+                f'the predictions of "{name}" on {experiment.task.name} for {", ".join(submitted)} were '
+                "submitted as files. Leave that out of --conditions, or pass --replace."
+            )
+        try:
+            # Version 0.1.0 gave the same identity to a head that did not keep within the range.
+            supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
+        except Damaged:
+            supersedes = True
+        return Job(experiment, identity, name, supersedes)
+
+    def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
+        """Whether an entry is an earlier run of this system, trained on what it may no longer be."""
+        system, task = experiment.system, experiment.task
+        if origin.identity == self._with_copies.get(experiment):
+            return True
+        if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
+            return False
+        return is_outdated(origin.as_json(), task, experiment.manifest)
+
+    def _without_copies(self, planned: Experiment) -> Experiment:
+        inputs = self.inputs(planned.task)
+        experiment = without_copies(planned, inputs)
+        if experiment is not planned:
+            self._with_copies[experiment] = experiment_identity(planned, inputs)
+        return experiment
+
+    def _origin(self, experiment: Experiment, name: str) -> Origin | None:
+        if experiment.reference.labels is None:
+            return None
+        return entry_origin(self.workspace, experiment.reference, valid_name(name))
+
+    def _experiment(self, system: System, task: Task) -> Experiment:
+        valid_name(system.entry_name(task))
+        learner = load_learner(system, task)
+        manifest, options = self.inputs(task).manifest, self.options
+        if (number := system.noisy_copies) not in self._copies:
+            self._copies[number] = training_conditions(number, options.noises, options.rooms)
+        reference = reference_of(task, manifest, options.split)
+        return plan_experiment(system, learner, reference, manifest, self._conditions, self._copies[number])
+
+    def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
+        """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""
+        for number in itertools.count(1):
+            suffix = f"#{number}" if number > 1 else ""
+            taken = [e for e, identity in identities.items() if self.taken(e, e.name + suffix, identity)]
+            if not taken or self.options.replace:
+                break
+            if exact:
+                raise Refused(
+                    f'{taken[0].task.name} already has an entry "{taken[0].name}" that was made another way. '
+                    "Choose another name, or pass --replace."
+                )
+        return suffix
+
+
+class _Faults(dict[str, Refused]):
+    """Refusals, each kept once."""
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self[str(refusal)] = refusal
+
+    def refuse(self) -> None:
+        if len(self) == 1:
+            raise next(iter(self.values()))
+        if self:
+            lines = (line for fault in self.values() for line in (fault.message, *fault.problems))
+            raise Refused("the run cannot start", lines)

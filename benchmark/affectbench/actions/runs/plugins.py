@@ -1,0 +1,27 @@
+"""Listing, starting and checking extractors."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from affectbench.features.plugins.checks import try_extractor
+from affectbench.features.plugins.discovery import offers
+from affectbench.features.plugins.scaffold import write_plugin
+from affectbench.features.registry import load_features
+from affectbench.parallel.workers import Workers
+
+
+def list_plugins() -> pd.DataFrame:
+    """The extractors that have a name: `name`, `source`, `target`, `extra`, `licence` and `description`."""
+    return pd.DataFrame(offers())
+
+
+def new_plugin(name: str, parent: Path | str = ".") -> Path:
+    """Write an installable plugin into the new folder `parent/name`, and return that."""
+    return write_plugin(name, Path(parent))
+
+
+def check_plugin(features: str, *, device: str = "auto") -> pd.DataFrame:
+    """Try each extractor of a spec on synthetic clips: `features`, `check`, `passed` and `detail`."""
+    parts, device = load_features(features), Workers(device).device
+    return pd.DataFrame([finding for part in parts for finding in try_extractor(part, device)])

@@ -1,0 +1,21 @@
+"""The optional dependencies, and the refusal of work that needs one that is missing."""
+
+import shlex
+import sys
+from importlib.util import find_spec
+
+from affectbench.base.errors import Refused
+
+_EXTRAS = {
+    "models": "transformers",
+    "opensmile": "opensmile",
+    "cluster": "distributed",
+    "postgres": "psycopg",
+}
+
+
+def require_extra(extra: str, user: str, advice: str = "") -> None:
+    """Refuse, without importing anything, unless the optional dependencies `extra` are installed."""
+    if find_spec(_EXTRAS[extra]) is None:
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"affectbench[{extra}]"])
+        raise Refused(f'{user} needs the "{extra}" extra{advice}. Install it with: {command}')

@@ -1,0 +1,55 @@
+"""Wording that messages share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from affectbench.base.arrays import Ints
+
+FAULTS_SHOWN = 5
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """What to type instead of `name`.
+
+    >>> suggestion("AVB-hihg", ["avb-high", "emogator"])
+    'Did you mean "avb-high"?'
+    """
+    spellings = {choice.casefold(): choice for choice in valid}
+    if nearest := get_close_matches(name.casefold(), spellings, n=1):
+        return f'Did you mean "{spellings[nearest[0]]}"?'
+    return f"Choose from: {some(list(spellings.values()), 30)}." if spellings else "There are none."
+
+
+def some(items: Sequence[object], limit: int = 5) -> str:
+    """The first few of a list.
+
+    >>> some("abcd", 2)
+    'a, b and 2 more'
+    """
+    shown = ", ".join(str(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def first_few(faults: "Sequence[int] | Ints", describe: Callable[[int], str], rest: str = "") -> list[str]:
+    """A line for each of the first faults, and one that counts the `rest`."""
+    lines = [describe(fault) for fault in faults[:FAULTS_SHOWN]]
+    return lines + [f"and {len(faults) - FAULTS_SHOWN:,} more {rest}".strip()] * (len(faults) > FAULTS_SHOWN)
+
+
+def quoted(cell: str) -> str:
+    return f'"{cell}"' if len(cell) <= 80 else f'"{cell[:77]}..."'
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> count(1, "clip"), count(1200, "entry", "entries")
+    ('1 clip', '1,200 entries')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters, which could steer a terminal, turned into spaces."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

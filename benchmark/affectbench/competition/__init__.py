@@ -1,1 +1,0 @@
-"""Submitting, rules, boards, reports and the HTTP API."""

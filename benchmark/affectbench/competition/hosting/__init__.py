@@ -1,1 +1,0 @@
-"""Running a challenge: its rules, teams, entries, kit, audit log and backups."""

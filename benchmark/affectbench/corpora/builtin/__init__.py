@@ -1,0 +1,1 @@
+"""One module for each corpus, with all that is known of it."""

@@ -1,0 +1,1 @@
+"""From a recording's file to its waveform."""

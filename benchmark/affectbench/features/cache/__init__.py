@@ -1,0 +1,1 @@
+"""The feature cache, which is keyed by content."""

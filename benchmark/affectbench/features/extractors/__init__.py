@@ -1,0 +1,1 @@
+"""The extractors that come with affectbench, except the speech encoders."""

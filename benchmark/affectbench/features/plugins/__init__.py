@@ -1,0 +1,1 @@
+"""Users' own extractors: finding, loading, measuring, checking and starting one."""

@@ -1,0 +1,130 @@
+"""Features made elsewhere, matched to clips by id: in one file for a corpus, or in a folder with one for each clip."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectbench.base.arrays import Floats32, Ints
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.errors import Refused
+from affectbench.base.progress import progress
+from affectbench.base.specs import Spec, configure
+from affectbench.base.wording import count, some
+from affectbench.features.built_in import Precomputed
+from affectbench.features.cache.digests import array_digest, digest_of, file_digests
+from affectbench.features.cache.shards import Stored, new_shard
+from affectbench.features.cache.shelves import DIGESTS, shelf_of
+from affectbench.features.precomputed.clip_files import SUFFIXES, pooled, reader_like
+from affectbench.features.precomputed.corpus_file import Rows, read_rows
+from affectbench.features.streams import Form, InMemory, Source
+from affectbench.tables import fold
+from affectbench.tables.clip_ids import match_ids
+
+_CLIPS_AT_ONCE = 256
+"""Of the largest tables that a clip may have, these many are within the limit for one table."""
+
+
+def precomputed_identity(spec: Spec, clips: pd.DataFrame, cache: Path) -> str:
+    """A hash of these clips' features. Clips that have none are refused."""
+    path = configure(Precomputed, spec).path
+    if path.is_dir():
+        return digest_of(_digests(_clip_files(path, clips), cache))
+    digest, given, rows = _matched(path, clips, cache)
+    return digest_of(digest, given.columns, array_digest(rows))
+
+
+def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path) -> Source:
+    if form not in ("pooled", "frames"):
+        raise Refused(f"precomputed features are vectors or frames: they have no {form}")
+    path = configure(Precomputed, spec).path
+    if path.is_dir():
+        return replace(_from_folder(str(spec), _clip_files(path, clips), form, cache), flat=form == "pooled")
+    _, given, rows = _matched(path, clips, cache)
+    if form == "frames" and given.averaged:
+        raise Refused(
+            f"{path} is read as a mean over frames. For frames, give a folder of one .npy file per clip."
+        )
+    values: Floats32 = given.values[rows]
+    return InMemory(values if form == "pooled" else values[:, None])
+
+
+def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, Rows, Ints]:
+    """The file's digest, its rows, and which of them are the clips'."""
+    (digest,) = _digests([str(path)], cache)
+    given = _read(path, digest, frozenset(map(fold, clips.columns)))
+    rows = _rows_of(clips, given.ids, str(path))
+    if len(faulty := rows[~given.finite[rows]]):
+        raise Refused(
+            f"{path} has a feature that is not a finite number for {count(len(faulty), 'clip')}",
+            map(given.fault, faulty[:20]),
+        )
+    return digest, given, rows
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path, digest: bytes, facts: frozenset[str]) -> Rows:
+    """`digest` keeps a changed file from being answered from memory."""
+    return read_rows(path, facts)
+
+
+def _rows_of(clips: pd.DataFrame, given: "pd.Series[str]", name: str) -> Ints:
+    """Each clip's position in `given`, which may hold other clips too."""
+    ids = pd.Index(clips["id"])
+    known = ids.unique()
+    matches = match_ids(given, known)
+    times = np.bincount(matches[matches >= 0], minlength=len(known))
+    if (times == 0).any():
+        absent = known[times == 0].tolist()
+        raise Refused(
+            f"{name} has no features for {count(len(absent), 'clip')}: {some(absent)}",
+            [] if times.any() else [f"Its ids are taken to be: {some(given.tolist())}"],
+        )
+    if (times > 1).any():
+        raise Refused(f"{name} must have one row for a clip, but repeats {some(known[times > 1].tolist())}")
+    rows = np.empty(len(known), np.intp)
+    rows[matches[matches >= 0]] = np.flatnonzero(matches >= 0)
+    return np.asarray(rows[known.get_indexer(ids)])
+
+
+def _digests(paths: list[str], cache: Path) -> list[bytes]:
+    digests = []
+    for path, digest in zip(paths, file_digests(paths, cache / DIGESTS), strict=True):
+        if isinstance(digest, OSError):
+            raise Refused(f"{path}: {digest.strerror}")
+        digests.append(digest)
+    return digests
+
+
+def _clip_files(folder: Path, clips: pd.DataFrame) -> list[str]:
+    kinds = [files for suffix in SUFFIXES if (files := list(folder.glob(f"[!.]*{suffix}")))]
+    if not kinds:
+        inner = sorted(str(path) for path in folder.iterdir() if path.is_dir())
+        advice = f" Try: {some(inner)}" if inner else ""
+        raise Refused(f"{folder} holds no {' or '.join(SUFFIXES)} file for a clip.{advice}")
+    files = max(kinds, key=len)
+    rows = _rows_of(clips, pd.Series([file.stem for file in files], dtype="str"), str(folder))
+    return [str(files[row]) for row in rows]
+
+
+def _from_folder(spec: str, files: list[str], form: Form, cache: Path) -> Stored:
+    """Reading tens of thousands of files is slow, so their rows are cached like any features."""
+    digests = _digests(files, cache)
+    layout, read = reader_like(files[0])
+    shelf = shelf_of(cache, spec, digest_of("clip files 1", layout), form, CLEAN)
+    if (stored := shelf.find(digests)).found.all():
+        return stored
+    missing = np.flatnonzero(~stored.found)
+    with shelf.filling(), progress(f"Reading {count(len(missing), 'file')}", len(missing)) as advance:
+        for start in range(0, len(missing), _CLIPS_AT_ONCE):
+            rows = missing[start : start + _CLIPS_AT_ONCE]
+            with new_shard(shelf.folder) as add, np.errstate(over="ignore"):
+                for row, frames in zip(rows, read([files[row] for row in rows]), strict=True):
+                    values = np.array(frames if form == "frames" else [pooled(frames)], np.float32)
+                    if not np.isfinite(values).all():
+                        raise Refused(f"{files[row]} has a feature that is not a finite number")
+                    add(digests[row], [values])
+            advance(len(rows))
+    return shelf.find(digests)

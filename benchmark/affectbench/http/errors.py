@@ -1,0 +1,68 @@
+"""Every failure as JSON, with its status."""
+
+import math
+from datetime import UTC, datetime
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+
+from affectbench.access.admission import Unauthorised
+from affectbench.access.client_limits import TooLarge
+from affectbench.access.quotas import OverQuota
+from affectbench.access.rates import TooFast
+from affectbench.actions.hosting.entering import NameTaken
+from affectbench.base.errors import Forbidden, Refused, Unavailable, Unknown
+from affectbench.base.progress import log
+
+
+class Malformed(Refused):
+    """The request is not shaped as the API asks."""
+
+
+class Stalled(Refused):
+    """An upload stopped arriving."""
+
+
+_KINDS: dict[type[Exception], tuple[int, str]] = {
+    Malformed: (400, "malformed"),
+    Unauthorised: (401, "unauthorised"),
+    Forbidden: (403, "forbidden"),
+    Unknown: (404, "unknown"),
+    Stalled: (408, "stalled"),
+    NameTaken: (409, "name-taken"),
+    TooLarge: (413, "too-large"),
+    OverQuota: (429, "quota"),
+    TooFast: (429, "rate"),
+    Unavailable: (503, "unavailable"),
+    Refused: (422, "invalid"),
+}
+
+
+def failure(error: Exception) -> JSONResponse:
+    """A fault's own words go to the server's log alone: they may quote paths, or labels."""
+    if isinstance(error, ClientDisconnect):
+        error = Malformed("the upload was cut short")
+    if isinstance(error, HTTPException):
+        code = "unknown" if error.status_code == 404 else "malformed"
+        return _response(error.status_code, code, Refused(error.detail.lower()), dict(error.headers or {}))
+    if not isinstance(error, Refused):
+        log.error("a request failed", exc_info=error)
+        refusal = Refused("the server failed. Send the request again: an entry never counts twice.")
+        return _response(503 if isinstance(error, OSError) else 500, "fault", refusal, {})
+    headers = {}
+    if isinstance(error, Unauthorised):
+        headers["WWW-Authenticate"] = "Bearer"
+        error = Unauthorised(error.message, ['it goes in the header "Authorization: Bearer TOKEN"'])
+    if isinstance(error, TooFast):
+        headers["Retry-After"] = str(math.ceil(error.seconds))
+    if isinstance(error, OverQuota) and error.renews:
+        headers["Retry-After"] = str(max(0, math.ceil((error.renews - datetime.now(UTC)).total_seconds())))
+    status, code = next(kind for refusal, kind in _KINDS.items() if isinstance(error, refusal))
+    return _response(status, code, error, headers)
+
+
+def _response(status: int, code: str, refusal: Refused, headers: dict[str, str]) -> JSONResponse:
+    return JSONResponse(
+        {"error": refusal.message, "code": code, "problems": refusal.problems}, status, headers
+    )

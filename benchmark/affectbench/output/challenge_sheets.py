@@ -1,0 +1,55 @@
+"""A challenge and a team's place in it, as sheets."""
+
+from collections.abc import Sequence
+
+from affectbench.access.rules import Rules, in_words
+from affectbench.actions.hosting.receipts import Receipt, TaskStatus
+from affectbench.base.wording import count
+from affectbench.output.sheets import Sheet
+
+
+def rules_sheet(rules: Rules) -> Sheet:
+    columns = ["Phase", "State", "Tasks", "Split", "Opens", "Closes", "Tries", "A day", "Private"]
+    rows = [
+        (
+            *(p.name, p.state(), ", ".join(p.tasks), p.split, in_words(p.opens), in_words(p.closes)),
+            *(p.max_entries or "any", p.max_per_day or "any", f"{p.private_share:.0%}"),
+        )
+        for p in rules.phases
+    ]
+    return Sheet(columns, rows, rules.name)
+
+
+def receipt_text(receipt: Receipt) -> str:
+    name, runs = receipt.score.name, count(receipt.score.run_count, "run")
+    lines = [
+        f'"{name}" was there already, and counts once.'
+        if receipt.repeated
+        else f'Stored "{name}" with {runs} for {receipt.team}, in phase {receipt.phase}.',
+        *receipt.changes,
+    ]
+    if receipt.tries_left is not None:
+        lines.append(f"Tries left: {receipt.tries_left}.")
+    if receipt.tries_left_today is not None:
+        lines.append(f"Tries left today: {receipt.tries_left_today}.")
+    return " ".join(lines)
+
+
+def status_sheets(tasks: Sequence[TaskStatus]) -> list[Sheet]:
+    entries = [
+        (
+            *(task.phase, task.task, entry.name, in_words(entry.received), entry.runs, entry.score),
+            "final" * entry.final + "withdrawn" * entry.withdrawn,
+        )
+        for task in tasks
+        for entry in task.entries
+    ]
+    tries = [
+        (t.phase, t.task, t.state, *("any" if n is None else n for n in (t.tries_left, t.tries_left_today)))
+        for t in tasks
+    ]
+    columns = ["Phase", "Task", "Entry", "Received", "Runs", "Public score", "State"]
+    return [
+        Sheet(columns, entries, notes=[] if entries else ["Your team has no entries yet."]),
+        Sheet(["Phase", "Task", "State", "Tries left", "Today"], tries),
+    ]

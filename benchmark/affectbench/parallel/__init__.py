@@ -1,0 +1,1 @@
+"""Where work runs: this machine's cores, a Dask cluster, and devices."""

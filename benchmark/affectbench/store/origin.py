@@ -1,0 +1,65 @@
+"""How an entry was made."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from affectbench.base.declarations import Declaration
+
+
+class Origin(Declaration):
+    description: str = Field(default="", max_length=5000)
+    command: str = ""
+    """The command that repeats it."""
+    features: str = ""
+    head: str = ""
+    identity: str = ""
+    """A hash of everything that shaped a built-in run, by which a repeat is recognised."""
+    training_data: dict[str, str] = Field(default_factory=dict)
+    """For each split that a built-in run learned from, a fingerprint of its clips, speakers and labels."""
+    training_state: str = ""
+    """A hash of the whole corpus and task at that time. While they are the same, no fingerprint is needed."""
+    submitted_conditions: tuple[str, ...] = ()
+    """The conditions of a built-in run's entry whose predictions came from files, and not from that run."""
+    licence: str = ""
+    trained_on: tuple[str, ...] = ()
+    """Corpora that the entry's pretrained models saw."""
+    selected_on_scored_split: bool = False
+    notes: dict[str, JsonValue] = Field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def stated_origin(description: str | None, trained_on: Sequence[str] | None) -> Origin:
+    """The details that come with files. None leaves a detail unstated, and an empty one clears it.
+
+    >>> stated_origin(None, [""]).model_dump(exclude_unset=True)
+    {'trained_on': ()}
+    """
+    given = {"description": description, "trained_on": trained_on}
+    origin = Origin.of({key: value for key, value in given.items() if value is not None}, "the entry")
+    if trained_on is None:
+        return origin
+    corpora = tuple(corpus.strip() for corpus in origin.trained_on if corpus.strip())
+    return origin.model_copy(update={"trained_on": corpora})
+
+
+def changed_details(before: Origin, after: Origin) -> Iterator[str]:
+    """A sentence for each stated detail that differs. It quotes the old value, which is stored nowhere else.
+
+    >>> list(changed_details(Origin(trained_on=("emodb",)), Origin(description="new")))
+    ['The description was added.', 'The list of corpora that it was trained on was cleared. It was "emodb".']
+    """
+    details = {
+        "description": (before.description, after.description),
+        "list of corpora that it was trained on": (", ".join(before.trained_on), ", ".join(after.trained_on)),
+    }
+    for detail, (old, new) in details.items():
+        if old == new:
+            continue
+        if not old:
+            yield f"The {detail} was added."
+        else:
+            yield f'The {detail} was {"changed" if new else "cleared"}. It was "{old}".'

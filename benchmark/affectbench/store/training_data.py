@@ -1,0 +1,105 @@
+"""Whether an entry that `run` made was trained on today's folds, speakers and labels."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from sqlalchemy.orm import Session
+
+from affectbench.base.errors import Refused
+from affectbench.corpora.manifest import Manifest
+from affectbench.scoring.reference import Reference, reference_of, splits_of
+from affectbench.scoring.task import Task
+from affectbench.store.entries import all_entries
+from affectbench.store.manifests import load_manifest, stored_digest
+from affectbench.store.models import EntryRow
+from affectbench.store.parquet import Damaged
+from affectbench.tables import fold
+
+OUTDATED = "it was trained on other folds, speakers or labels than today's"
+_UNUSABLE = "unusable"
+"""In place of the fingerprint of a split that nothing can be trained on. It matches no later state."""
+_fingerprints: WeakKeyDictionary[Reference, str] = WeakKeyDictionary()
+
+
+def training_data(task: Task, manifest: Manifest, splits: Iterable[str]) -> dict[str, str]:
+    """The fingerprint of each of these splits."""
+    return {split: _fingerprint(task, manifest, split) or _UNUSABLE for split in splits}
+
+
+def training_state(task: Task, manifest: Manifest, fingerprints: Mapping[str, str]) -> str:
+    """A hash of the stored corpus, the task and an entry's fingerprints, made without reading a clip."""
+    if (corpus := stored_digest(manifest)) is None:
+        return ""
+    state = (corpus, task.model_dump_json(), sorted(fingerprints.items()))
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+
+
+def is_outdated(origin: Mapping[str, Any], task: Task, manifest: Manifest) -> bool:
+    """Whether a split that the entry learned from has changed since."""
+    recorded, state = origin.get("training_data", {}), origin.get("training_state")
+    if state and state == training_state(task, manifest, recorded):
+        return False
+    return any(_fingerprint(task, manifest, split) != then for split, then in recorded.items())
+
+
+def with_training_data(session: Session, row: EntryRow, tasks: Mapping[str, Task]) -> dict[str, Any]:
+    """An entry's origin. Version 0.1.0 recorded no training data, so its runs are taken to have had today's."""
+    if not row.origin.get("identity") or "training_data" in row.origin or row.task not in tasks:
+        return row.origin
+    task = tasks[row.task]
+    if (manifest := load_manifest(session, task.corpus)) is None:
+        return row.origin
+    splits = [row.split] if task.leaves_speakers_out else ["train"]
+    if row.split != "val" and _fingerprint(task, manifest, "val"):
+        splits.append("val")  # It may have made its choices there.
+    return {**row.origin, "training_data": training_data(task, manifest, splits)}
+
+
+def record_training_data(session: Session, tasks: Mapping[str, Task]) -> None:
+    """Before a corpus changes, write down what the runs that lack such a record were trained on."""
+    for row in all_entries(session):
+        with suppress(Damaged):  # A damaged corpus must not stand in the way of importing it again.
+            row.origin = with_training_data(session, row, tasks)
+
+
+def _fingerprint(task: Task, manifest: Manifest, split: str) -> str | None:
+    """None if the split is gone, or has no valid labels."""
+    if split not in splits_of(task, manifest):
+        return None
+    try:
+        reference = reference_of(task, manifest, split)
+    except Refused:
+        return None
+    if reference.labels is None:
+        return None
+    if reference not in _fingerprints:
+        _fingerprints[reference] = _digest(reference, manifest)
+    return _fingerprints[reference]
+
+
+def _digest(reference: Reference, manifest: Manifest) -> str:
+    """Entries keep it, so it must never change. Speakers' names and the order of outputs do not enter it."""
+    task, labels = reference.task, reference.truth
+    names = [fold(output) for output in task.outputs]
+    if task.classes:
+        labels, present = pd.factorize(labels)
+        names = [names[position] for position in present]
+    else:
+        labels = labels[:, np.argsort(names)]
+        names.sort()
+    digest = hashlib.sha256("\0".join([task.protocol, *names, *reference.ids.tolist()]).encode())
+    digest.update(np.ascontiguousarray(labels, "<f8").data)
+    digest.update(pd.factorize(reference.speakers)[0].astype("<i8").data)
+    if task.leaves_speakers_out:
+        # A corpus may say which clips of each fold train and which validate.
+        for column in sorted(name for name in manifest.clips.columns if name.startswith("fold_")):
+            roles = manifest.clips[column].iloc[reference.rows]
+            digest.update(
+                roles.isin(["train"]).to_numpy().tobytes() + roles.isin(["val"]).to_numpy().tobytes()
+            )
+    return digest.hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""The `finetune` head of the Hi,KIA paper, which trains a speech encoder."""

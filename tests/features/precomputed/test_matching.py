@@ -1,0 +1,161 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from affectbench.base.errors import Refused
+from affectbench.features.distortion.conditions import conditions
+from affectbench.features.extraction import stream_identity
+from affectbench.features.registry import load_features
+from tests.support.clips import stream
+
+CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
+TABLE = pd.DataFrame({"File_ID": ["10", "7", "00002.wav"], "a": [1.5, 0.0, 3.0], "b": [2.0, np.nan, 4.0]})
+EXPECTED = [[3, 4], [1.5, 2]]
+ARRAYS = {"10": [[[1, 2], [2, 2]]], "7": [0, 0], "00002.wav": [3, 4]}
+VECTORS = pd.DataFrame({"id": ["2", "10"], "embedding": EXPECTED})
+
+
+def read(path, form="pooled", **options):
+    return stream(f"precomputed,path={path}", CLIPS, path.parent / "cache", form, **options)
+
+
+def identity_of(path):
+    return stream_identity(load_features(f"precomputed,path={path}")[0], CLIPS, path.parent / "cache")
+
+
+def write_arrays(folder, **changed):
+    folder.mkdir()
+    (folder / "notes.csv").touch()
+    for name, array in (ARRAYS | changed).items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def write_folder(folder, last="b", end=""):
+    folder.mkdir()
+    for name, row in (("00010", "1.5e+00;2"), ("00007", "0;0"), ("00002", "3;4")):
+        (folder / f"{name}.csv").write_bytes(
+            f"name;frameTime;a;{last}\r\n'unknown';0.000000;{row}{end}\r\n".encode()
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("f.npz", lambda path: np.savez(path, ids=TABLE["File_ID"].tolist(), features=TABLE[["a", "b"]])),
+        ("numbered.npz", lambda path: np.savez(path, ids=[10, 2], features=EXPECTED[::-1])),
+        ("f.csv", TABLE.to_csv),
+        ("f.csv.gz", lambda path: TABLE.to_csv(path, sep=";", decimal=",", index=False)),
+        ("f.parquet", TABLE.set_index("File_ID").to_parquet),
+        ("eGeMAPS", write_folder),
+        ("semicolons at the end", lambda path: write_folder(path, "b;", ";")),
+        ("arrays", write_arrays),
+        ("keyed.npz", lambda path: np.savez(path, **ARRAYS)),
+        (
+            "xy.npz",
+            lambda path: np.savez(path, X=EXPECTED, y=np.eye(2), fold=[0, 1], files=[b"2.wav", b"10.wav"]),
+        ),
+        ("batches.npz", lambda path: np.savez(path, ids=[2, 10], features=np.array(EXPECTED)[:, None])),
+        ("paths.csv", TABLE.rename(columns={"File_ID": "path"})[["a", "path", "b"]].to_csv),
+        (
+            "unnamed.parquet",
+            TABLE.set_index("File_ID").rename_axis(None).iloc[::-1].rename(lambda n: f"[{n}]").to_parquet,
+        ),
+        ("shuffled.parquet", TABLE.iloc[[1, 0, 2]].to_parquet),
+        ("saved twice.csv", TABLE.assign(**{"Unnamed: 0.1": 1, "level_0": 2}).to_csv),
+        ("vectors.parquet", VECTORS.assign(seconds=1.5, labels=[[0, 1]] * 2, words=[["oh"]] * 2).to_parquet),
+    ],
+)
+def test_every_format_is_matched_by_id(tmp_path, name, write):
+    write(tmp_path / name)
+    assert read(tmp_path / name).matrix().tolist() == EXPECTED
+    if name not in ("arrays", "keyed.npz"):
+        assert read(tmp_path / name, "frames").lengths().tolist() == [1, 1]
+
+
+def test_a_head_that_takes_frames_gets_them_all_or_is_refused(tmp_path):
+    write_arrays(tmp_path / "arrays")
+    assert read(tmp_path / "arrays").matrix().tolist() == EXPECTED
+    frames = read(tmp_path / "arrays", "frames").source.read(np.arange(2))
+    assert [clip.tolist() for clip in frames] == [[[3, 4]], [[1, 2], [2, 2]]]
+    np.savez(tmp_path / "keyed.npz", **ARRAYS)
+    with pytest.raises(Refused, match="For frames, give a folder"):
+        read(tmp_path / "keyed.npz", "frames")
+
+
+def test_labels_and_text_among_the_columns_are_not_features(tmp_path):
+    TABLE.assign(awe=0.5, Split="Train", note="x", label=3, y=1, Awe_ID=2, label_idx=0).to_csv(
+        tmp_path / "f.csv", index=False
+    )
+    assert read(tmp_path / "f.csv").matrix().tolist() == EXPECTED
+
+
+def test_a_changed_file_is_read_again(tmp_path):
+    TABLE.to_csv(tmp_path / "f.csv")
+    write_folder(tmp_path / "f")
+    before = [identity_of(tmp_path / name) for name in ("f.csv", "f")]
+    TABLE.replace(3.0, 5.0).to_csv(tmp_path / "f.csv")
+    (tmp_path / "f/00002.csv").write_text("name;frameTime;a;b\nx;0;5;4")
+    for name, identity in zip(("f.csv", "f"), before, strict=True):
+        assert read(tmp_path / name).matrix()[0].tolist() == [5, 4]
+        assert identity_of(tmp_path / name) != identity
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "reason"),
+    [
+        ("f.csv", TABLE[1:].to_csv, r"no features for 1 clip: \[00010\]"),
+        ("f.csv", pd.concat([TABLE, TABLE[:1]]).to_csv, r"repeats \[00010\]"),
+        ("f.csv", TABLE.astype(object).replace(4.0, "n/a").to_csv, "00002.wav: line 4, column b"),
+        ("f.csv", TABLE[["File_ID"]].to_csv, "no column of features"),
+        ("f.npy", lambda path: np.save(path, EXPECTED), "no clip ids"),
+        ("f.npz", lambda path: path.write_text("junk"), "cannot be read"),
+        ("f.npz", lambda path: np.savez(path, x=[1]), 'needs the arrays "ids" and "features"'),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[1, 2]), r"\(clips, dim\)"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], features=[[1], [1e99]]), "10: feature 0"),
+        ("f.npz", lambda path: np.savez(path, ids=np.array(["2"], object), features=[[1]]), "dtype=str"),
+        ("f", lambda path: write_folder(path, "b;note", ";x"), r"00002.csv: the column note does not"),
+        ("f.pt", lambda path: path.write_text("PK"), "np.savez"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], a=EXPECTED, b=EXPECTED), "needs the arrays"),
+        (
+            "f.npz",
+            lambda path: np.savez(path, **{"2": [[1, 2]], "10": [[1], [2]]}),
+            r"10 has the shape \(2, 1\)",
+        ),
+        ("f.parquet", pd.DataFrame({"n": range(11), "a": 0.5}).to_parquet, 'no column "id"'),
+        ("f.csv", TABLE.assign(File_ID=list("xyz")).to_csv, "Its ids are taken to be: x, y, z"),
+        ("f.csv", VECTORS.assign(seconds=1.5).to_csv, "embedding holds whole vectors as text"),
+        ("f.parquet", VECTORS.assign(embedding=[[1], [1, 2]]).to_parquet, "equally many numbers"),
+        ("f.parquet", VECTORS.assign(embedding=[[1, None], [1, 2]]).to_parquet, "2: feature 1"),
+        ("f.parquet", VECTORS.assign(other=EXPECTED).to_parquet, "It has: embedding, other"),
+        ("f.parquet", TABLE.assign(emotion_probs=[[0, 1]] * 3).to_parquet, "It has: emotion_probs. Rename"),
+        ("f.npz", lambda path: np.savez(path, ids=[2, 10], y_onehot=np.eye(2)), "needs the arrays"),
+        ("f", lambda path: write_arrays(path, **{"10": [1, 2, 3]}), r"10.npy has the shape \(3,\)"),
+        (
+            "f",
+            lambda path: write_arrays(path, **{"10": [1, np.inf]}),
+            "10.npy has a feature that is not a finite number",
+        ),
+        ("f", lambda path: write_arrays(path, **{"10": np.array([None])}), "10.npy cannot be read"),
+        ("features", lambda path: (path / "ComParE").mkdir(parents=True), "Try: .*ComParE"),
+    ],
+)
+def test_nothing_is_filled_in_or_guessed(tmp_path, name, write, reason):
+    write(tmp_path / name)
+    with pytest.raises(Refused, match=reason):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "text", ["name;frameTime;b;a\nx;0;1;2", "name;frameTime;a;b\nx;0;1", "name;frameTime;a;b\nx;0;1;?", ""]
+)
+def test_one_faulty_table_in_a_folder_is_named(tmp_path, text):
+    write_folder(tmp_path / "f")
+    (tmp_path / "f/00010.csv").write_text(text)
+    with pytest.raises(Refused, match=r"00010\.csv"):
+        read(tmp_path / "f")
+
+
+def test_a_condition_is_refused_rather_than_ignored(tmp_path):
+    TABLE.to_csv(tmp_path / "f.csv")
+    with pytest.raises(Refused, match="no audio"):
+        read(tmp_path / "f.csv", condition=conditions("snr0")[0])

@@ -1,0 +1,95 @@
+"""How often each test calls two simulated systems different. `python -m tests.support.simulation` prints the table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from affectbench.scoring.metrics import tally
+from affectbench.scoring.scores import Measurement
+from affectbench.scoring.significance import LEVEL, Evidence, estimate, paired_seeds
+from affectbench.scoring.verdicts import bounds_of
+
+
+@dataclass(frozen=True)
+class Situation:
+    speakers: int
+    clips: int
+    inequality: float
+    seeds: int
+    run_effect: float = 0.05
+    system_effect: float = 0.4
+    advantage: float = 0
+    stable_rival_seeds: int | None = None
+    """Where given, B has this many seeds, and its training is stable."""
+    tasks: int = 1
+    """The tasks of a suite. One model serves them all, so they share a run's overall and speaker effects."""
+
+
+EQUAL = {
+    "8 speakers, 5 seeds": Situation(8, 60, 0.1, 5),
+    "8 speakers, 1 run": Situation(8, 60, 0.1, 1, run_effect=0),
+    "20 speakers of very unequal size, 1 run": Situation(20, 40, 1.3, 1, run_effect=0),
+    "50 speakers of unequal size, 5 seeds": Situation(50, 20, 1, 5),
+    "50 speakers, 3 seeds, unstable training": Situation(50, 20, 0.3, 3, 0.2, 0.1),
+    "a suite of 4 tasks, 50 speakers, 5 seeds, unstable training": Situation(
+        50, 20, 0.3, 5, 0.2, 0.1, tasks=4
+    ),
+}
+TWO_RUNS = {
+    "50 speakers, 2 seeds, unstable training": Situation(50, 20, 0.3, 2, 0.2, 0.1),
+    "2 unstable seeds against 5 stable ones": Situation(50, 20, 0.3, 2, 0.2, 0.1, stable_rival_seeds=5),
+    "2 very unstable seeds against 5 stable ones": Situation(50, 20, 0.3, 2, 0.6, 0.1, stable_rival_seeds=5),
+}
+UNSTABLE_SINGLE_RUNS = Situation(50, 20, 0.3, 1, 0.2, 0.1)
+REAL_DIFFERENCE = Situation(50, 20, 0.3, 5, advantage=0.35)
+
+
+def _trial(situation, metric, random):
+    """Two systems' evidence. A clip's skill decides whether its class is right, or how far its value is off."""
+    normal, speakers, tasks = random.normal, situation.speakers, situation.tasks
+    weights = random.lognormal(0, situation.inequality, speakers)
+    sizes = np.maximum(1, np.round(situation.clips * weights / weights.mean())).astype(int)
+    speaker = np.repeat(np.arange(speakers), sizes)
+    shape = (tasks, len(speaker))
+    kind, value = random.integers(4, size=shape), normal(size=shape)
+    shared = 0.4 + normal(0, 0.5, speakers)[speaker] + normal(0, 1.2, shape)
+    rival = replace(situation, advantage=0)
+    if situation.stable_rival_seeds:
+        rival = replace(rival, seeds=situation.stable_rival_seeds, run_effect=0.05)
+    systems = []
+    for side in (situation, rival):
+        effects = normal(0, side.system_effect, (speakers, 5))
+        system = shared + side.advantage + effects[speaker, 4] + effects[speaker, kind] + normal(0, 1, shape)
+        luck = normal(0, side.run_effect, (side.seeds, 1, 1)) + normal(0, 0.2, (side.seeds, 1, speakers))
+        skill = system + luck[..., speaker] + normal(0, 0.6, (side.seeds, *shape))
+        if metric == "uar":
+            truth, guess = kind, np.where(skill > 0, kind, (kind + 1) % 4)
+        else:
+            miss = random.choice([-1, 1], shape) * 2 / (1 + np.exp(skill))
+            truth, guess = value[..., None], (value + miss)[..., None]
+        systems.append(Evidence.of([_measure(metric, truth[k], guess[:, k], speaker) for k in range(tasks)]))
+    return *systems, sizes
+
+
+def _measure(metric, truth, guesses, speaker):
+    tallies = [tally(truth, guess, speaker) for guess in guesses]
+    runs = np.array([t.total().score(metric) for t in tallies])
+    return Measurement(runs, runs[:0], np.mean([t.left_out().score(metric) for t in tallies], axis=0))
+
+
+def significant_share(situation, metric, trials=2000):
+    """For the default test, and for the paired test over seeds (None where there are no seeds to pair)."""
+    random, bounds, ours, seeds = np.random.default_rng(0), bounds_of([metric]), [], []
+    for _ in range(trials):
+        a, b, sizes = _trial(situation, metric, random)
+        ours.append(estimate([a, b], sizes, bounds)[1].p()[0] < LEVEL)
+        if situation.seeds > 1 and not situation.stable_rival_seeds:
+            seeds.append(paired_seeds(a.parts[0], b.parts[0], bounds).p()[0] < LEVEL)
+    return np.mean(ours), np.mean(seeds) if seeds else None
+
+
+if __name__ == "__main__":
+    contrasts = {"unstable training, 1 run each": UNSTABLE_SINGLE_RUNS, "a real difference": REAL_DIFFERENCE}
+    for name, situation in {**EQUAL, **TWO_RUNS, **contrasts}.items():
+        shares = [share for metric in ("uar", "ccc") for share in significant_share(situation, metric)]
+        print("|", name, "|", " | ".join("–" if s is None else f"{100 * s:.1f} %" for s in shares), "|")
