@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
 from affectbench.access.rates import TooFast
 
 from .address import Address
@@ -27,7 +27,7 @@ _STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "
 _SCRIPT = (_ASSETS / "app.js").read_text("utf-8")
 
 
-def show_page(folder: Path, address: Address, door: Door) -> None:
+def show_page(folder: Path, address: Address, admission: Admission) -> None:
     query = {key: st.query_params.get_all(key) for key in st.query_params}
     request = Request(viewer(folder, address, shown_token()), query, _address_of)
     st.set_page_config(page_title=page_title(request), layout="wide")
@@ -35,13 +35,13 @@ def show_page(folder: Path, address: Address, door: Door) -> None:
     st.html(f'<script class="ab-script">{_SCRIPT}</script>', unsafe_allow_javascript=True)
     try:
         if request.workspace.visitor:
-            door.count_read(client_address())
+            admission.count_read(client_address())
     except TooFast as refusal:
         show_markup(refusal_box(refusal))
         return
     if page_name(request) != "submit":
         discard_uploads()
-    for position, block in enumerate(page(request, {**VIEWS, "submit": partial(submit_page, door)})):
+    for position, block in enumerate(page(request, {**VIEWS, "submit": partial(submit_page, admission)})):
         _show(block, str(position))
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from markupsafe import Markup
 
-from affectbench.store.workspace import Workspace
+from affectbench.access.viewers import WorkspaceView
 
 T = TypeVar("T")
 Query = Mapping[str, Sequence[str]]
@@ -15,7 +15,7 @@ Query = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Request:
-    workspace: Workspace
+    workspace: WorkspaceView
     query: Query
     address_of: Callable[[Query], str]
     static: bool = False

@@ -7,7 +7,8 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
+from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.entries.checking import check
 from affectbench.actions.entries.submitting import Submitted, submit
 from affectbench.actions.hosting.entering import check_files, enter
@@ -19,7 +20,6 @@ from affectbench.base.wording import count
 from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.output.challenge_sheets import receipt_text
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace
 from affectbench.tables import Upload
 
 from .markup import callout, note, refusal_box, sentence, tag
@@ -48,11 +48,11 @@ def _refusals_shown() -> Iterator[None]:
         show_markup(refusal_box(refusal))
 
 
-def sign_in_form(door: Door) -> None:
+def sign_in_form(admission: Admission) -> None:
     with st.form("sign-in", border=False), _refusals_shown():
         token = st.text_input("Token", type="password", autocomplete="off")
         if st.form_submit_button("Sign in", type="primary"):
-            door.sign_in(token, client_address(), "sign-in on the Submit page")
+            admission.sign_in(token, client_address(), "sign-in on the Submit page")
             st.session_state["token"] = token
             st.rerun()
 
@@ -65,7 +65,7 @@ def sign_out_form(team: str) -> None:
             st.rerun()
 
 
-def final_form(door: Door, workspace: Workspace, status: TaskStatus) -> None:
+def final_form(admission: Admission, workspace: WorkspaceView, status: TaskStatus) -> None:
     names = [entry.name for entry in reversed(status.entries) if not entry.withdrawn]
     with st.form(f"final-{status.task}-{status.split}", border=False), _refusals_shown():
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -73,12 +73,12 @@ def final_form(door: Door, workspace: Workspace, status: TaskStatus) -> None:
             picked, withdrawn = st.form_submit_button("Make final"), st.form_submit_button("Withdraw")
         if picked or withdrawn:
             change = pick_final if picked else withdraw_own
-            with door.writing(workspace):
+            with admission.writing(workspace):
                 change(status.task, name, split=status.split, workspace=workspace)
             st.rerun()
 
 
-def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
+def entry_form(admission: Admission, workspace: WorkspaceView, task: Task) -> None:
     allow_uploads(workspace.team)
     if answer := st.session_state.pop("answer", None):
         show_markup(callout("sure", answer))
@@ -90,7 +90,7 @@ def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
         identity = (task.name, *(file.file_id for file in dropped))
         with _refusals_shown():
             if st.session_state.get("checked", (None,))[0] != identity:
-                with door.writing(workspace):
+                with admission.writing(workspace):
                     st.session_state["checked"] = identity, _verdict(workspace, task, files)
             show_markup(st.session_state["checked"][1])
     with st.form(f"entry-{attempt}", border=False), _refusals_shown():
@@ -111,7 +111,7 @@ def entry_form(door: Door, workspace: Workspace, task: Task) -> None:
             store = partial(store, description=description, trained_on=seen)
         else:
             store = partial(store, description=description or None, trained_on=seen or None)
-        with door.writing(workspace):
+        with admission.writing(workspace):
             stored = store(task.name, files, name, workspace=workspace)
         discard_uploads()
         st.session_state["entries stored"] = attempt + 1
@@ -131,7 +131,7 @@ def _answer(stored: Receipt | Submitted) -> str | None:
     return stored.message if stored.changes or stored.outcome != "stored" else None
 
 
-def _verdict(workspace: Workspace, task: Task, files: Sequence[Upload]) -> Markup:
+def _verdict(workspace: WorkspaceView, task: Task, files: Sequence[Upload]) -> Markup:
     try:
         found = (check_files if workspace.visitor else check)(task.name, files, workspace=workspace)
     except Refused as refusal:
@@ -142,7 +142,7 @@ def _verdict(workspace: Workspace, task: Task, files: Sequence[Upload]) -> Marku
     return callout("sure", valid, *(note(sentence(warning)) for warning in found.warnings))
 
 
-def _row_of(workspace: Workspace, task: Task, split: str, name: str) -> str | None:
+def _row_of(workspace: WorkspaceView, task: Task, split: str, name: str) -> str | None:
     """The new entry's label on its board. A team's is there only if it is final."""
     if not workspace.visitor:
         return name

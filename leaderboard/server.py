@@ -10,10 +10,10 @@ from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 from threadpoolctl import threadpool_limits
 
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.progress import log
 from affectbench.http.app import api_mount
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables.limits import UPLOAD_LIMITS
 
 from .address import Address
@@ -51,7 +51,7 @@ def serve(
 ) -> None:
     """Serve a workspace until interrupted. Port 0 stands for any free one."""
     address, folder = Address(host, port, public_url), open_workspace(workspace).path
-    door = Door(open_workspace(folder))
+    admission = Admission(open_workspace(folder))
     # Requests already run side by side, and idle BLAS threads would spin on their cores after each board.
     with address.listen() as listener, threadpool_limits(1, "blas"):
         address = replace(address, port=listener.getsockname()[1])
@@ -59,8 +59,8 @@ def serve(
         origins = [public_url or address.url]
         load_config_options({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
         app = st.App(
-            partial(show_page, folder, address, door),
-            routes=[api_mount(door)],
+            partial(show_page, folder, address, admission),
+            routes=[api_mount(admission)],
             middleware=[Middleware(Guard, address), Middleware(UploadGate)],
         )
         config = uvicorn.Config(

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 
+from affectbench.access.viewers import open_workspace
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import open_workspace
 from affectbench.training.head import Examples
 from affectbench.training.heads.sequence.tc_gru import TcGru
 

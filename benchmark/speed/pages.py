@@ -21,8 +21,8 @@ from requests.adapters import HTTPAdapter, Retry
 from timing import Ratio, best_of, report
 
 import affectbench
+from affectbench.access.viewers import WorkspaceView, open_workspace
 from affectbench.leaderboard.views.pages import VIEWS
-from affectbench.store.workspace import Workspace, open_workspace
 from affectbench.tables.writing import csv_bytes
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
@@ -44,7 +44,7 @@ _DRAWN = """name => document.querySelector(`footer[data-page=${name}]`)
 _FOLLOW = "query => { history.pushState(null, '', query); dispatchEvent(new PopStateEvent('popstate')) }"
 
 
-def _fill(folder: Path, entries: int, scale: float) -> Workspace:
+def _fill(folder: Path, entries: int, scale: float) -> WorkspaceView:
     """A workspace, and beside it the same labels, scores and predictions for the plain pages."""
     labels, workspace, scores = hume_labels(scale), open_workspace(folder / "workspace"), []
     affectbench.import_corpus(

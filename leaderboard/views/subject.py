@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from affectbench.access.challenges import challenge
 from affectbench.access.rules import Phase
+from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.boards.breakdowns import Breakdown, breakdown, groupings
 from affectbench.actions.boards.overview import boards_with_entries
 from affectbench.actions.boards.ranking import Board, board
@@ -17,7 +18,6 @@ from affectbench.base.errors import Forbidden, Refused
 from affectbench.output.board_sheets import metric_label
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace
 
 from ..blocks import Block, Request
 from ..charts.noise import condition_label
@@ -28,7 +28,7 @@ from .wording import badges
 class Where(TypedDict):
     split: str | None
     condition: str
-    workspace: Workspace
+    workspace: WorkspaceView
 
 
 @dataclass(frozen=True)

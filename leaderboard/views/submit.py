@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
 from affectbench.access.challenges import challenge
 from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES
 from affectbench.actions.hosting.receipts import TaskStatus
@@ -21,24 +21,24 @@ from .subject import chosen, imported_tasks, phase_of
 from .wording import phase_cards, phase_time
 
 
-def submit_page(door: Door, request: Request) -> Iterator[Block]:
+def submit_page(admission: Admission, request: Request) -> Iterator[Block]:
     workspace = request.workspace
     yield tag("h1", "Submit")
     if not workspace.visitor:
-        yield from _local(door, request)
+        yield from _local(admission, request)
     elif workspace.team:
-        yield from _team(door, request, workspace.team)
+        yield from _team(admission, request, workspace.team)
     else:
         yield Form(discard_uploads)
         if rules := request.fetch(challenge):
             yield note("Teams submit with the token that the organiser gave them.")
-            yield Form(partial(sign_in_form, door))
+            yield Form(partial(sign_in_form, admission))
             yield phase_cards(request, rules)
         else:
             yield callout("plain", "This leaderboard is read-only.", tag("p", "Its owner adds the entries."))
 
 
-def _local(door: Door, request: Request) -> Iterator[Block]:
+def _local(admission: Admission, request: Request) -> Iterator[Block]:
     every = request.workspace.catalogue.tasks
     tasks = {name: every[name] for name in imported_tasks(request) if name in every}
     if not tasks:
@@ -48,10 +48,10 @@ def _local(door: Door, request: Request) -> Iterator[Block]:
         return
     (name,) = chosen(request, "task", list(tasks), list(tasks)[:1], 1)
     yield Controls([Control("Task", "task", [name], list(tasks))])
-    yield from _upload(door, request, tasks[name])
+    yield from _upload(admission, request, tasks[name])
 
 
-def _team(door: Door, request: Request, team: str) -> Iterator[Block]:
+def _team(admission: Admission, request: Request, team: str) -> Iterator[Block]:
     standings = team_status(workspace=request.workspace)
     names = list(dict.fromkeys(status.task for status in sorted(standings, key=lambda s: s.state != "open")))
     (name,) = chosen(request, "task", names, names[:1], 1)
@@ -59,18 +59,18 @@ def _team(door: Door, request: Request, team: str) -> Iterator[Block]:
     yield Form(partial(sign_out_form, team))
     yield Controls([Control("Task", "task", [name], names)])
     for status in standings:
-        yield from _standing(door, request, team, status)
+        yield from _standing(admission, request, team, status)
     if any(status.state == "open" for status in standings):
         yield section(
             "New entry",
             f"Checking is free, and a refused file uses no try. An entry may have {MAX_FILES} files and {MAX_UPLOAD_BYTES // MIB} MiB.",
         )
-        yield from _upload(door, request, request.workspace.catalogue.task(name))
+        yield from _upload(admission, request, request.workspace.catalogue.task(name))
     else:
         yield Form(discard_uploads)
 
 
-def _standing(door: Door, request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
+def _standing(admission: Admission, request: Request, team: str, status: TaskStatus) -> Iterator[Block]:
     left = {"Tries left": status.tries_left, "Tries left today": status.tries_left_today}
     shown = {key: str(tries) for key, tries in left.items() if tries is not None and status.state == "open"}
     phase = phase_of(request, status.task, status.split)
@@ -116,10 +116,10 @@ def _standing(door: Door, request: Request, team: str, status: TaskStatus) -> It
             "The final entry ranks your team. It is the latest until you pick one. "
             "Withdrawing returns no try, and only the organiser can undo it."
         )
-        yield Form(partial(final_form, door, request.workspace, status))
+        yield Form(partial(final_form, admission, request.workspace, status))
 
 
-def _upload(door: Door, request: Request, task: Task) -> Iterator[Block]:
+def _upload(admission: Admission, request: Request, task: Task) -> Iterator[Block]:
     form = tag("a", "format and template", href=request.link("task", task=task.name))
     yield note("Each file is one seed, and its clips tell which split it is for. See the ", form, ".")
-    yield Form(partial(entry_form, door, request.workspace, task))
+    yield Form(partial(entry_form, admission, request.workspace, task))

@@ -13,6 +13,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.access.scope import scope_of
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.boards import breakdowns
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.entries.stored_conditions import stored_conditions
@@ -23,7 +24,6 @@ from affectbench.http.endpoints import ENDPOINTS
 from affectbench.leaderboard.blocks import Chart, Charts, Downloads, Request
 from affectbench.leaderboard.site import write_report
 from affectbench.leaderboard.views.pages import VIEWS, page
-from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
 from tests.support.challenges import (
     CLIPS,

@@ -3,9 +3,9 @@ import pytest
 
 import affectbench
 from affectbench import Refused
+from affectbench.access.viewers import open_workspace
 from affectbench.corpora.registry import read_corpus, read_labels, read_own_table
 from affectbench.scoring.reference import reference_of
-from affectbench.store.workspace import open_workspace
 
 ONE_SPEAKER = {
     "decomposed accent": ("Jos\u00e9", "Jose\u0301"),

@@ -8,7 +8,7 @@ from starlette.routing import Match
 
 import affectbench
 from affectbench.access import client_limits as limits
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
 from affectbench.access.rates import Rate, TooFast
 from affectbench.actions.hosting import entering
 from affectbench.http.app import api_mount
@@ -48,7 +48,7 @@ def refusal(response):
 
 def post_slowly(study, headers, chunks):
     """Posts chunk by chunk as a server would. Returns the status, and how many chunks were asked for."""
-    mount, taken, sent = api_mount(Door(study)), [], []
+    mount, taken, sent = api_mount(Admission(study)), [], []
 
     async def receive():
         chunk = await chunks(len(taken))
@@ -226,7 +226,7 @@ def test_the_manual_has_every_address():
 
 def test_the_api_answers_its_own_address_and_leaves_the_rest_to_the_pages(study, red):
     assert refusal(red.get("/api", follow_redirects=False)) == (404, "unknown")
-    assert api_mount(Door(study)).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
+    assert api_mount(Admission(study)).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
 
 
 @pytest.mark.parametrize("text", ["corpus = ", 'secret = "key"', 'name = "secret"', None])

@@ -1,4 +1,4 @@
-"""The Submit page passes the same door as the API."""
+"""The Submit page has the same rates and tokens as the API."""
 
 import pytest
 import streamlit as st
@@ -6,7 +6,7 @@ from streamlit.testing.v1 import AppTest
 
 import affectbench
 from affectbench.access import client_limits as limits
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
 from affectbench.access.rates import TooFast
 from affectbench.actions.hosting.entering import enter
 from tests.support.challenges import CLIPS, TEST, install, uploads
@@ -22,14 +22,14 @@ def study(tmp_path, monkeypatch):
     return study
 
 
-def submit_page(study, door):
-    def script(folder, door):
+def submit_page(study, admission):
+    def script(folder, admission):
         from affectbench.leaderboard.address import Address
         from affectbench.leaderboard.app import show_page
 
-        show_page(folder, Address(), door)
+        show_page(folder, Address(), admission)
 
-    app = AppTest.from_function(script, args=(study.path, door), default_timeout=PATIENCE)
+    app = AppTest.from_function(script, args=(study.path, admission), default_timeout=PATIENCE)
     app.query_params.update(page="submit", task="heat")
     return app.run()
 
@@ -47,7 +47,7 @@ def sign_in(app, token):
 
 def test_wrong_tokens_are_audited_and_limited(study, monkeypatch):
     monkeypatch.setattr(limits, "BAD_TOKENS_PER_MINUTE", 1)
-    app, wrong = submit_page(study, Door(study)), "afb_" + "0" * 48
+    app, wrong = submit_page(study, Admission(study)), "afb_" + "0" * 48
     assert "wrong or has been revoked" in sign_in(app, wrong)
     assert "the limit is 1 requests without a valid token" in sign_in(app, wrong)
     (line,) = affectbench.audit_log(workspace=study).query("action == 'refused'")["detail"]
@@ -56,21 +56,25 @@ def test_wrong_tokens_are_audited_and_limited(study, monkeypatch):
 
 def test_a_team_has_one_allowance_of_writes_for_the_page_and_the_api(study, monkeypatch):
     monkeypatch.setattr(limits, "TEAM_WRITES_PER_MINUTE", 1)
-    token, door, red = affectbench.add_team("red", workspace=study), Door(study), study.as_visitor("red")
+    token, admission, red = (
+        affectbench.add_team("red", workspace=study),
+        Admission(study),
+        study.as_visitor("red"),
+    )
     enter("heat", uploads(study), "one", workspace=red)
-    app = submit_page(study, door)
+    app = submit_page(study, admission)
     sign_in(app, token)
     assert "the limit is" not in press(app, "Make final")
     for button in ("Withdraw", "Submit entry"):
         assert "the limit is 1 writes a minute" in press(app, button)
-    with pytest.raises(TooFast), door.writing(red):
+    with pytest.raises(TooFast), admission.writing(red):
         pass
     assert not affectbench.list_entries(workspace=study)["withdrawn"].any()
 
 
 def test_a_visitors_pages_count_as_reads(study, monkeypatch):
     monkeypatch.setattr(limits, "READS_PER_MINUTE", 1)
-    assert "the limit is 1 requests a minute" in sign_in(submit_page(study, Door(study)), "")
+    assert "the limit is 1 requests a minute" in sign_in(submit_page(study, Admission(study)), "")
 
 
 @pytest.mark.parametrize("clear", [False, True])
@@ -81,12 +85,12 @@ def test_the_page_says_what_became_of_a_stored_entrys_details(tmp_path, monkeypa
     affectbench.submit("heat", table, "a", description="<b>one", trained_on=["study"])
 
     def script(folder):
-        from affectbench.access.admission import Door
+        from affectbench.access.admission import Admission
+        from affectbench.access.viewers import open_workspace
         from affectbench.leaderboard.forms import entry_form
-        from affectbench.store.workspace import open_workspace
 
         workspace = open_workspace(folder)
-        entry_form(Door(workspace), workspace, workspace.catalogue.task("heat"))
+        entry_form(Admission(workspace), workspace, workspace.catalogue.task("heat"))
 
     app = AppTest.from_function(script, args=(study.path,), default_timeout=PATIENCE).run()
     app.file_uploader[0].set_value([("a.csv", table.to_csv(index=False).encode(), "text/csv")]).run()

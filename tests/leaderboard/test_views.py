@@ -10,8 +10,8 @@ from plotly.graph_objects import Figure
 from sklearn.metrics import accuracy_score, confusion_matrix
 
 import affectbench
+from affectbench.access.viewers import open_workspace
 from affectbench.leaderboard.views.pages import VIEWS
-from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
 from tests.support.filled import HOSTILE, WORSE, add_corpus, add_entry, guesses, reference
 from tests.support.generated import hume_labels, write_hume

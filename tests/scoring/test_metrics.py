@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, recall_score
 
 import affectbench
+from affectbench.access.viewers import open_workspace
 from affectbench.scoring.metrics import score_runs, tally
-from affectbench.store.workspace import open_workspace
 from tests.support.generated import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 from tests.support.oracles import slow_score
 

@@ -5,11 +5,11 @@ from urllib.parse import quote
 
 import pytest
 
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus
 from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.store import database as store
-from affectbench.store.workspace import open_workspace
 from tests.support.databases import PASSWORD, USER
 
 RUN = ("run", "avb-two", "--features", "logmel", "--head", "linear")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import affectbench
+from affectbench.access.viewers import open_workspace
 from affectbench.store.database import REVISION
-from affectbench.store.workspace import open_workspace
 
 KEPT = Path(__file__).parent / "workspaces"
 

@@ -36,11 +36,11 @@ def main(workspace, lives):
     import uvicorn
     from starlette.applications import Starlette
 
-    from affectbench.access.admission import Door
+    from affectbench.access.admission import Admission
+    from affectbench.access.viewers import open_workspace
     from affectbench.http.app import api_mount
-    from affectbench.store.workspace import open_workspace
 
-    api = api_mount(Door(open_workspace(workspace)))
+    api = api_mount(Admission(open_workspace(workspace)))
     config = uvicorn.Config(Starlette(routes=[api]), log_level="warning", ws="none")
     config.load()
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -8,13 +8,13 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import affectbench
-from affectbench.access.admission import Door
+from affectbench.access.admission import Admission
 from affectbench.access.challenges import installed
 from affectbench.access.parts import published
 from affectbench.access.scope import scope_of
+from affectbench.access.viewers import open_workspace
 from affectbench.http.app import api_mount
 from affectbench.store.models import ChallengeRow
-from affectbench.store.workspace import open_workspace
 from affectbench.tables import Upload
 from tests.support.studies import guesses, study_clips
 
@@ -93,7 +93,7 @@ def bearer(token):
 def api(workspace):
     """Use it in a `with` block, which keeps one event loop for all its requests."""
     return TestClient(
-        Starlette(routes=[api_mount(Door(open_workspace(workspace)))]), base_url="http://127.0.0.1"
+        Starlette(routes=[api_mount(Admission(open_workspace(workspace)))]), base_url="http://127.0.0.1"
     )
 
 

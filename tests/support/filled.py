@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 import affectbench
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.entries.submitting import store_runs
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import conditions
 from affectbench.scoring.reference import reference_of
 from affectbench.store.origin import Origin
-from affectbench.store.workspace import open_workspace
 
 HOSTILE = "![x](/canary.png) <b>"
 WORSE = '<img src="/canary.png"> <a href="http://canary.invalid/">%{x}</a> $x$ #000001 &amp;'

@@ -6,7 +6,7 @@ It holds `study_clips()`, and `guesses` with the seeds below. It is never rewrit
 import shutil
 from pathlib import Path
 
-from affectbench.store.workspace import open_workspace
+from affectbench.access.viewers import open_workspace
 from tests.support.studies import guesses, study_clips
 
 CLIPS = study_clips()

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.corpora.manifest import Manifest
-from affectbench.store.workspace import open_workspace
 
 CLASSES = ["calm", "cross", "glad", "None"]
 TASKS = {

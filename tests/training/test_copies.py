@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import soundfile
 
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import reference_of
-from affectbench.store.workspace import open_workspace
 from affectbench.training.copies import without_copies
 from affectbench.training.experiment import load_learner, plan_experiment
 from affectbench.training.inputs import Inputs

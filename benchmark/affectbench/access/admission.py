@@ -7,19 +7,19 @@ from affectbench.access import client_limits as limits
 from affectbench.access.audit import record_alone
 from affectbench.access.challenges import is_hosted
 from affectbench.access.rates import Crowd, Rate
+from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.hosting.teams import team_for_token
 from affectbench.base.errors import Refused
-from affectbench.store.workspace import Workspace
 
 
 class Unauthorised(Refused):
     """The token is missing, wrong or revoked."""
 
 
-class Door:
+class Admission:
     """One for each server, so that a client has one allowance however it comes in."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceView) -> None:
         self._workspace = workspace
         self._reads = Rate(limits.READS_PER_MINUTE, "requests")
         self._writes = Rate(limits.TEAM_WRITES_PER_MINUTE, "writes")
@@ -27,14 +27,14 @@ class Door:
         self._uploads = Crowd(limits.UPLOADS_AT_ONCE, "uploads")
 
     @property
-    def visitor(self) -> Workspace:
+    def visitor(self) -> WorkspaceView:
         """A new one each time, which finds the task files as they are now."""
         return self._workspace.as_visitor()
 
     def count_read(self, address: str) -> None:
         self._reads.spend(address)
 
-    def sign_in(self, token: str, address: str, request: str) -> Workspace:
+    def sign_in(self, token: str, address: str, request: str) -> WorkspaceView:
         """The workspace as the token's team sees it. The audit log has each failure that is within the rate."""
         if team := team_for_token(self._workspace, token):
             return self._workspace.as_visitor(team)
@@ -46,7 +46,7 @@ class Door:
         raise refusal
 
     @contextmanager
-    def writing(self, viewer: Workspace) -> Iterator[None]:
+    def writing(self, viewer: WorkspaceView) -> Iterator[None]:
         """Around a check, an entry, a pick or a withdrawal. The local user has no limit."""
         if viewer.team is None:
             yield
@@ -56,7 +56,7 @@ class Door:
             yield
 
 
-def record_refusal(viewer: Workspace, address: str, request: str, refusal: Refused) -> None:
+def record_refusal(viewer: WorkspaceView, address: str, request: str, refusal: Refused) -> None:
     """One that came before the library was asked, which records its own."""
     if is_hosted(viewer):
         record_alone(viewer, "refused", f"{request} from {address}: {refusal.message}")

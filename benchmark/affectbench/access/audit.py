@@ -9,15 +9,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from affectbench.access.tokens import without_tokens
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.base.errors import Refused
 from affectbench.base.wording import printable
 from affectbench.store.models import AuditRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 
 _LONGEST_DETAIL = 1000
 
 
-def record(session: Session, workspace: Workspace, action: str, detail: str) -> None:
+def record(session: Session, workspace: WorkspaceView, action: str, detail: str) -> None:
     """Add a line in the transaction that does the thing, so that both are stored or neither is."""
     role = "team" if workspace.team else "visitor" if workspace.visitor else "organiser"
     detail = printable(without_tokens(detail)[:_LONGEST_DETAIL])
@@ -25,7 +25,7 @@ def record(session: Session, workspace: Workspace, action: str, detail: str) -> 
     session.add(AuditRow(time=now, role=role, team=workspace.team or "", action=action, detail=detail))
 
 
-def record_alone(workspace: Workspace, action: str, detail: str) -> None:
+def record_alone(workspace: WorkspaceView, action: str, detail: str) -> None:
     """For what changes nothing else, and so may also happen in a workspace that is read-only."""
     if workspace.database.read_only:
         return
@@ -34,7 +34,7 @@ def record_alone(workspace: Workspace, action: str, detail: str) -> None:
 
 
 @contextmanager
-def refusals_recorded(workspace: Workspace, request: str) -> Iterator[None]:
+def refusals_recorded(workspace: WorkspaceView, request: str) -> Iterator[None]:
     try:
         yield
     except Refused as refusal:

@@ -7,9 +7,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from affectbench.access.rules import Phase, Rules
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.scoring.task import Task
 from affectbench.store.models import ChallengeRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 TRAINING_SPLITS = ("train", "val")
 """Those of a hosted corpus that visitors may see, unless a phase uses them."""
@@ -71,7 +71,7 @@ def load_challenge(session: Session) -> Challenge | None:
     return known[1]
 
 
-def installed(workspace: Workspace) -> Challenge | None:
+def installed(workspace: WorkspaceView) -> Challenge | None:
     if not workspace.has_database:
         return None
     with workspace.database.read() as session:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from affectbench.access.challenges import Challenge
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.arrays import Array
 from affectbench.corpora.manifest import Manifest
-from affectbench.store.workspace import Workspace
 
 
-def copies_of_hidden(workspace: Workspace, challenge: Challenge, corpus: str) -> Array:
+def copies_of_hidden(workspace: WorkspaceView, challenge: Challenge, corpus: str) -> Array:
     """For each clip of a corpus, whether a hidden split of any hosted corpus has its recording.
 
     A split that is in no phase yet is hidden too, since a later phase may use it.

@@ -16,6 +16,7 @@ from affectbench.access.parts import part_of, published
 from affectbench.access.rounding import rounded
 from affectbench.access.rules import Phase
 from affectbench.access.splits import CURRENT, PRIVATE, PUBLIC, WHOLE, allowed_part, allowed_split
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.arrays import Array
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown
@@ -29,7 +30,6 @@ from affectbench.store.entries import counted_standing
 from affectbench.store.models import EntryRow
 from affectbench.store.standings import Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, is_outdated
-from affectbench.store.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ T = TypeVar("T")
 class Scope:
     """One split of one task, as far as the workspace's viewer may see it."""
 
-    workspace: Workspace
+    workspace: WorkspaceView
     manifest: Manifest
     reference: Reference
     """What entries are scored on: the `whole` split, or a `part` of it."""
@@ -178,7 +178,7 @@ class Scope:
         return measurement
 
 
-def scope_of(workspace: Workspace, task: Task, split: str | None, part: str | None = None) -> Scope:
+def scope_of(workspace: WorkspaceView, task: Task, split: str | None, part: str | None = None) -> Scope:
     """In a phase, a visitor gets the `CURRENT` part unless they name one, and the local user the whole split."""
     manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
     split = allowed_split(workspace, challenge, task, manifest, split)

@@ -10,20 +10,20 @@ from affectbench.access.challenges import Challenge, installed
 from affectbench.access.held_copies import copies_of_hidden
 from affectbench.access.parts import known_clips, shares_clips
 from affectbench.access.rules import Phase, in_words
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import resolve_split, splits_of
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace
 
 WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
 
 
-def visible_splits(workspace: Workspace, task: Task) -> tuple[str, ...]:
+def visible_splits(workspace: WorkspaceView, task: Task) -> tuple[str, ...]:
     return _visible(workspace, installed(workspace), task, workspace.manifest(task.corpus))
 
 
-def default_split(workspace: Workspace, task: Task) -> str | None:
+def default_split(workspace: WorkspaceView, task: Task) -> str | None:
     """The split of the task's current phase, or else its own default. None if the viewer may see no split."""
     try:
         return allowed_split(workspace, installed(workspace), task, workspace.manifest(task.corpus), None)
@@ -31,7 +31,7 @@ def default_split(workspace: Workspace, task: Task) -> str | None:
         return None
 
 
-def shared_splits(workspace: Workspace, tasks: Sequence[Task]) -> tuple[list[str], str | None]:
+def shared_splits(workspace: WorkspaceView, tasks: Sequence[Task]) -> tuple[list[str], str | None]:
     """The splits that the viewer may see of all a suite's tasks, and the default among them."""
     first, *others = (visible_splits(workspace, task) for task in tasks)
     shown = [split for split in first if all(split in each for each in others)]
@@ -39,7 +39,7 @@ def shared_splits(workspace: Workspace, tasks: Sequence[Task]) -> tuple[list[str
     return shown, default if default in shown else shown[-1] if shown else None
 
 
-def checkable(workspace: Workspace, task: Task, split: str | None) -> tuple[Task, Manifest]:
+def checkable(workspace: WorkspaceView, task: Task, split: str | None) -> tuple[Task, Manifest]:
     """What a viewer's files are checked against: the clips that they may know of, by the ids they know."""
     manifest, challenge = workspace.manifest(task.corpus), installed(workspace)
     if challenge is None:
@@ -61,7 +61,7 @@ def not_yet_open(phase: Phase) -> Forbidden:
 
 
 def allowed_split(
-    workspace: Workspace, challenge: Challenge | None, task: Task, manifest: Manifest, typed: str | None
+    workspace: WorkspaceView, challenge: Challenge | None, task: Task, manifest: Manifest, typed: str | None
 ) -> str:
     if challenge is None:
         return resolve_split(task, manifest, typed)
@@ -76,7 +76,7 @@ def allowed_split(
 
 
 def _visible(
-    workspace: Workspace, challenge: Challenge | None, task: Task, manifest: Manifest
+    workspace: WorkspaceView, challenge: Challenge | None, task: Task, manifest: Manifest
 ) -> tuple[str, ...]:
     splits = splits_of(task, manifest)
     if not (workspace.visitor and challenge):
@@ -94,7 +94,7 @@ def _visible(
     return tuple(split for split in splits if split in free or challenge.phase(task, split))
 
 
-def allowed_part(workspace: Workspace, phase: Phase, part: str) -> str:
+def allowed_part(workspace: WorkspaceView, phase: Phase, part: str) -> str:
     revealed = bool(phase.private_share) and phase.state() == "closed"
     if part == CURRENT:
         return PRIVATE if revealed else PUBLIC

@@ -4,13 +4,13 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
+from affectbench.access.viewers import WorkspaceView, open_workspace
 from affectbench.actions.data.importing import import_corpus
 from affectbench.actions.entries.exporting import bundled_entries, sync_entries
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.store.workspace import Workspace, open_workspace
 
 REAL_TASK = "emodb-loso"
 SYNTHETIC_TASKS = {
@@ -22,7 +22,7 @@ _FEATURES = ("logmel", "mfbf0")
 _MINIATURES = "synthetic-corpora"
 
 
-def build_demo(folder: Path | str = "demo-workspace") -> Workspace:
+def build_demo(folder: Path | str = "demo-workspace") -> WorkspaceView:
     """Fill a new folder, or bring an earlier demo up to date. It needs no extra and no network."""
     workspace = open_workspace(folder)
     miniatures = workspace.path / _MINIATURES

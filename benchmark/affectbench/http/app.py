@@ -13,20 +13,20 @@ from starlette.routing import Match, Mount, Route
 from starlette.types import Scope
 
 from affectbench.access import client_limits as limits
-from affectbench.access.admission import Door, record_refusal
+from affectbench.access.admission import Admission, record_refusal
 from affectbench.access.client_limits import TooLarge
+from affectbench.access.viewers import WorkspaceView
 from affectbench.http.endpoints import ENDPOINTS, Read, Write, parameters
 from affectbench.http.errors import Malformed, Stalled, failure
 from affectbench.http.forms import receive
-from affectbench.store.workspace import Workspace
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _READERS = 4
 
 
-def api_mount(door: Door) -> Mount:
+def api_mount(admission: Admission) -> Mount:
     """The API under `/api`."""
-    api = _Api(door)
+    api = _Api(admission)
     routes = [
         Route(each.path, partial(api.answer, each), methods=["GET" if isinstance(each, Read) else "POST"])
         for each in ENDPOINTS
@@ -43,8 +43,8 @@ class _Mount(Mount):
 
 
 class _Api:
-    def __init__(self, door: Door) -> None:
-        self._door = door
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
         # Each kind of work has threads of its own, so that a queue of uploads never holds up a board.
         self._readers = CapacityLimiter(_READERS)
         # One upload is written while others are scored. The same few threads keep using the same memory.
@@ -62,7 +62,7 @@ class _Api:
         return response
 
     async def _read(self, endpoint: Read, request: Request) -> Response:
-        self._door.count_read(_address(request))
+        self._admission.count_read(_address(request))
         viewer = await self._viewer(request, endpoint.needs_token)
         work = partial(
             endpoint.answer, viewer, **request.path_params, **parameters(endpoint, request.query_params)
@@ -72,7 +72,7 @@ class _Api:
     async def _write(self, endpoint: Write, request: Request) -> Response:
         viewer = await self._viewer(request, True)
         task = request.path_params["task"]
-        with self._door.writing(viewer):
+        with self._admission.writing(viewer):
             try:
                 if request.query_params:
                     raise Malformed("this address takes form fields, and no parameters")
@@ -85,13 +85,13 @@ class _Api:
                 await to_thread.run_sync(record_refusal, viewer, _address(request), _line(request), refusal)
                 raise
 
-    async def _viewer(self, request: Request, needs_token: bool) -> Workspace:
+    async def _viewer(self, request: Request, needs_token: bool) -> WorkspaceView:
         """Other schemes than Bearer may be meant for a proxy, so a read passes over them."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token if scheme.lower() == "bearer" else ""
         if not (token or needs_token):
-            return self._door.visitor
-        return await to_thread.run_sync(self._door.sign_in, token, _address(request), _line(request))
+            return self._admission.visitor
+        return await to_thread.run_sync(self._admission.sign_in, token, _address(request), _line(request))
 
 
 def _line(request: Request) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from starlette.responses import JSONResponse, Response
 
 from affectbench.access.challenges import challenge
+from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.boards import comparing
 from affectbench.actions.boards import ranking as boards
 from affectbench.actions.data import tasks as describing
@@ -15,7 +16,6 @@ from affectbench.actions.hosting import entering, status
 from affectbench.base.errors import Unknown
 from affectbench.http.errors import Malformed
 from affectbench.http.forms import Form
-from affectbench.store.workspace import Workspace
 from affectbench.tables.writing import csv_bytes
 
 
@@ -35,60 +35,60 @@ class Write:
     """A POST, which always needs a token. `answer` takes the workspace, the task and the form."""
 
     path: str
-    answer: Callable[[Workspace, str, Form], Response]
+    answer: Callable[[WorkspaceView, str, Form], Response]
     fields: tuple[str, ...]
 
 
-def _challenge(workspace: Workspace) -> Response:
+def _challenge(workspace: WorkspaceView) -> Response:
     if (rules := challenge(workspace)) is None:
         raise Unknown("this server hosts no challenge")
     return JSONResponse(rules.as_json())
 
 
-def _tasks(workspace: Workspace) -> Response:
+def _tasks(workspace: WorkspaceView) -> Response:
     return JSONResponse(describing.list_tasks(workspace=workspace).to_dict("records"))
 
 
-def _task(workspace: Workspace, task: str) -> Response:
+def _task(workspace: WorkspaceView, task: str) -> Response:
     return JSONResponse(describing.describe_task(task, workspace=workspace).as_json())
 
 
-def _template(workspace: Workspace, **query: Any) -> Response:
+def _template(workspace: WorkspaceView, **query: Any) -> Response:
     return Response(csv_bytes(describing.template(workspace=workspace, **query)), media_type="text/csv")
 
 
-def _board(workspace: Workspace, **query: Any) -> Response:
+def _board(workspace: WorkspaceView, **query: Any) -> Response:
     return JSONResponse(boards.board(workspace=workspace, **query).as_json())
 
 
-def _compare(workspace: Workspace, **query: Any) -> Response:
+def _compare(workspace: WorkspaceView, **query: Any) -> Response:
     return JSONResponse(comparing.compare(workspace=workspace, **query).as_json())
 
 
-def _entry(workspace: Workspace, **query: Any) -> Response:
+def _entry(workspace: WorkspaceView, **query: Any) -> Response:
     found = entries.entry(workspace=workspace, **query)
     facts = {"owner": found.owner, "created": found.created.isoformat(), "seeds": found.seeds}
     told = {"marks": found.marks, "description": found.origin.description}
     return JSONResponse({**found.score.as_json(), **facts, **told})
 
 
-def _predictions(workspace: Workspace, **query: Any) -> Response:
+def _predictions(workspace: WorkspaceView, **query: Any) -> Response:
     # The server's gzip would take several times as long as making the file, and only halve its digits.
     content = csv_bytes(entries.seed_predictions(workspace=workspace, **query))
     return Response(content, headers={"Content-Encoding": "identity"}, media_type="text/csv")
 
 
-def _team(workspace: Workspace) -> Response:
+def _team(workspace: WorkspaceView) -> Response:
     tasks = [task.as_json() for task in status.team_status(workspace=workspace)]
     return JSONResponse({"team": workspace.team, "tasks": tasks})
 
 
-def _check(workspace: Workspace, task: str, form: Form) -> Response:
+def _check(workspace: WorkspaceView, task: str, form: Form) -> Response:
     checked = entering.check_files(task, form.files(), split=form.text("split") or None, workspace=workspace)
     return JSONResponse({**vars(checked), "valid": True})
 
 
-def _enter(workspace: Workspace, task: str, form: Form) -> Response:
+def _enter(workspace: WorkspaceView, task: str, form: Form) -> Response:
     receipt = entering.enter(
         task,
         form.files(),
@@ -102,12 +102,12 @@ def _enter(workspace: Workspace, task: str, form: Form) -> Response:
     return JSONResponse(receipt.as_json(), 201)
 
 
-def _pick(workspace: Workspace, task: str, form: Form) -> Response:
+def _pick(workspace: WorkspaceView, task: str, form: Form) -> Response:
     status.pick_final(task, form.name(), split=form.text("split"), workspace=workspace)
     return _team(workspace)
 
 
-def _withdraw(workspace: Workspace, task: str, form: Form) -> Response:
+def _withdraw(workspace: WorkspaceView, task: str, form: Form) -> Response:
     status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
     return _team(workspace)
 

@@ -18,8 +18,6 @@ class Catalogue:
     """A file's name is its task's name. A user's file stands in for a built-in one of the same name."""
 
     folder: Path
-    visitor: bool = False
-    """A visitor is not told where a broken file is or what it holds."""
 
     @cached_property
     def _files(self) -> dict[str, Traversable]:
@@ -30,14 +28,11 @@ class Catalogue:
         name = name.strip().lower()
         if name not in self._files:
             raise unknown("task", name, self._files)
-        try:
-            file = self._files[name]
-            return _built_in(name) if file is _built_in_files().get(name) else _declared(name, file)
-        except Refused as refusal:
-            if not self.visitor:
-                raise
-            log.warning("%s", refusal)
-            raise Unavailable(f"{name} cannot be used until the organiser corrects its task file") from None
+        return self._parsed(name)
+
+    def _parsed(self, name: str) -> Task | Suite:
+        file = self._files[name]
+        return _built_in(name) if file is _built_in_files().get(name) else _declared(name, file)
 
     def find(self, name: str) -> Task | Suite:
         """The task or suite of this name."""

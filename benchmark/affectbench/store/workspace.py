@@ -1,12 +1,12 @@
 """One folder with the database, the feature cache and the user's tasks. Nothing is created until it is needed."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from affectbench.base.errors import Forbidden, Refused, Unknown
+from affectbench.base.errors import Refused
 from affectbench.base.wording import some
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.catalogue import Catalogue
@@ -17,17 +17,13 @@ if TYPE_CHECKING:
 DATABASE_FILE = "affectbench.db"
 
 
+class NotImported(Refused):
+    """The workspace lacks a corpus."""
+
+
 @dataclass(frozen=True)
 class Workspace:
-    """A workspace, as seen by its local user or by a visitor. `competition.access` decides what each may see."""
-
     path: Path
-    visitor: bool = False
-    team: str | None = None
-    """The team whose token the visitor has shown."""
-
-    def as_visitor(self, team: str | None = None) -> "Workspace":
-        return replace(self, visitor=True, team=team)
 
     @property
     def cache(self) -> Path:
@@ -39,7 +35,7 @@ class Workspace:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.path / "tasks", self.visitor)
+        return Catalogue(self.path / "tasks")
 
     @property
     def has_database(self) -> bool:
@@ -70,33 +66,7 @@ class Workspace:
             with self.database.read() as session:
                 if manifest := load_manifest(session, corpus):
                     return manifest
-        if self.visitor:
-            raise Unknown(f"the corpus {corpus} has not been imported")
         has = f", which has {some(names, 12)}" if (names := self.corpora()) else ""
-        raise Refused(
+        raise NotImported(
             f'the corpus {corpus} is not in the workspace {self.path}{has}. See "affectbench data import -h".'
         )
-
-
-WorkspaceLike = Workspace | Path | str | None
-
-
-def open_workspace(where: WorkspaceLike = None) -> Workspace:
-    """`where`, or else `$AFFECTBENCH_WORKSPACE`, or else `./workspace`."""
-    if isinstance(where, Workspace):
-        return where
-    return Workspace(
-        Path(where or os.environ.get("AFFECTBENCH_WORKSPACE") or "workspace").expanduser().resolve()
-    )
-
-
-def require_local(workspace: Workspace, action: str) -> None:
-    if workspace.visitor:
-        raise Forbidden(f"visitors cannot {action}")
-
-
-def open_local(where: WorkspaceLike, action: str) -> Workspace:
-    """The workspace, for an `action` that only its local user may take."""
-    workspace = open_workspace(where)
-    require_local(workspace, action)
-    return workspace

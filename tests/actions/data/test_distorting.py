@@ -6,6 +6,7 @@ import pytest
 import soundfile
 
 from affectbench import Refused
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.distorting import distort_corpus
 from affectbench.actions.data.importing import import_corpus, import_table
 from affectbench.corpora.synthetic import write_miniature
@@ -13,7 +14,6 @@ from affectbench.features.distortion.conditions import conditions
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import open_workspace
 from affectbench.tables.clip_ids import match_ids
 from tests.support.media import by_ffmpeg, saved, sweep
 

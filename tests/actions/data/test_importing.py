@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from affectbench import Refused
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus, import_table, list_corpora
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.store.workspace import open_workspace
 
 TABLE = pd.DataFrame({"id": list("abcd"), "speaker": list("xxyy"), "emotion": ["Calm", 'a "b"'] * 2})
 

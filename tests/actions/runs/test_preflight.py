@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from affectbench.access.viewers import WorkspaceView, open_workspace
 from affectbench.actions.data.importing import import_corpus
 from affectbench.actions.runs.extracting import extract
 from affectbench.actions.runs.preflight import check_workers
@@ -16,7 +17,6 @@ from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import Workspace, open_workspace
 from tests.support.clips import write_clips, write_plugin
 
 OWN = Path("/proc/self/cwd")
@@ -95,7 +95,7 @@ def test_recordings_and_workspaces_that_workers_do_not_share_are_refused(dask, t
 
     def check(workspace, audio):
         clips, workers = write_clips(audio, 2), Workers(scheduler=dask.address)
-        check_workers(workers, Workspace(workspace), [clips], load_features("logmel"), [])
+        check_workers(workers, WorkspaceView(workspace), [clips], load_features("logmel"), [])
 
     check(tmp_path / "shared", tmp_path / "audio")
     assert not list((tmp_path / "shared").iterdir())

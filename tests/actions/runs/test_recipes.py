@@ -4,6 +4,7 @@ import shlex
 import pytest
 from scipy.stats import ttest_rel
 
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus
 from affectbench.actions.entries.browsing import entry_origin
 from affectbench.actions.runs.recipes import plan_recipe, run_recipe
@@ -11,7 +12,6 @@ from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.output.run_sheets import recipe_sheets
 from affectbench.scoring.reference import reference_of
-from affectbench.store.workspace import open_workspace
 from affectbench.training import scheduling
 from affectbench.training.recipe import changed, load_recipe
 from affectbench.training.system import System

@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus
 from affectbench.actions.entries.browsing import entry_origin
 from affectbench.actions.runs.running import run
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.scoring.reference import reference_of
-from affectbench.store.workspace import open_workspace
 from affectbench.training import inputs, scheduling
 from affectbench.training.heads.linear import Linear
 from affectbench.training.heads.mlp.settings import Mlp

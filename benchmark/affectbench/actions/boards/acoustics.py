@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.scope import scope_of
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import Reference
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 CLIPS_PER_CLASS = 200
 """Enough for a distribution's shape, and it bounds the work that opening a page can start."""
@@ -36,7 +36,7 @@ def pitch_and_energy(
     try:
         stream = open_stream(load_features("prosody")[0], clips, "pooled", workspace.cache, Workers())
     except Refused:
-        if workspace.visitor:  # The refusal names files on the server.
+        if not workspace.may_see_machine:  # The refusal names files on the server.
             raise Refused(f"the recordings of {corpus} cannot be read") from None
         raise
     pitch, energy = stream.matrix().T

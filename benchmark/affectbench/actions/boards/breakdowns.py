@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.scope import Scope, scope_of
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.entries.browsing import entry_scope
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.condition_keys import CLEAN
@@ -17,7 +18,6 @@ from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
 from affectbench.scoring.task import Metric
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.tables import fold
 
 SMALLEST_GROUP = 10
@@ -233,7 +233,7 @@ def _columns(scope: Scope) -> list[str]:
     """Grouping by a label, of this task or another, would show labels."""
     columns = [str(name) for name in scope.manifest.clips.columns]
     if scope.shows_labels:
-        return [name for name in columns if name != "audio" or not scope.workspace.visitor]
+        return [name for name in columns if name != "audio" or scope.workspace.may_see_machine]
     return [name for name in columns if name in ("speaker", "gender", "country")]
 
 

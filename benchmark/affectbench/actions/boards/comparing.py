@@ -4,13 +4,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.actions.entries.checking import Predictions, manifest_for, read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.scoring.scores import measure, metric_named, signature
 from affectbench.scoring.significance import Evidence
 from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import TableSource
 
 
@@ -38,14 +38,14 @@ def compare(
         try:
             return _entries(workspace, task, a, b, split, metric, method, condition, part)
         except Refused as refusal:
-            paths = [] if workspace.visitor else [side for side in (a, b) if _is_path(side)]
+            paths = [side for side in (a, b) if workspace.may_see_machine and _is_path(side)]
             if len(paths) == 1:
                 refusal.add_note(
                     f"A and B are two entries or else two files, and there is no file {b if a in paths else a}."
                 )
             if len(paths) < 2:
                 raise
-    if workspace.visitor:
+    if not workspace.may_see_machine:
         raise Refused("visitors can compare only the entries on a board")
     if part is not None:
         raise Refused("--part is for the stored entries of a challenge, and not for files")
@@ -70,7 +70,7 @@ def _is_path(text: str) -> bool:
 
 
 def _entries(
-    workspace: Workspace,
+    workspace: WorkspaceView,
     task: str,
     a: str,
     b: str,

@@ -9,6 +9,7 @@ import numpy as np
 
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.splits import CURRENT, PUBLIC, WHOLE, shared_splits
+from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
@@ -17,7 +18,6 @@ from affectbench.scoring.significance import Bounds, Evidence
 from affectbench.scoring.task import Metric, Suite, Task
 from affectbench.scoring.verdicts import bounds_of, run_marks
 from affectbench.store.standings import Standing
-from affectbench.store.workspace import Workspace
 
 DETERMINISTIC_HEADS = frozenset({"linear"})
 """The heads with no randomness. Asking the heads themselves would make a board import torch."""
@@ -134,7 +134,7 @@ class Contest:
 
 
 def contest_of(
-    workspace: Workspace,
+    workspace: WorkspaceView,
     name: str,
     split: str | None,
     metric: str | None,

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.ranking import Board, board
 from affectbench.actions.data.tasks import describe_task
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.errors import Refused
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 
 def boards_with_entries(task: str, *, workspace: WorkspaceLike = None) -> dict[str, list[str]]:

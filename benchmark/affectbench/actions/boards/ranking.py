@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.splits import WHOLE
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.competitors import Contest, Contestant, contest_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
@@ -18,7 +19,6 @@ from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS, gives_verdicts, is_optimistic
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 MARKS = {
     "synthetic": "scored on generated data, so the figure says nothing about the real corpus",

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.competitors import Contest, Contestant, contest_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.scoring.significance import estimate
 from affectbench.scoring.verdicts import gives_verdicts, is_optimistic
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
 

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 import soundfile
 
+from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.base.atomic_files import replacing
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.progress import progress
@@ -18,7 +19,6 @@ from affectbench.features.cache.digests import file_digest
 from affectbench.features.distortion.conditions import DISTORTIONS, Condition, conditions
 from affectbench.features.distortion.synthesis import RATE
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import WorkspaceLike, open_local
 from affectbench.tables.clip_ids import AUDIO_ENDING
 
 _CLIPS_PER_UNIT = 64

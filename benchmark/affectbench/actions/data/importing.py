@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.data.starter_task import likely_labels, offer_task
 from affectbench.base.atomic_files import filling
@@ -16,7 +17,6 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.registry import CORPORA, read_corpus, read_own_table
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.scoring.task import Name
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 from affectbench.tables import TableSource, fold, source_name
 
 _SPEAKERS_SHOWN = 10
@@ -131,11 +131,11 @@ def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _local(where: WorkspaceLike) -> Workspace:
+def _local(where: WorkspaceLike) -> WorkspaceView:
     return open_local(where, "import a corpus")
 
 
-def _stored(manifest: Manifest, replace: bool, workspace: Workspace) -> ImportReport:
+def _stored(manifest: Manifest, replace: bool, workspace: WorkspaceView) -> ImportReport:
     tasks = [task for task in workspace.catalogue.tasks.values() if task.corpus == manifest.corpus]
     targets = {fold(target) for task in tasks for target in task.targets}
     labels = (

@@ -5,6 +5,7 @@ from contextlib import suppress
 from sqlalchemy import delete, select
 
 from affectbench.access.audit import record
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
@@ -17,7 +18,6 @@ from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged
 from affectbench.store.standings import reference_key, standings
 from affectbench.store.training_data import is_outdated, record_training_data
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
 def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:
@@ -80,7 +80,7 @@ def _broken(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> list[s
     return problems
 
 
-def _score_again(workspace: Workspace, tasks: dict[str, Task], manifest: Manifest) -> None:
+def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Manifest) -> None:
     boards = (
         select(EntryRow.task, EntryRow.split, RunRow.condition).join(RunRow).where(EntryRow.task.in_(tasks))
     )

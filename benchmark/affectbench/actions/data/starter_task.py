@@ -5,9 +5,9 @@ import math
 import pandas as pd
 import tomli_w
 
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.atomic_files import replacing
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
-from affectbench.store.workspace import Workspace
 from affectbench.tables import fold
 
 _MOST_CLASSES = 100
@@ -23,7 +23,7 @@ def likely_labels(clips: pd.DataFrame) -> list[str]:
     return [name for name in clips.columns if name not in CORE_COLUMNS and fold(name) not in _FACTS]
 
 
-def offer_task(manifest: Manifest, workspace: Workspace) -> tuple[str, ...]:
+def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
     """Write a task where the corpus has none and its labels leave no doubt. Returns what to do next."""
     name, clips = manifest.corpus, manifest.clips
     if tasks := [task.name for task in workspace.catalogue.tasks.values() if task.corpus == name]:

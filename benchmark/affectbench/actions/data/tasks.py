@@ -8,12 +8,12 @@ import pandas as pd
 
 from affectbench.access.scope import scope_of
 from affectbench.access.splits import checkable, shared_splits
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.scoring.reference import Reference, clips_of
 from affectbench.scoring.task import Suite, Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
     return Description(subject, first.corpus, True, manifest.synthetic, splits, default)
 
 
-def _described(workspace: Workspace, task: Task, split: str, *, needed: bool) -> Split:
+def _described(workspace: WorkspaceView, task: Task, split: str, *, needed: bool) -> Split:
     """Faulty labels in a split that is not `needed` must not close the boards of the others."""
     try:
         clips = scope_of(workspace, task, split).whole

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from affectbench.access.audit import record
 from affectbench.access.scope import Scope, scope_of
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
 from affectbench.actions.boards.competitors import Contestant
 from affectbench.actions.boards.ranking import marks_of
 from affectbench.actions.entries.displacing import take_name, where_kept
@@ -26,7 +27,6 @@ from affectbench.store.models import CorpusRow, EntryRow, RunRow
 from affectbench.store.origin import Origin
 from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.standings import standings
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 
 
 @dataclass(frozen=True)
@@ -153,12 +153,12 @@ def restore(
     return message
 
 
-def _record(session: Session, workspace: Workspace, action: str, row: EntryRow) -> None:
+def _record(session: Session, workspace: WorkspaceView, action: str, row: EntryRow) -> None:
     record(session, workspace, action, f"{row.task}, split {row.split}: {entry_label(row.owner, row.name)}")
 
 
 def stored_entry(
-    workspace: Workspace, task: str, name: str, split: str | None, withdrawn: bool = False
+    workspace: WorkspaceView, task: str, name: str, split: str | None, withdrawn: bool = False
 ) -> EntryRow:
     """One entry by its name or as `team/name`, whether or not it can still be scored."""
     task = workspace.catalogue.task(task).name
@@ -178,14 +178,16 @@ def stored_entry(
     return found[0]
 
 
-def entry_origin(workspace: Workspace, reference: Reference, name: str) -> Origin | None:
+def entry_origin(workspace: WorkspaceView, reference: Reference, name: str) -> Origin | None:
     """How the local user's entry of this name was made, or None if the name is free."""
     with workspace.database.read() as session:
         row = find_entry(session, reference.task.name, reference.split, name)
     return Origin(**row.origin) if row else None
 
 
-def leaves_range(workspace: Workspace, reference: Reference, name: str, conditions: Sequence[str]) -> bool:
+def leaves_range(
+    workspace: WorkspaceView, reference: Reference, name: str, conditions: Sequence[str]
+) -> bool:
     """Whether the local user's entry predicts a value outside the task's range under one of these conditions."""
     task = reference.task
     if task.range is None:
@@ -205,7 +207,7 @@ def leaves_range(workspace: Workspace, reference: Reference, name: str, conditio
 
 
 def stored_result(
-    workspace: Workspace, reference: Reference, name: str, identity: str, conditions: Sequence[str]
+    workspace: WorkspaceView, reference: Reference, name: str, identity: str, conditions: Sequence[str]
 ) -> list[Score] | None:
     """The scores of a run that has been done before, under every one of these conditions."""
     mine, scores = (EntryRow.owner == "", EntryRow.name == name), []

@@ -13,6 +13,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace, require_local
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
@@ -21,7 +22,6 @@ from affectbench.scoring.predictions import Run, check_run, header_names, id_cel
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.scores import Score, measure, summarise
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace, require_local
 from affectbench.tables import Table, TableSource, Upload, read_table, table_files
 from affectbench.tables.clip_ids import match_ids
 
@@ -103,7 +103,7 @@ def score(
 
 
 def manifest_for(
-    workspace: Workspace, task: Task, labels: TableSource | None, speakers: TableSource | None = None
+    workspace: WorkspaceView, task: Task, labels: TableSource | None, speakers: TableSource | None = None
 ) -> Manifest:
     """The corpus as a label file has it, or else as it was imported."""
     if labels is not None:
@@ -119,7 +119,7 @@ def manifest_for(
 
 
 def read_submission(
-    workspace: Workspace, task: Task, manifest: Manifest, predictions: Predictions, split: str | None
+    workspace: WorkspaceView, task: Task, manifest: Manifest, predictions: Predictions, split: str | None
 ) -> Submission:
     """Every table, checked against one split: the one named, or else the one that the first table is for."""
     if not (sources := sources_of(predictions)):
@@ -200,7 +200,7 @@ def _split_of(task: Task, manifest: Manifest, table: Table) -> str | None:
     return str(names[int(np.bincount(codes).argmax())]) if len(codes) else None
 
 
-def _check(workspace: Workspace, manifest: Manifest, reference: Reference, table: Table) -> Run:
+def _check(workspace: WorkspaceView, manifest: Manifest, reference: Reference, table: Table) -> Run:
     task = reference.task
     try:
         return check_run(reference, table)

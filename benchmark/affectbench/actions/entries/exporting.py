@@ -13,6 +13,7 @@ import tomli_w
 from pydantic import Field
 from sqlalchemy.orm import Session
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.entries.browsing import stored_entry
 from affectbench.actions.entries.checking import require_few_enough
 from affectbench.actions.entries.stored_conditions import condition_key
@@ -28,7 +29,6 @@ from affectbench.store.models import EntryRow
 from affectbench.store.origin import Origin
 from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.training_data import OUTDATED, is_outdated, with_training_data
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 from affectbench.tables.writing import csv_bytes
 
@@ -141,7 +141,7 @@ def sync_entries(
     return results
 
 
-def _sync(workspace: Workspace, file: Path, replace: bool) -> Synced:
+def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
     declared, folder = read_declaration(_EntryFile, file), file.parent
     task = workspace.catalogue.task(declared.task)
     if task.corpus not in workspace.corpora():

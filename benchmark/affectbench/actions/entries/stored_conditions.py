@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from affectbench.access.challenges import installed
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import CONDITIONS, conditions
 from affectbench.store.models import EntryRow, RunRow
-from affectbench.store.workspace import Workspace
 
 
-def stored_conditions(workspace: Workspace, tasks: Sequence[str], split: str) -> list[str]:
+def stored_conditions(workspace: WorkspaceView, tasks: Sequence[str], split: str) -> list[str]:
     """The keys under which these tasks have runs, `clean` first. Teams submit no others."""
     challenge = installed(workspace) if workspace.visitor else None
     if challenge and any((workspace.catalogue.task(task).corpus, split) in challenge.held for task in tasks):
@@ -24,7 +24,7 @@ def stored_conditions(workspace: Workspace, tasks: Sequence[str], split: str) ->
 
 
 def condition_key(
-    workspace: Workspace, tasks: Sequence[str], split: str, typed: str, *, read: bool = False
+    workspace: WorkspaceView, tasks: Sequence[str], split: str, typed: str, *, read: bool = False
 ) -> str:
     """A bare name means the generated noises and rooms. A full key, as `data distort` prints, means itself.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.entries.checking import Predictions, read_submission
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Outcome, draft, write_entry
@@ -16,7 +17,6 @@ from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, summarise
 from affectbench.store.origin import Origin, stated_origin
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import read_table
 
 
@@ -75,7 +75,7 @@ def submit(
 
 
 def store_runs(
-    workspace: Workspace,
+    workspace: WorkspaceView,
     reference: Reference,
     name: str,
     runs: Mapping[str, Mapping[int, pd.DataFrame]],

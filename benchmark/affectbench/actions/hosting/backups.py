@@ -10,11 +10,12 @@ from typing import cast
 from sqlalchemy import URL, insert, select, text
 
 from affectbench.access.audit import record_alone
+from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.base.atomic_files import new_folder
 from affectbench.base.errors import Refused
 from affectbench.store.database import Database
 from affectbench.store.models import Base
-from affectbench.store.workspace import DATABASE_FILE, WorkspaceLike, open_local
+from affectbench.store.workspace import DATABASE_FILE
 
 _OWN_FILES = ("tasks", "recipes")
 

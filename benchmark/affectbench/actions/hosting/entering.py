@@ -17,6 +17,7 @@ from affectbench.access.rules import Phase
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.splits import PRIVATE, PUBLIC, checkable
 from affectbench.access.tokens import TOKEN
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.actions.entries.checking import Checked, Source, Submission, check, read_submission
 from affectbench.actions.entries.storing import Draft, draft, write_entry
 from affectbench.actions.hosting.receipts import Receipt
@@ -29,7 +30,6 @@ from affectbench.scoring.task import Task
 from affectbench.store.models import EntryRow, TryRow
 from affectbench.store.origin import Origin, stated_origin
 from affectbench.store.runs import run_digests
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 from affectbench.tables import Upload
 
 _scoring = threading.BoundedSemaphore(SCORED_AT_ONCE)
@@ -136,7 +136,7 @@ def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: st
 
 
 def _store(
-    session: Session, workspace: Workspace, entry: Draft, received: datetime
+    session: Session, workspace: WorkspaceView, entry: Draft, received: datetime
 ) -> tuple[Phase, bool, Allowance, tuple[str, ...]]:
     """Writers take turns, so the rules, the token and the quota are judged as they stand at the write."""
     task, team = entry.reference.task, acting_team(session, workspace)

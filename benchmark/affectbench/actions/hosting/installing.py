@@ -12,13 +12,13 @@ from affectbench.access.audit import record, refusals_recorded
 from affectbench.access.challenges import HeldSplit, held_splits, load_challenge
 from affectbench.access.parts import draw
 from affectbench.access.rules import UNLIMITED, Phase, Rules
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.store.models import ChallengeRow, EntryRow, TryRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import fold
 
 Event = tuple[Phase, Reference]
@@ -66,7 +66,7 @@ def end_hosting(*, replace: bool = False, workspace: WorkspaceLike = None) -> No
         record(session, workspace, "rules removed", current.rules.name)
 
 
-def _resolved(workspace: Workspace, rules: Rules, source: str) -> tuple[Rules, list[Event]]:
+def _resolved(workspace: WorkspaceView, rules: Rules, source: str) -> tuple[Rules, list[Event]]:
     """The rules with suites replaced by their tasks, and with splits as the manifests spell them."""
     phases, events, problems = [], list[Event](), []
     for phase in rules.phases:
@@ -84,7 +84,7 @@ def _resolved(workspace: Workspace, rules: Rules, source: str) -> tuple[Rules, l
     return rules.model_copy(update={"phases": tuple(phases)}), events
 
 
-def _with_earlier_values(workspace: Workspace, phase: Phase, references: list[Reference]) -> Phase:
+def _with_earlier_values(workspace: WorkspaceView, phase: Phase, references: list[Reference]) -> Phase:
     """A default never changes a challenge under way: a key that the file leaves out keeps its installed value."""
     earlier = _earlier_values(workspace, references)
     for key, value in earlier.items():
@@ -97,7 +97,7 @@ def _with_earlier_values(workspace: Workspace, phase: Phase, references: list[Re
     return phase
 
 
-def _earlier_values(workspace: Workspace, references: list[Reference]) -> dict[str, float | None]:
+def _earlier_values(workspace: WorkspaceView, references: list[Reference]) -> dict[str, float | None]:
     """Those of the installed phase with one of these tasks, or else the share of a split that has entries."""
     if not workspace.has_database:
         return {}
@@ -115,7 +115,7 @@ def _earlier_values(workspace: Workspace, references: list[Reference]) -> dict[s
     return {}
 
 
-def _references(workspace: Workspace, phase: Phase) -> list[Reference]:
+def _references(workspace: WorkspaceView, phase: Phase) -> list[Reference]:
     catalogue, references = workspace.catalogue, []
     tasks = {task.name: task for name in phase.tasks for task in catalogue.members(catalogue.find(name))}
     for task in tasks.values():
@@ -173,7 +173,7 @@ def _dangers(session: Session, events: list[Event], entered: set[tuple[str, str]
 
 
 def _held(
-    workspace: Workspace, row: ChallengeRow, events: list[Event], entered: set[tuple[str, str]]
+    workspace: WorkspaceView, row: ChallengeRow, events: list[Event], entered: set[tuple[str, str]]
 ) -> list[dict[str, object]]:
     """A split that teams have submitted to stays held, and keeps its draw whatever has been imported since."""
     tasks = workspace.catalogue.tasks

@@ -12,6 +12,7 @@ from affectbench.access.challenges import Challenge, installed
 from affectbench.access.held_copies import copies_of_hidden
 from affectbench.access.parts import OFFICIAL_IDS, published
 from affectbench.access.scope import scope_of
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.data.tasks import blank_submission
 from affectbench.base.atomic_files import new_folder
 from affectbench.base.errors import Refused
@@ -20,7 +21,6 @@ from affectbench.base.wording import count, some
 from affectbench.features.audio.decoding import open_recording
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 from affectbench.tables import fold
 from affectbench.tables.writing import csv_bytes
 
@@ -49,7 +49,7 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
 
 
 def _training(
-    workspace: Workspace, challenge: Challenge, tasks: list[Task], root: Path
+    workspace: WorkspaceView, challenge: Challenge, tasks: list[Task], root: Path
 ) -> Iterator[Recording]:
     """The training splits that no phase holds back, without their copies of hidden recordings."""
     corpus, clips = tasks[0].corpus, workspace.manifest(tasks[0].corpus).clips
@@ -78,7 +78,7 @@ def _training(
 
 
 def _evaluation(
-    workspace: Workspace, challenge: Challenge, tasks: list[Task], root: Path
+    workspace: WorkspaceView, challenge: Challenge, tasks: list[Task], root: Path
 ) -> Iterator[Recording]:
     audio = workspace.manifest(tasks[0].corpus).clips["audio"]
     for phase in challenge.rules.phases:

@@ -13,6 +13,7 @@ from affectbench.access.quotas import allowance, require_open
 from affectbench.access.rules import Phase
 from affectbench.access.scope import scope_of
 from affectbench.access.splits import PUBLIC, default_split
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.actions.hosting.receipts import TaskStatus, TeamEntry
 from affectbench.actions.hosting.teams import acting_team
 from affectbench.base.condition_keys import CLEAN
@@ -21,7 +22,6 @@ from affectbench.base.names import valid_name
 from affectbench.corpora.columns import split_name
 from affectbench.store.challenges import is_final
 from affectbench.store.models import EntryRow, RunRow, TryRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_workspace
 
 
 def team_status(*, workspace: WorkspaceLike = None) -> list[TaskStatus]:
@@ -47,7 +47,7 @@ def withdraw_own(task: str, name: str, *, split: str | None = None, workspace: W
         entry.withdrawn = True
 
 
-def _status(workspace: Workspace, team: str, phase: Phase, task: str) -> TaskStatus:
+def _status(workspace: WorkspaceView, team: str, phase: Phase, task: str) -> TaskStatus:
     runs = select(func.count()).where(RunRow.entry_id == EntryRow.id).scalar_subquery()
     query = (
         select(
@@ -72,7 +72,7 @@ def _status(workspace: Workspace, team: str, phase: Phase, task: str) -> TaskSta
 
 @contextmanager
 def _changing(
-    workspace: Workspace, task: str, name: str, split: str | None, action: str
+    workspace: WorkspaceView, task: str, name: str, split: str | None, action: str
 ) -> Iterator[tuple[Session, EntryRow]]:
     """After the close, a change would let a team choose by private scores."""
     with refusals_recorded(workspace, f'"{name}" to be {action} on {task}'):

@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from affectbench.access.audit import record
 from affectbench.access.tokens import TOKEN, new_token, token_hash
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.base.names import valid_name
 from affectbench.store.models import EntryRow, TeamRow, TryRow
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local, open_workspace
 
 MAX_TEAM_NAME = 100
 
@@ -68,7 +68,7 @@ def team_for_token(workspace: WorkspaceLike, token: str) -> str | None:
         return session.scalar(select(TeamRow.name).where(TeamRow.token_hash == token_hash(token)))
 
 
-def acting_team(session: Session, workspace: Workspace) -> str:
+def acting_team(session: Session, workspace: WorkspaceView) -> str:
     """The viewer's team, unless it has been revoked since its token was shown."""
     team = session.get(TeamRow, workspace.team) if workspace.team else None
     if team is None or team.token_hash is None:
@@ -76,7 +76,7 @@ def acting_team(session: Session, workspace: Workspace) -> str:
     return team.name
 
 
-def _organiser(where: WorkspaceLike) -> Workspace:
+def _organiser(where: WorkspaceLike) -> WorkspaceView:
     return open_local(where, "manage teams")
 
 

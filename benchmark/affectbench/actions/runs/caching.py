@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.base.errors import unknown
 from affectbench.base.specs import parse_spec
 from affectbench.features.cache.shelves import DIGESTS, Shelf, shelves
-from affectbench.store.workspace import WorkspaceLike, open_local
 
 
 def cache_contents(*, workspace: WorkspaceLike = None) -> pd.DataFrame:

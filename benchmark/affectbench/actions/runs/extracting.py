@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.arrays import Floats32
 from affectbench.base.atomic_files import replacing
@@ -19,7 +20,6 @@ from affectbench.features.registry import load_features
 from affectbench.features.streams import Stream
 from affectbench.output.sheets import Sheet, render
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import Workspace, WorkspaceLike, open_local
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ def transcribe(
     return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
 
 
-def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[Workspace, pd.DataFrame]:
+def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[WorkspaceView, pd.DataFrame]:
     home = open_local(workspace, "extract features")
     return home, clips_of(home.manifest(corpus.strip().lower()), split)
 

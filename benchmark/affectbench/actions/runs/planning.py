@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from affectbench.access.viewers import WorkspaceView, require_local
 from affectbench.actions.entries.browsing import entry_origin, leaves_range, stored_result
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.condition_keys import CLEAN, condition_name
@@ -20,7 +21,6 @@ from affectbench.scoring.task import Task
 from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
 from affectbench.store.training_data import is_outdated
-from affectbench.store.workspace import Workspace, require_local
 from affectbench.training.copies import without_copies
 from affectbench.training.experiment import Experiment, load_learner, plan_experiment
 from affectbench.training.identities import experiment_identity
@@ -93,7 +93,7 @@ class Step:
 
 @dataclass
 class Planner:
-    workspace: Workspace
+    workspace: WorkspaceView
     options: Options
     _inputs: dict[str, Inputs] = field(default_factory=dict)
     _copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)

@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 import affectbench
+from affectbench.access.viewers import WorkspaceView
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import Condition
 from affectbench.features.registry import Features
 from affectbench.parallel.devices import check_device
 from affectbench.parallel.workers import Workers
-from affectbench.store.workspace import Workspace
 from affectbench.training.heads import load_head
 
 _FILES_TRIED = 32
@@ -23,7 +23,7 @@ _FILES_TRIED = 32
 
 def check_workers(
     workers: Workers,
-    workspace: Workspace,
+    workspace: WorkspaceView,
     corpora: Iterable[pd.DataFrame],
     features: Iterable[Features],
     conditions: Iterable[Condition],

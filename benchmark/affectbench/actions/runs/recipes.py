@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.comparing import compare
 from affectbench.actions.runs.planning import Job, Options, Planner, Step
 from affectbench.actions.runs.running import Result, run_jobs
@@ -11,7 +12,6 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.scoring.reported import Figure, human_figure, reported_figures
 from affectbench.scoring.scores import metrics_of
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.training.recipe import Recipe, changed, check_changes, load_recipe
 from affectbench.training.system import System
 

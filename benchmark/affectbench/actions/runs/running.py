@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.entries.submitting import store_runs
 from affectbench.actions.runs.planning import Job, Options, Planner
 from affectbench.actions.runs.preflight import check_workers
@@ -20,7 +21,6 @@ from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
 from affectbench.store.origin import Origin
 from affectbench.store.training_data import training_data, training_state
-from affectbench.store.workspace import WorkspaceLike, open_workspace
 from affectbench.training.experiment import Experiment
 from affectbench.training.runner import Work, prepare, train
 from affectbench.training.system import System
