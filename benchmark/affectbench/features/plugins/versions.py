@@ -114,7 +114,7 @@ def _unmeasured_agree(features: Features, samples: Mapping[Clip, Sample], cache:
         stored = shelf_of(cache, str(features.spec), identity, kind, CLEAN).find(list(now))
         found = np.flatnonzero(stored.found)
         for row, rows in zip(found, stored.read(found), strict=True):
-            sample = sample_of_frames(rows) if kind == "frames" else {kind: rows}
+            sample: Sample = sample_of_frames(rows) if kind == "frames" else {kind: rows}
             verdicts.append(agree({list(now)[row]: sample}, now))
     return all(verdicts) if verdicts else None
 
