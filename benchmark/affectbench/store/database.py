@@ -35,6 +35,9 @@ REVISION = "0002"
 _POSTGRES_LOCK = 0xAFFEC7
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
+Transaction = Session
+"""What `Database.read` and `Database.write` yield. Code outside the store only hands it on to the store's functions."""
+
 
 class Database:
     """A transaction sees one state of the database. Writers take turns, so a check and its write are one step.
@@ -61,7 +64,7 @@ class Database:
         self._upgrade()
 
     @contextmanager
-    def read(self) -> Iterator[Session]:
+    def read(self) -> Iterator[Transaction]:
         """Inside another transaction of this thread, it is part of that one."""
         if outer := self._open_session:
             yield outer
@@ -74,7 +77,7 @@ class Database:
                 yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self) -> Iterator[Transaction]:
         """Commits when the block ends, or changes nothing if it raises."""
         if self.read_only:
             raise PermissionError(
