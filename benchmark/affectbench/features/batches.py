@@ -11,7 +11,7 @@ from affectbench.base.arrays import Array, Floats32
 from affectbench.features.audio.waveforms import windows
 from affectbench.features.extractor import Extractor
 from affectbench.features.failures import FAILURES, describe
-from affectbench.parallel.devices import is_out_of_memory
+from affectbench.parallel.memory import is_out_of_memory
 
 BATCH_SECONDS = 240
 

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from affectbench.base.errors import Refused
 from affectbench.base.extras import require_extra
 
-_SIGNS_OF_NO_MEMORY = ("outofmemory", "out of memory", "allocate memory", "resourceexhausted", "alloc_failed")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -44,12 +43,6 @@ def check_device(device: str) -> None:
     except (RuntimeError, AssertionError, ImportError) as error:  # Each backend fails in its own way.
         reason = str(error).partition("\n")[0].partition(". ")[0]
         raise Refused(f'the device "{device}" cannot be used here. Try auto or cpu.', [reason]) from None
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """Frameworks, and the libraries beneath one, each have an error of their own for it."""
-    text = f"{type(error).__name__} {error}".casefold()
-    return isinstance(error, MemoryError) or any(sign in text for sign in _SIGNS_OF_NO_MEMORY)
 
 
 @cache

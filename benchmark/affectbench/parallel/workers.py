@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, TypeVar
 from affectbench.base.errors import Refused
 from affectbench.base.extras import require_extra
 from affectbench.base.progress import log
-from affectbench.parallel.devices import check_device, is_accelerator, is_out_of_memory, reuse_freed_memory
+from affectbench.parallel.devices import check_device, is_accelerator, reuse_freed_memory
+from affectbench.parallel.memory import is_out_of_memory
 
 if TYPE_CHECKING:
     from affectbench.parallel.cluster import Cluster

@@ -1,10 +1,10 @@
 """Training one network epoch by epoch: the best epoch is kept, and an interrupted fit resumes."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.errors import Refused
-from affectbench.parallel.devices import is_out_of_memory
+from affectbench.parallel.memory import BatchLimit, is_out_of_memory
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
 from affectbench.training.head import Setting
@@ -57,11 +57,16 @@ def batches_of(positions: Ints, size: int) -> list[Ints]:
     return np.split(positions, range(size, len(positions) - (size > 1), size))
 
 
-@dataclass
+def _can_be_repeated(error: BaseException) -> bool:
+    """On a processor `finetune` steps during the backward pass, which therefore cannot be repeated."""
+    return isinstance(error, RuntimeError) and is_out_of_memory(error) and "CPUAllocator" not in str(error)
+
+
 class Pieces:
     """Runs batches in pieces of at most `size` clips, which is halved whenever the device's memory runs out."""
 
-    size: int | None = None
+    def __init__(self, size: int = sys.maxsize) -> None:
+        self.limit = BatchLimit(size, retries=_can_be_repeated)
 
     @torch.no_grad()
     def infer(self, forward: Forward, batches: Sequence[Ints]) -> Tensor:
@@ -98,17 +103,15 @@ class Pieces:
         self._fitting(attempt, batch)
 
     def _fitting(self, work: Callable[[list[Ints]], Result], batch: Ints) -> Result:
-        while True:
-            pieces = np.array_split(batch, math.ceil(len(batch) / (self.size or len(batch))))
-            try:
-                return work(pieces)
-            except RuntimeError as error:
-                # On a processor `finetune` steps during the backward pass, which therefore cannot be repeated.
-                if not is_out_of_memory(error) or "CPUAllocator" in str(error):
-                    raise
-                if len(pieces[0]) == 1:
-                    raise Refused("one clip alone does not fit in the device's memory") from None
-                self.size = math.ceil(len(pieces[0]) / 2)
+        def in_pieces(size: int) -> Result:
+            return work(np.array_split(batch, math.ceil(len(batch) / size)))
+
+        try:
+            return self.limit.run(in_pieces, len(batch))
+        except RuntimeError as error:
+            if _can_be_repeated(error):
+                raise Refused("one clip alone does not fit in the device's memory") from None
+            raise
 
 
 def task_score(task: Task, logits: Tensor, labels: Array) -> float:

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from affectbench.base.arrays import Array, Ints
 from affectbench.features.streams import Stream
-from affectbench.parallel.devices import is_out_of_memory, torch_device
+from affectbench.parallel.devices import torch_device
+from affectbench.parallel.memory import BatchLimit
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting, joined
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
@@ -63,14 +64,13 @@ def fit(
     head: Mlp, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
 ) -> MlpModel:
     """A stack that is too large for the device is fitted in halves, since no seed depends on another."""
-    try:
-        return _fit_stack(head, train, validation, seeds, setting)
-    except RuntimeError as error:
-        if len(seeds) == 1 or not is_out_of_memory(error):
-            raise
-    halves = (seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :])
-    first, second = (fit(head, train, validation, half, setting) for half in halves)
-    return replace(first, rows=np.concatenate([first.rows, second.rows]))
+
+    def in_stacks(size: int) -> list[MlpModel]:
+        stacks = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+        return [_fit_stack(head, train, validation, stack, setting) for stack in stacks]
+
+    models = BatchLimit().run(in_stacks, len(seeds))
+    return replace(models[0], rows=np.concatenate([model.rows for model in models]))
 
 
 @torch.inference_mode()
