@@ -10,7 +10,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from affectbench.access.admission import Admission
-from affectbench.access.rates import TooFast
+from affectbench.access.client_limits import TooFast
 
 from .address import Address
 from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from affectbench.access.admission import team_for_token
 from affectbench.access.challenges import is_hosted
 from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.hosting.teams import team_for_token
 
 from .address import Address
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from affectbench.access.challenges import challenge
-from affectbench.access.splits import PRIVATE, PUBLIC
+from affectbench.access.visibility import PRIVATE, PUBLIC
 from affectbench.actions.boards.ranking import Board, Row
 from affectbench.output.board_sheets import board_notes, board_sheets, metric_label, phase_notes
 

@@ -9,7 +9,7 @@ from starlette.routing import Match
 import affectbench
 from affectbench.access import client_limits as limits
 from affectbench.access.admission import Admission
-from affectbench.access.rates import Rate, TooFast
+from affectbench.access.client_limits import Rate, TooFast
 from affectbench.actions.hosting import entering
 from affectbench.http.app import api_mount
 from affectbench.http.endpoints import ENDPOINTS, Write

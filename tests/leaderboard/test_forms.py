@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 import affectbench
 from affectbench.access import client_limits as limits
 from affectbench.access.admission import Admission
-from affectbench.access.rates import TooFast
+from affectbench.access.client_limits import TooFast
 from affectbench.actions.hosting.entering import enter
 from tests.support.challenges import CLIPS, TEST, install, uploads
 from tests.support.serving import PATIENCE

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from affectbench.access import client_limits as limits
 from affectbench.access.audit import record_alone
 from affectbench.access.challenges import is_hosted
-from affectbench.access.rates import Crowd, Rate
-from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.hosting.teams import team_for_token
-from affectbench.base.errors import Refused
+from affectbench.access.client_limits import Crowd, Rate
+from affectbench.access.tokens import TOKEN, token_hash
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.base.errors import Forbidden, Refused
+from affectbench.store.models import TeamRow
 
 
 class Unauthorised(Refused):
@@ -27,8 +31,8 @@ class Admission:
         self._uploads = Crowd(limits.UPLOADS_AT_ONCE, "uploads")
 
     @property
-    def visitor(self) -> WorkspaceView:
-        """A new one each time, which finds the task files as they are now."""
+    def anonymous(self) -> WorkspaceView:
+        """A visitor without a token. It is a new one each time, which finds the task files as they are now."""
         return self._workspace.as_visitor()
 
     def count_read(self, address: str) -> None:
@@ -42,7 +46,7 @@ class Admission:
         refusal = Unauthorised(
             "the token is wrong or has been revoked" if token else "this needs a team's token"
         )
-        record_refusal(self.visitor, address, request, refusal)
+        record_refusal(self.anonymous, address, request, refusal)
         raise refusal
 
     @contextmanager
@@ -54,6 +58,23 @@ class Admission:
         self._writes.spend(viewer.team)
         with self._uploads.joined(viewer.team):
             yield
+
+
+def team_for_token(workspace: WorkspaceLike, token: str) -> str | None:
+    """The team that a token belongs to, if it is valid."""
+    workspace, token = open_workspace(workspace), token.strip()
+    if not TOKEN.fullmatch(token) or not workspace.has_database:
+        return None
+    with workspace.database.read() as session:
+        return session.scalar(select(TeamRow.name).where(TeamRow.token_hash == token_hash(token)))
+
+
+def acting_team(session: Session, workspace: WorkspaceView) -> str:
+    """The viewer's team, unless it has been revoked since its token was shown."""
+    team = session.get(TeamRow, workspace.team) if workspace.team else None
+    if team is None or team.token_hash is None:
+        raise Forbidden("this needs a team's token")
+    return team.name
 
 
 def record_refusal(viewer: WorkspaceView, address: str, request: str, refusal: Refused) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from affectbench.access.rules import Phase, in_words
-from affectbench.access.splits import not_yet_open
+from affectbench.access.visibility import not_yet_open
 from affectbench.base.errors import Forbidden, Refused
 from affectbench.base.wording import count
 from affectbench.store.models import EntryRow, TryRow

@@ -15,8 +15,8 @@ from affectbench.access.challenges import Challenge, installed
 from affectbench.access.parts import part_of, published
 from affectbench.access.rounding import rounded
 from affectbench.access.rules import Phase
-from affectbench.access.splits import CURRENT, PRIVATE, PUBLIC, WHOLE, allowed_part, allowed_split
 from affectbench.access.viewers import WorkspaceView
+from affectbench.access.visibility import CURRENT, PRIVATE, PUBLIC, WHOLE, allowed_part, allowed_split
 from affectbench.base.arrays import Array
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown

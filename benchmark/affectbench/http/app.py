@@ -90,7 +90,7 @@ class _Api:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token if scheme.lower() == "bearer" else ""
         if not (token or needs_token):
-            return self._admission.visitor
+            return self._admission.anonymous
         return await to_thread.run_sync(self._admission.sign_in, token, _address(request), _line(request))
 
 

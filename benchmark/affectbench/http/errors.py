@@ -8,9 +8,8 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from affectbench.access.admission import Unauthorised
-from affectbench.access.client_limits import TooLarge
+from affectbench.access.client_limits import TooFast, TooLarge
 from affectbench.access.quotas import OverQuota
-from affectbench.access.rates import TooFast
 from affectbench.actions.hosting.entering import NameTaken
 from affectbench.base.errors import Forbidden, Refused, Unavailable, Unknown
 from affectbench.base.progress import log

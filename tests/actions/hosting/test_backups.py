@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 import affectbench
+from affectbench.access.admission import team_for_token
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.hosting.entering import enter
-from affectbench.actions.hosting.teams import team_for_token
 from tests.support.challenges import CLIPS, install, opaque, uploads
 from tests.support.studies import guesses, open_study
 

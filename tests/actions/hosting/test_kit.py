@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import affectbench
-from affectbench.access.splits import visible_splits
+from affectbench.access.visibility import visible_splits
 from affectbench.corpora.synthetic import write_miniature
 from tests.support.challenges import CLIPS, TEST, install, opaque, phase
 from tests.support.studies import open_study

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import affectbench
-from affectbench.actions.hosting.teams import team_for_token
+from affectbench.access.admission import team_for_token
 from affectbench.base.errors import Forbidden
 from tests.support.challenges import CLIPS, install
 from tests.support.studies import open_study

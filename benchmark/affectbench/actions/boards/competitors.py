@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from affectbench.access.scope import Scope, scope_of
-from affectbench.access.splits import CURRENT, PUBLIC, WHOLE, shared_splits
 from affectbench.access.viewers import WorkspaceView
+from affectbench.access.visibility import CURRENT, PUBLIC, WHOLE, shared_splits
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused

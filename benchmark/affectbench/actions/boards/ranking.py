@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.access.splits import WHOLE
 from affectbench.access.viewers import WorkspaceLike, open_workspace
+from affectbench.access.visibility import WHOLE
 from affectbench.actions.boards.competitors import Contest, Contestant, contest_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.scope import scope_of
-from affectbench.access.splits import checkable, shared_splits
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.access.visibility import checkable, shared_splits
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count

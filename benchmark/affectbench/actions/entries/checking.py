@@ -67,7 +67,7 @@ def check(
     found = workspace.catalogue.task(task)
     if workspace.visitor and labels is None:
         # Imported late, because checking against a label file should not wait for SQLAlchemy.
-        from affectbench.access.splits import checkable
+        from affectbench.access.visibility import checkable
 
         found, manifest = checkable(workspace, found, split)
     else:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 from sqlalchemy.orm import Session
 
+from affectbench.access.admission import acting_team
 from affectbench.access.audit import record, refusals_recorded
 from affectbench.access.challenges import Challenge, load_challenge
 from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES, SCORED_AT_ONCE, TooLarge
@@ -15,13 +16,12 @@ from affectbench.access.parts import part_of, published
 from affectbench.access.quotas import Allowance, allowance, require_open
 from affectbench.access.rules import Phase
 from affectbench.access.scope import Scope, scope_of
-from affectbench.access.splits import PRIVATE, PUBLIC, checkable
 from affectbench.access.tokens import TOKEN
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.access.visibility import PRIVATE, PUBLIC, checkable
 from affectbench.actions.entries.checking import Checked, Source, Submission, check, read_submission
 from affectbench.actions.entries.storing import Draft, draft, write_entry
 from affectbench.actions.hosting.receipts import Receipt
-from affectbench.actions.hosting.teams import acting_team
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused
 from affectbench.base.names import valid_name

@@ -9,10 +9,10 @@ import soundfile
 
 from affectbench.access.audit import record_alone
 from affectbench.access.challenges import Challenge, installed
-from affectbench.access.held_copies import copies_of_hidden
 from affectbench.access.parts import OFFICIAL_IDS, published
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
+from affectbench.access.visibility import copies_of_hidden
 from affectbench.actions.data.tasks import blank_submission
 from affectbench.base.atomic_files import new_folder
 from affectbench.base.errors import Refused

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from affectbench.access.admission import acting_team
 from affectbench.access.audit import record, refusals_recorded
 from affectbench.access.challenges import load_challenge
 from affectbench.access.quotas import allowance, require_open
 from affectbench.access.rules import Phase
 from affectbench.access.scope import scope_of
-from affectbench.access.splits import PUBLIC, default_split
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.access.visibility import PUBLIC, default_split
 from affectbench.actions.hosting.receipts import TaskStatus, TeamEntry
-from affectbench.actions.hosting.teams import acting_team
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, unknown
 from affectbench.base.names import valid_name

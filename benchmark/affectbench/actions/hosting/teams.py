@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from affectbench.access.audit import record
-from affectbench.access.tokens import TOKEN, new_token, token_hash
-from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
-from affectbench.base.errors import Forbidden, Refused, unknown
+from affectbench.access.tokens import new_token, token_hash
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
+from affectbench.base.errors import Refused, unknown
 from affectbench.base.names import valid_name
 from affectbench.store.models import EntryRow, TeamRow, TryRow
 
@@ -57,23 +57,6 @@ def list_teams(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     with _organiser(workspace).database.read() as session:
         rows = session.execute(query.order_by(TeamRow.created)).all()
     return pd.DataFrame(rows, columns=["name", "created", "revoked", "entries"])
-
-
-def team_for_token(workspace: WorkspaceLike, token: str) -> str | None:
-    """The team that a token belongs to, if it is valid."""
-    workspace, token = open_workspace(workspace), token.strip()
-    if not TOKEN.fullmatch(token) or not workspace.has_database:
-        return None
-    with workspace.database.read() as session:
-        return session.scalar(select(TeamRow.name).where(TeamRow.token_hash == token_hash(token)))
-
-
-def acting_team(session: Session, workspace: WorkspaceView) -> str:
-    """The viewer's team, unless it has been revoked since its token was shown."""
-    team = session.get(TeamRow, workspace.team) if workspace.team else None
-    if team is None or team.token_hash is None:
-        raise Forbidden("this needs a team's token")
-    return team.name
 
 
 def _organiser(where: WorkspaceLike) -> WorkspaceView:

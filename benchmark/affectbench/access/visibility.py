@@ -1,16 +1,20 @@
-"""Which splits and parts a viewer may ask for. `scope.Scope` applies this to all that is shown.
+"""What a visitor may see: which splits, and which part of each. `scope.Scope` applies this to all that is shown.
 
 While a corpus is hosted, a visitor sees its phases, its `train` and `val` splits where no phase uses them, and
 nothing else of it. An open corpus shows its clips' labels, so its splits are hidden if they repeat a hidden recording.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
 
 from affectbench.access.challenges import Challenge, installed
-from affectbench.access.held_copies import copies_of_hidden
 from affectbench.access.parts import known_clips, shares_clips
 from affectbench.access.rules import Phase, in_words
 from affectbench.access.viewers import WorkspaceView
+from affectbench.base.arrays import Array
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import resolve_split, splits_of
@@ -107,3 +111,26 @@ def allowed_part(workspace: WorkspaceView, phase: Phase, part: str) -> str:
     if workspace.visitor and part == PRIVATE and not revealed:
         raise Forbidden(f"private scores appear when phase {phase.name} closes, at {in_words(phase.closes)}")
     return part
+
+
+def copies_of_hidden(workspace: WorkspaceView, challenge: Challenge, corpus: str) -> Array:
+    """For each clip of a corpus, whether a hidden split of any hosted corpus has its recording.
+
+    A split that is in no phase yet is hidden too, since a later phase may use it.
+    """
+    hosted = tuple(workspace.manifest(name) for name in sorted(challenge.corpora))
+    return _copies(challenge, hosted, workspace.manifest(corpus), workspace.cache)
+
+
+@lru_cache(maxsize=16)
+def _copies(challenge: Challenge, hosted: tuple[Manifest, ...], manifest: Manifest, cache: Path) -> Array:
+    from affectbench.features.audio.sameness import recording_digests
+
+    hidden: list[str] = []
+    for each in hosted:
+        free = each.clips["split"].isin(challenge.free_splits(each.corpus))
+        hidden += each.clips["audio"][~free].dropna().tolist()
+    audio = manifest.clips["audio"]
+    sounds = recording_digests([*hidden, *audio.dropna().tolist()], cache)
+    secret = {sounds.get(path, path) for path in hidden}
+    return np.array([sounds.get(path, path) in secret for path in audio.tolist()], bool)
