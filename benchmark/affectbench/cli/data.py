@@ -151,7 +151,8 @@ def distort(
 
 def _show_report(report: "ImportReport", format: str) -> None:
     from affectbench.base.wording import printable
+    from affectbench.output.corpus_sheets import import_sheets
 
-    show(format, report.as_json(), *report.sheets())
+    show(format, report.as_json(), *import_sheets(report))
     for line in report.next_step:
         click.echo(printable(line), err=True)

@@ -4,6 +4,7 @@ import affectbench
 from affectbench import Refused
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.corpora.manifest import Manifest
+from affectbench.output.corpus_sheets import import_sheets
 from tests.support.oracles import slow_score
 from tests.support.studies import TASKS, guesses, open_study, study_clips
 
@@ -78,5 +79,5 @@ def test_a_correction_that_would_stop_a_task_from_being_scored_is_refused(column
 def test_clips_without_a_speaker_are_counted_in_the_report_and_on_the_board(shell):
     clips = CLIPS.iloc[:-1].assign(speaker=CLIPS["speaker"].mask(CLIPS.index < 30)).drop(columns="audio")
     report = affectbench.import_table(clips, "study", replace=True)
-    assert "No speaker id for 30 clips" in " ".join(report.sheets()[0].notes)
+    assert "No speaker id for 30 clips" in " ".join(import_sheets(report)[0].notes)
     assert "no speaker id (30)" in shell("board", "heat").stdout
