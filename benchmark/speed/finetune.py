@@ -15,7 +15,7 @@ from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Setting
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.head import Finetune
 
 MODEL = "facebook/wav2vec2-base-960h"
 TASK = Task(name="speed", corpus="speed", targets=("emotion",), classes=tuple("abcd"), metrics=("uar",))

@@ -18,7 +18,7 @@ from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.extractors.words import Words
 from affectbench.training.head import Examples, Head, Setting
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.losses import task_loss
 from affectbench.training.heads.mlp.settings import Mlp
 from affectbench.training.heads.sequence.tc_gru import TcGru

@@ -12,7 +12,7 @@ _HEADS = {
     "mlp": "mlp.settings:Mlp",
     "tc-gru": "sequence.tc_gru:TcGru",
     "fusion": "sequence.fusion:Fusion",
-    "finetune": "finetune.settings:Finetune",
+    "finetune": "finetune.head:Finetune",
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.audio.waveforms import read_audio
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.head import Finetune
 from tests.support.tiny_models import tiny_model
 
 

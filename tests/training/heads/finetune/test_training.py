@@ -16,7 +16,7 @@ from affectbench.training.head import Examples, Setting
 from affectbench.training.heads import load_head
 from affectbench.training.heads.epochs import batches_of
 from affectbench.training.heads.finetune import training as finetune_training
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.finetune.training import Design, _Network
 from tests.support.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 

@@ -17,7 +17,7 @@ from affectbench.features.encoders.networks import Wav2Vec, load_network
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.encoders.transformer import Packed
 from affectbench.features.streams import Stream
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.settings import FinetuneSettings
 
 _WINDOW_SECONDS = 12
 """Training keeps every attention weight, so its memory grows with the square of a clip's length."""
@@ -29,7 +29,7 @@ Fronts = Callable[[int], Sequence[Callable[[], Tensor]]]
 class TunedEncoder(nn.Module):
     """Starts from the pretrained weights. What a checkpoint may lack is drawn from torch's generator."""
 
-    def __init__(self, source: SpeechEncoder, head: Finetune) -> None:
+    def __init__(self, source: SpeechEncoder, head: FinetuneSettings) -> None:
         super().__init__()
         self.source, self.head = source, head
         self.top = cast(int | None, source.layer)

@@ -20,7 +20,7 @@ from affectbench.parallel.devices import torch_device
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Model, Setting, joined
 from affectbench.training.heads.epochs import Forward, Pieces, batches_of, seeded, task_score, train_epochs
-from affectbench.training.heads.finetune.settings import Finetune
+from affectbench.training.heads.finetune.settings import FinetuneSettings
 from affectbench.training.heads.losses import task_loss, to_task_scale
 
 _CLIPS_PREDICTED_AT_ONCE = 64
@@ -32,13 +32,13 @@ _WEIGHTS_WORTH_A_STEP = 1 << 20
 class Design:
     """All that a new, untrained network is built from."""
 
-    head: Finetune
+    head: FinetuneSettings
     task: Task
     source: SpeechEncoder | int
     """The pretrained encoder or, where no part of it learns, the width of its pooled features."""
 
     @classmethod
-    def of(cls, head: Finetune, train: Examples) -> "Design":
+    def of(cls, head: FinetuneSettings, train: Examples) -> "Design":
         if head.part == "none":
             return cls(head, train.task, joined(train.take(np.arange(1)).streams).shape[1])
         (stream,) = train.streams
@@ -114,7 +114,11 @@ class FineTuned(Model):
 
 
 def fit(
-    head: Finetune, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
+    head: FinetuneSettings,
+    train: Examples,
+    validation: Examples | None,
+    seeds: Sequence[int],
+    setting: Setting,
 ) -> FineTuned:
     design = Design.of(head, train)
     return FineTuned(design, [_fit_seed(design, train, validation, seed, setting) for seed in seeds])
@@ -149,7 +153,7 @@ def _fit_seed(
     return {name: weights.detach().cpu().numpy() for name, weights in network.learning().items()}
 
 
-def _optimizer(network: _Network, head: Finetune) -> torch.optim.Optimizer:
+def _optimizer(network: _Network, head: FinetuneSettings) -> torch.optim.Optimizer:
     """AdamW which, on a processor, steps during the backward pass with the gradients that are ready.
 
     The updates are the same, but their memory is reused at once. Otherwise the system takes back hundreds
@@ -171,7 +175,7 @@ def _optimizer(network: _Network, head: Finetune) -> torch.optim.Optimizer:
     return optimizer
 
 
-def estimate(head: Finetune, train: Examples, validation_clips: int, device: str) -> float:
+def estimate(head: FinetuneSettings, train: Examples, validation_clips: int, device: str) -> float:
     """Seconds for a whole fit, from one pass over a few clips, spread over the training set."""
     design = Design.of(head, train)
     clips = min(len(train), max(_TRIAL_CLIPS, 2 * head.batch))
