@@ -17,7 +17,7 @@ lint: .venv/development.stamp
 	$(BIN)/lint-imports
 
 speed: .venv/development.stamp
-	$(BIN)/python benchmark/speed $(TOPICS)
+	$(BIN)/python -m benchmark.speed $(TOPICS)
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "affectbench needs Python 3.11 or later. Name one with: make PYTHON=python3.12 ...")'

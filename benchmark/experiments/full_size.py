@@ -9,12 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+from benchmark.fixtures.label_files import hume_labels, write_hume
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.support.generated import hume_labels, write_hume
 
 with TemporaryDirectory() as scratch:
     folder, clips, random = Path(scratch), hume_labels(), np.random.default_rng(0)

@@ -1,21 +1,41 @@
-"""Runs every timing, or those named: python benchmark/speed [TOPIC...]."""
+"""Runs every timing, or those named: python -m benchmark.speed [TOPIC...]."""
 
 import subprocess
 import sys
-from pathlib import Path
 
-scripts = {
-    path.stem: path
-    for path in sorted(Path(__file__).parent.glob("*.py"))
-    if "def measure(" in path.read_text()
+TOPICS = {
+    "commands": "benchmark.speed.commands.commands",
+    "growth": "benchmark.speed.commands.growth",
+    "tables": "benchmark.speed.commands.tables",
+    "verdicts": "benchmark.speed.commands.verdicts",
+    "cluster": "benchmark.speed.models.cluster",
+    "distortion": "benchmark.speed.models.distortion",
+    "encoders": "benchmark.speed.models.encoders",
+    "extraction": "benchmark.speed.models.extraction",
+    "finetune": "benchmark.speed.models.finetune",
+    "layers": "benchmark.speed.models.layers",
+    "mlp": "benchmark.speed.models.mlp",
+    "running": "benchmark.speed.models.running",
+    "sequence": "benchmark.speed.models.sequence",
+    "endpoints": "benchmark.speed.serving.endpoints",
+    "pages": "benchmark.speed.serving.pages",
+    "rush": "benchmark.speed.serving.rush",
+    "gpu": "benchmark.speed.gpu",
 }
-del scripts["__main__"]
-if unknown := set(sys.argv[1:]) - set(scripts):
-    sys.exit(f"No such topic: {', '.join(unknown)}. Choose from: {', '.join(scripts)}.")
-failed = []
-for topic in sys.argv[1:] or scripts:
-    print(f"\n{topic}", flush=True)
-    # A process each, so that no timing inherits another's imports, threads or caches.
-    if subprocess.run([sys.executable, scripts[topic]]).returncode:
-        failed.append(topic)
-sys.exit(f"Failed: {', '.join(failed)}" if failed else None)
+
+
+def main(asked: list[str]) -> None:
+    if unknown := [topic for topic in asked if topic not in TOPICS]:
+        sys.exit(f"No such topic: {', '.join(unknown)}. Choose from: {', '.join(TOPICS)}.")
+    failed = []
+    for topic in asked:
+        print(f"\n{topic}", flush=True)
+        # A process each, so that no timing inherits another's imports, threads or caches.
+        if subprocess.run([sys.executable, "-m", TOPICS[topic]]).returncode:
+            failed.append(topic)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(TOPICS))

@@ -7,11 +7,16 @@ The word `rehearse` runs the script on tiny models, and needs no GPU. Its result
 
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import torch
-from materials import DEVICE, FULL
-from on_gpu import checks, timings
-from timing import Ratio, report
+
+# Started as a file, this script would not find the rest of the checkout.
+sys.path.append(str(Path(__file__).parents[2]))
+
+from benchmark.speed.on_gpu import checks, timings
+from benchmark.speed.random_models import DEVICE, FULL
+from benchmark.speed.timing import Ratio, report
 
 TIMINGS = ("stacks", "encoders", "recognisers", "sequences", "fine_tuning")
 

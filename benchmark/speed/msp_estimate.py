@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from encoders import RATE
-from materials import DEVICE, VALUES, clock, examples, frames, model, speech
+from benchmark.speed.models.encoders import RATE
+from benchmark.speed.random_models import DEVICE, VALUES, clock, examples, frames, model, speech
+from benchmark.speed.timing import best_of
 from threadpoolctl import threadpool_limits
-from timing import best_of
 
 from affectbench.features.distortion.conditions import CONDITIONS, training_conditions
 from affectbench.features.encoders.speech_encoder import SpeechEncoder

@@ -7,7 +7,7 @@ import pytest
 import affectbench
 from affectbench.features.audio.waveforms import read_audio
 from affectbench.features.extractors.mel import LogMel
-from tests.support.clips import a_little_emodb, write_clips
+from tests.support.corpora_and_plugins import a_little_emodb, write_clips
 from tests.support.manual import output_of, run_page
 
 
@@ -74,7 +74,7 @@ def test_the_cache_is_shown_and_cleared_by_name_or_whole(shell, clips, tmp_path)
 
 
 def test_transcripts_are_exported(shell, clips):
-    from tests.support.tiny_models import tiny_model
+    from benchmark.fixtures.tiny_models import tiny_model
 
     spec = f"words,asr={tiny_model('hubert-large')},bert={tiny_model('bert')}"
     shell("extract", "mine", "--features", spec, "--transcripts", "t.csv")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.clips import a_little_emodb, write_plugin
+from tests.support.corpora_and_plugins import a_little_emodb, write_plugin
 from tests.support.manual import output_of, run_page
 
 

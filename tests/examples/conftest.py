@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.desk import Desk
+from tests.support.manual_inputs import Desk
 
 
 @pytest.fixture

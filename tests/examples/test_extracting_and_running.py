@@ -38,7 +38,7 @@ def test_running(desk):
 
 
 def test_encoders(desk):
-    from tests.support.tiny_models import WIDTH, tiny_model
+    from benchmark.fixtures.tiny_models import WIDTH, tiny_model
 
     desk.download_models(layers=6)
     clips = [path.stem for path in sorted(desk.emodb().iterdir())]

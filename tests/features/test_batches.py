@@ -5,7 +5,7 @@ import pytest
 
 from affectbench.base.errors import Refused
 from affectbench.features.batches import Batcher
-from tests.support.clips import noise, stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import noise, stream, write_clips, write_plugin
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,15 @@ from affectbench.features.distortion.conditions import conditions
 from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from tests.support.clips import HEADER, InTurn, everything, noise, stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import (
+    HEADER,
+    InTurn,
+    everything,
+    noise,
+    stream,
+    write_clips,
+    write_plugin,
+)
 
 PAIRS = "def extract(self, w): return w[: len(w) // 2 * 2].reshape(-1, 2)"
 LAYERED = f"""{HEADER}

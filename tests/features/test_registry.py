@@ -7,7 +7,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.features.extractors.mel import LogMel
 from affectbench.features.registry import load_features
-from tests.support.clips import stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import stream, write_clips, write_plugin
 
 EXTRACT = "\ndef extract(self, w): return w[:1]"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.filled import fill
+from tests.support.filled_workspace import fill
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import pytest
 import streamlit as st
+from benchmark.fixtures.serving import PATIENCE
 from streamlit.testing.v1 import AppTest
 
 import affectbench
@@ -10,7 +11,6 @@ from affectbench.access.admission import Admission
 from affectbench.access.client_limits import TooFast
 from affectbench.actions.hosting.entering import enter
 from tests.support.challenges import CLIPS, TEST, install, uploads
-from tests.support.serving import PATIENCE
 from tests.support.studies import guesses, open_study
 
 

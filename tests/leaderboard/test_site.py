@@ -3,9 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from benchmark.fixtures.entries import add_entry
 
 import affectbench
-from tests.support.filled import HOSTILE, add_corpus, add_entry
+from tests.support.filled_workspace import HOSTILE, add_corpus
 
 
 @pytest.fixture

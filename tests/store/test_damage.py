@@ -11,7 +11,7 @@ from affectbench.store import manifests
 from affectbench.store.models import CorpusRow, EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 from affectbench.store.runs import read_runs
-from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.released_workspace import CLIPS, ENTRIES, released_workspace, sent
 from tests.support.studies import CLASSES, TASKS, open_study
 
 

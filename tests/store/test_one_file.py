@@ -14,7 +14,7 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.store.manifests import save_manifest
 from affectbench.store.models import RunRow
 from affectbench.store.runs import Replaced, read_runs
-from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.released_workspace import CLIPS, ENTRIES, released_workspace, sent
 from tests.support.studies import guesses, open_study
 
 OLD_SERVER = """

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 import affectbench
-from tests.support.released import CLIPS, ENTRIES, released_workspace, sent
+from tests.support.released_workspace import CLIPS, ENTRIES, released_workspace, sent
 from tests.support.studies import TASKS, open_study
 
 COMMANDS = """

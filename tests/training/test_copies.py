@@ -16,7 +16,7 @@ from affectbench.training.copies import without_copies
 from affectbench.training.experiment import load_learner, plan_experiment
 from affectbench.training.inputs import Inputs
 from affectbench.training.system import System
-from tests.support.made_up import CLASSES, LEFT_OUT, manifest
+from tests.support.training_examples import CLASSES, LEFT_OUT, manifest
 
 VECTORS = np.random.default_rng(0).normal(size=(120, 200)).astype(np.float32)
 

@@ -7,7 +7,7 @@ from affectbench.base.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.training.folds import folds_of, train_and_validation
 from affectbench.training.system import System
-from tests.support.made_up import CLASSES, LEFT_OUT, manifest
+from tests.support.training_examples import CLASSES, LEFT_OUT, manifest
 
 
 def speakers(clips):

@@ -4,7 +4,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from affectbench.training.layers import Probe, best_layer, left_out_predictions
-from tests.support.made_up import CLASSES, VALUES, examples, stream
+from tests.support.training_examples import CLASSES, VALUES, examples, stream
 
 
 @pytest.mark.parametrize("dim", [5, 200], ids=["more clips", "more features"])

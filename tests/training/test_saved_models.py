@@ -14,7 +14,7 @@ from affectbench.training import saved_models
 from affectbench.training.heads.linear import Linear
 from affectbench.training.saved_models import save_model, saved_model, signing_key
 from affectbench.training.units import Unit, complete
-from tests.support.made_up import CLASSES, examples
+from tests.support.training_examples import CLASSES, examples
 
 TRAIN = examples(CLASSES)
 

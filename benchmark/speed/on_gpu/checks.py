@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from materials import CLASSES, DEVICE, FULL, VALUES, examples, frames, model, speech
-from timing import recordings
+from benchmark.fixtures.tiny_models import ENCODERS, edit_json
+from benchmark.speed.random_models import CLASSES, DEVICE, FULL, VALUES, examples, frames, model, speech
+from benchmark.speed.timing import recordings
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
@@ -24,7 +25,6 @@ from affectbench.features.streams import Form
 from affectbench.parallel.workers import Workers
 from affectbench.training.head import Examples, Setting, Teacher
 from affectbench.training.heads import load_head
-from tests.support.tiny_models import ENCODERS, edit_json
 
 Finding = tuple[bool, str]
 Work = Callable[[str], Array]

@@ -8,10 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from encoders import RATE
-from materials import CLASSES, DEVICE, FULL, VALUES, clock, examples, frames, model, speech
-from sequence import Padded
-from timing import Ratio, best_of
+from benchmark.speed.models.encoders import RATE
+from benchmark.speed.models.sequence import Padded
+from benchmark.speed.random_models import (
+    CLASSES,
+    DEVICE,
+    FULL,
+    VALUES,
+    clock,
+    examples,
+    frames,
+    model,
+    speech,
+)
+from benchmark.speed.timing import Ratio, best_of
 from torch import Tensor, nn
 
 from affectbench.base.arrays import Floats32

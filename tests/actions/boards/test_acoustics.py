@@ -6,7 +6,7 @@ import pytest
 import affectbench
 from affectbench.actions.boards import acoustics
 from affectbench.features.extractors.prosody import Prosody
-from tests.support.filled import add_corpus
+from tests.support.filled_workspace import add_corpus
 
 
 def test_a_tone_has_its_own_pitch_and_energy_and_silence_has_no_pitch():

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from benchmark.fixtures.entries import add_entry, guesses, reference
 
 import affectbench
-from tests.support.filled import add_corpus, add_entry, guesses, reference
+from tests.support.filled_workspace import add_corpus
 
 
 def test_a_loss_is_the_comparison_of_clean_with_distorted_predictions():

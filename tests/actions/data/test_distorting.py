@@ -15,7 +15,7 @@ from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.tables.clip_ids import match_ids
-from tests.support.media import by_ffmpeg, saved, sweep
+from tests.support.audio_formats import by_ffmpeg, saved, sweep
 
 SAMPLES = """
 from affectbench import Extractor

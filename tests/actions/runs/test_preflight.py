@@ -17,7 +17,7 @@ from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from tests.support.clips import write_clips, write_plugin
+from tests.support.corpora_and_plugins import write_clips, write_plugin
 
 OWN = Path("/proc/self/cwd")
 

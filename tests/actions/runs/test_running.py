@@ -28,7 +28,7 @@ from affectbench.training.head import joined
 from affectbench.training.heads.linear import Linear, LinearModel
 from affectbench.training.heads.mlp.settings import Mlp
 from affectbench.training.heads.scaling import Scaler
-from tests.support.made_up import manifest
+from tests.support.training_examples import manifest
 
 KINDS = 'corpus = "made-up"\ntargets = ["kind"]\nclasses = ["a", "b", "c"]\nmetrics = ["uar", "wa"]\n'
 TASKS = {

@@ -14,7 +14,7 @@ from affectbench.actions.runs.running import run
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.cache.shelves import shelves
 from affectbench.training import scheduling, units
-from tests.support.clips import a_little_emodb
+from tests.support.corpora_and_plugins import a_little_emodb
 
 PLUGIN = """
 import os, signal

@@ -10,7 +10,15 @@ from affectbench.base.errors import Refused
 from affectbench.corpora.recordings import find_audio
 from affectbench.features.audio import decoding
 from affectbench.features.audio.waveforms import read_audio
-from tests.support.media import RATE, by_ffmpeg, by_libsndfile, mp3_without_xing, saved, sweep, with_data_size
+from tests.support.audio_formats import (
+    RATE,
+    by_ffmpeg,
+    by_libsndfile,
+    mp3_without_xing,
+    saved,
+    sweep,
+    with_data_size,
+)
 
 SIGNAL = sweep()
 ID3V1 = b"TAG" + b"a title".ljust(125, b"\0")

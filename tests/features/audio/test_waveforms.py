@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from affectbench.base.errors import Refused
 from affectbench.features.audio.waveforms import read_audio, windows
-from tests.support.clips import noise
+from tests.support.corpora_and_plugins import noise
 
 
 def tone(rate, seconds=0.5):

@@ -11,8 +11,8 @@ from affectbench.features.cache.shelves import DIGESTS, shelves
 from affectbench.features.distortion.conditions import conditions
 from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
-from tests.support.clips import everything, stream, table_of, write_clips
-from tests.support.media import by_ffmpeg, by_libsndfile, mp3_without_xing, saved, sweep
+from tests.support.audio_formats import by_ffmpeg, by_libsndfile, mp3_without_xing, saved, sweep
+from tests.support.corpora_and_plugins import everything, stream, table_of, write_clips
 
 SIGNAL = sweep(1)
 OPPOSITE = np.column_stack([SIGNAL, -SIGNAL])

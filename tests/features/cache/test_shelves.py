@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 from affectbench.base.errors import Refused
 from affectbench.features.cache.shelves import shelves
-from tests.support.clips import InTurn, everything, stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import InTurn, everything, stream, write_clips, write_plugin
 from tests.support.manual import ROOT
 
 EXTRACT = """
 import sys
 from pathlib import Path
-from tests.support.clips import stream, table_of
+from tests.support.corpora_and_plugins import stream, table_of
 folder = Path(sys.argv[2])
 stream(sys.argv[1], table_of(sorted(folder.glob("*.wav"))), folder / "cache", "frames")
 """

@@ -20,7 +20,7 @@ from affectbench.features.distortion.conditions import (
     conditions,
     training_conditions,
 )
-from tests.support.media import by_ffmpeg, saved, sweep
+from tests.support.audio_formats import by_ffmpeg, saved, sweep
 
 RATE = 16_000
 BY_NAME = dict(zip(CONDITIONS, conditions("all"), strict=True))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from affectbench.base.errors import Refused
-from tests.support.clips import stream, write_clips
+from tests.support.corpora_and_plugins import stream, write_clips
 
 torch = pytest.importorskip("torch")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from affectbench.parallel.workers import Workers
-from tests.support.clips import noise, stream, table_of, write_clips
+from tests.support.corpora_and_plugins import noise, stream, table_of, write_clips
 
 opensmile = pytest.importorskip("opensmile")
 

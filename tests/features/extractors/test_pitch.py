@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from affectbench.features.audio.waveforms import read_audio
 from affectbench.features.extractors.mel import LogMel
 from affectbench.features.extractors.pitch import MelAndPitch
-from tests.support.clips import noise
+from tests.support.corpora_and_plugins import noise
 
 TIME = np.arange(8000) / 16_000
 

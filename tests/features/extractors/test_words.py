@@ -2,12 +2,12 @@ import subprocess
 
 import numpy as np
 import pytest
+from benchmark.fixtures.tiny_models import WIDTH, tiny_model
 
 from affectbench.base.errors import Refused
 from affectbench.features.extraction import read_transcripts
 from affectbench.features.registry import load_features
-from tests.support.clips import InTurn, everything, noise, stream, table_of, write_clips
-from tests.support.tiny_models import WIDTH, tiny_model
+from tests.support.corpora_and_plugins import InTurn, everything, noise, stream, table_of, write_clips
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -1,7 +1,7 @@
 import pytest
 
 from affectbench.actions.runs.plugins import check_plugin
-from tests.support.clips import write_plugin
+from tests.support.corpora_and_plugins import write_plugin
 
 PADS = """
 def extract(self, w): return [np.abs(w).mean()]

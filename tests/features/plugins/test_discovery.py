@@ -6,7 +6,7 @@ import pytest
 
 from affectbench.base.errors import Refused
 from affectbench.features.registry import load_features
-from tests.support.clips import write_plugin
+from tests.support.corpora_and_plugins import write_plugin
 
 
 @pytest.fixture

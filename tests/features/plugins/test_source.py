@@ -10,7 +10,7 @@ import pytest
 
 from affectbench.base.errors import Refused
 from affectbench.features.registry import load_features
-from tests.support.clips import HEADER, InTurn, stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import HEADER, InTurn, stream, write_clips, write_plugin
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from affectbench.features.plugins.versions import Version
 from affectbench.features.registry import UNMEASURED, load_features
 from affectbench.parallel.workers import Workers
 from tests.features.test_extraction import LAYERED
-from tests.support.clips import InTurn, everything, stream, write_clips, write_plugin
+from tests.support.corpora_and_plugins import InTurn, everything, stream, write_clips, write_plugin
 
 GAIN = "float(__import__('os').environ['GAIN'])"
 

@@ -6,7 +6,7 @@ from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import conditions
 from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
-from tests.support.clips import stream
+from tests.support.corpora_and_plugins import stream
 
 CLIPS = pd.DataFrame({"id": ["[00002]", "[00010]"], "audio": None, "split": "train", "Awe": [0.1, 0.9]})
 TABLE = pd.DataFrame({"File_ID": ["10", "7", "00002.wav"], "a": [1.5, 0.0, 3.0], "b": [2.0, np.nan, 4.0]})

@@ -8,7 +8,7 @@ from affectbench.base.errors import Refused
 from affectbench.training.head import Examples
 from affectbench.training.heads import load_head
 from affectbench.training.heads.linear import Linear
-from tests.support.made_up import CLASSES, VALUES, examples, stream
+from tests.support.training_examples import CLASSES, VALUES, examples, stream
 
 
 def pipeline(model, train):

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from affectbench.training.heads.losses import concordance_loss, task_loss
-from tests.support.made_up import CLASSES
+from tests.support.training_examples import CLASSES
 
 
 def test_the_ccc_loss_agrees_with_audmetric_for_each_seed():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from benchmark.fixtures.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 from affectbench.base.errors import Refused
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
@@ -18,7 +19,6 @@ from affectbench.training.heads.epochs import batches_of
 from affectbench.training.heads.finetune import training as finetune_training
 from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.finetune.training import Design, _Network
-from tests.support.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 CLASSES = Task(name="t", corpus="c", targets=("pitch",), classes=("low", "high"), metrics=("uar",))
 DIMENSION = Task(name="t", corpus="c", targets=("pitch",), range=(1, 7), metrics=("ccc",))

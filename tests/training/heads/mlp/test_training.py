@@ -17,7 +17,7 @@ from affectbench.training.heads.mlp.settings import Mlp
 from affectbench.training.heads.mlp.stack import Stack
 from affectbench.training.heads.mlp.step import Trainer
 from affectbench.training.heads.mlp.training import epoch_order
-from tests.support.made_up import CLASSES, VALUES, examples
+from tests.support.training_examples import CLASSES, VALUES, examples
 
 EXACT = Mlp(dtype="float64")
 SMALL = replace(EXACT, units=(16, 8), lr=5e-3)

@@ -16,7 +16,7 @@ from affectbench.training.heads.sequence.network import Network
 from affectbench.training.heads.sequence.tc_gru import TcGru
 from affectbench.training.heads.sequence.training import batch_loss
 from affectbench.training.system import System
-from tests.support.sequences import CLASSES, DIMENSIONS, SMALL, Counted, sound_and_words, stream_of
+from tests.support.sequence_examples import CLASSES, DIMENSIONS, SMALL, Counted, sound_and_words, stream_of
 
 TRAIN = sound_and_words(64, 0)
 LOGITS = torch.tensor([[-log(2), 0], [log(2), 0]])  # 3, 4 and 5, 4 on a scale from 1 to 7.

@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from affectbench.training.heads.sequence.frames import read_joined, scaler_of
-from tests.support.sequences import noise, stream_of
+from tests.support.sequence_examples import noise, stream_of
 
 
 def test_joined_streams_of_different_rates_line_up_in_time():

@@ -7,7 +7,7 @@ from affectbench.base.errors import Refused
 from affectbench.training.heads import load_head
 from affectbench.training.heads.sequence.fusion import Fusion
 from affectbench.training.heads.sequence.tc_gru import TcGru
-from tests.support.sequences import DIMENSIONS, SMALL, noise, sound_and_words, stream_of
+from tests.support.sequence_examples import DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 
 def test_fusion_learns_what_neither_stream_tells_alone():

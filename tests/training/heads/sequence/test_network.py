@@ -5,7 +5,7 @@ import torch
 from affectbench.training.heads.sequence.frames import scaler_of
 from affectbench.training.heads.sequence.network import Network
 from affectbench.training.heads.sequence.tc_gru import TcGru
-from tests.support.sequences import noise, stream_of
+from tests.support.sequence_examples import noise, stream_of
 
 
 def network_for(stream, **settings):

@@ -15,7 +15,7 @@ from affectbench.training.head import Examples, Setting, take
 from affectbench.training.heads import load_head
 from affectbench.training.heads.sequence.network import Network
 from affectbench.training.heads.sequence.tc_gru import TcGru
-from tests.support.sequences import CLASSES, DIMENSIONS, SMALL, noise, sound_and_words, stream_of
+from tests.support.sequence_examples import CLASSES, DIMENSIONS, SMALL, noise, sound_and_words, stream_of
 
 TRAIN, VALIDATION, TEST = sound_and_words(64, 0), sound_and_words(20, 10), sound_and_words(40, 20)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import Ratio, best_of, python, recordings, report
+from benchmark.speed.timing import Ratio, best_of, python, recordings, report
 
 from affectbench.corpora.recordings import find_audio
 

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 import torch
 import transformers
-from timing import Ratio, best_of, recordings, report
+from benchmark.speed.timing import Ratio, best_of, recordings, report
 
 from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder

@@ -10,10 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from challenge import BASELINE, TARGETS, Body, Host, body, hosting, plain_hosting, submission
-from timing import Ratio, best_of, report
-
-from tests.support.generated import hume_labels
+from benchmark.fixtures.label_files import hume_labels
+from benchmark.speed.serving.challenge import (
+    BASELINE,
+    TARGETS,
+    Body,
+    Host,
+    body,
+    hosting,
+    plain_hosting,
+    submission,
+)
+from benchmark.speed.timing import Ratio, best_of, report
 
 TEAMS, SEEDS = 50, 20
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from challenge import BASELINE, Host, body, hosting, plain_hosting, submission
-from timing import Ratio, best_of, report
+from benchmark.fixtures.label_files import hume_labels
+from benchmark.speed.serving.challenge import BASELINE, Host, body, hosting, plain_hosting, submission
+from benchmark.speed.timing import Ratio, best_of, report
 
 from affectbench.http.endpoints import ENDPOINTS
-from tests.support.generated import hume_labels
 
 SIZES = {"10 teams, 1,000 clips": (10, 0.05), "200 teams, 20,000 clips": (200, 1)}
 TASK, ROUNDS = "tasks/avb-high", 5

@@ -4,21 +4,18 @@ import shutil
 import sys
 import time
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import torch
 import transformers
-from encoders import excerpts
+from benchmark.fixtures.tiny_models import tiny_model
+from benchmark.speed.models.encoders import excerpts
 
 from affectbench.base.arrays import Array, Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Form, InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.head import Examples, Setting
-
-sys.path.append(str(Path(__file__).parents[2]))
-from tests.support.tiny_models import tiny_model
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

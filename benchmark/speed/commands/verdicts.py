@@ -1,19 +1,16 @@
 """Comparing and ranking at A-VB size."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
+from benchmark.speed.timing import Ratio, best_of, python, report
 from confidence_intervals import evaluate_with_conf_int
-from timing import Ratio, best_of, python, report
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.support.generated import hume_labels, predictions_for, write_hume
 
 DRAWS = 100
 """A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 import soxr
-from timing import Ratio, best_of, python, recordings, report
+from benchmark.speed.timing import Ratio, best_of, python, recordings, report
 
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features

@@ -14,21 +14,19 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import plain_pages
 import requests
+from benchmark.fixtures.entries import add_entry
+from benchmark.fixtures.label_files import hume_labels, write_hume
+from benchmark.fixtures.serving import chromium, new_page, serving
+from benchmark.speed.serving import plain_pages
+from benchmark.speed.timing import Ratio, best_of, report
 from playwright.sync_api import Browser, Page
 from requests.adapters import HTTPAdapter, Retry
-from timing import Ratio, best_of, report
 
 import affectbench
 from affectbench.access.viewers import WorkspaceView, open_workspace
 from affectbench.leaderboard.views.pages import VIEWS
 from affectbench.tables.writing import csv_bytes
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.support.filled import add_entry
-from tests.support.generated import hume_labels, write_hume
-from tests.support.serving import chromium, new_page, serving
 
 TASK, CONDITIONS, LEADERS, ROUNDS = "avb-two", "clean,snr10,snr0", 20, 3
 SIZES = {"10 entries, 1,000 clips": (10, 0.05), "200 entries, 20,000 clips": (200, 1)}

@@ -54,7 +54,7 @@ class Desk:
 
     def download_models(self, layers=1):
         """Put tiny random models where the hub's client keeps the real ones."""
-        from tests.support.tiny_models import tiny_model
+        from benchmark.fixtures.tiny_models import tiny_model
 
         for model, tiny in _STAND_INS.items():
             cached, revision = self.folder / "hub" / f"models--{model.replace('/', '--')}", "0" * 40

@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from benchmark.speed.timing import Ratio, best_of, recordings, report
 from distributed import Client, LocalCluster
-from timing import Ratio, best_of, recordings, report
 
 import affectbench
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from benchmark.speed.timing import Ratio, best_of, report
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.preprocessing import scale
-from timing import Ratio, best_of, report
 
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task

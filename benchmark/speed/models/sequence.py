@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from timing import Ratio, best_of, report
+from benchmark.speed.timing import Ratio, best_of, report
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 

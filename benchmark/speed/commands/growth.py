@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import Ratio, report
+from benchmark.speed.timing import Ratio, report
 
 PLUGIN = """
 import numpy as np
@@ -23,12 +23,11 @@ class Spectrum(Extractor):
 
 def write_inputs(folder: Path, scale: int) -> None:
     """Hume-VB's High labels with 88 features for each clip, and 2,000 quarter-second recordings, times `scale`."""
-    sys.path.insert(0, str(Path(__file__).parents[2]))
     import numpy as np
     import soundfile
+    from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 
     from affectbench.corpora.builtin.hume_vb import LABEL_FILES
-    from tests.support.generated import hume_labels, predictions_for, write_hume
 
     clips, random = hume_labels(scale), np.random.default_rng(0)
     write_hume(folder / "hume", clips, ["high_info", "data_info"])

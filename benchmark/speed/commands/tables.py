@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from timing import Ratio, best_of, report
+from benchmark.speed.timing import Ratio, best_of, report
 
 from affectbench.tables import read_table
 

@@ -11,14 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 import requests
+from benchmark.fixtures.label_files import predictions_for, write_hume
+from benchmark.fixtures.serving import PATIENCE, serving
 from urllib3 import encode_multipart_formdata
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
-from tests.support.generated import predictions_for, write_hume
-from tests.support.serving import PATIENCE, serving
 
 BASELINE = "a plain Starlette, pandas and SQLite server"
 TARGETS = {f"avb-{name.removesuffix('_info')}": list(targets) for name, targets in LABEL_FILES.items()}

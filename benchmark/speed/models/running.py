@@ -1,7 +1,6 @@
 """`run` with the linear head beside a scikit-learn script on the same features, and the commands around it."""
 
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
@@ -10,13 +9,11 @@ from runpy import run_path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-from timing import Ratio, best_of, python, recordings, report
+from benchmark.fixtures.label_files import hume_labels, write_hume
+from benchmark.speed.timing import Ratio, best_of, python, recordings, report
 
 import affectbench
 from affectbench.features.precomputed import matching as precomputed
-
-sys.path.append(str(Path(__file__).parents[2]))
-from tests.support.generated import hume_labels, write_hume
 
 READ = """
 import numpy as np, pandas as pd

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 import transformers
-from encoders import RATE, excerpts
-from timing import Ratio, best_of, report
+from benchmark.speed.models.encoders import RATE, excerpts
+from benchmark.speed.timing import Ratio, best_of, report
 from torch import nn
 
 from affectbench.base.arrays import Floats32

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from benchmark.speed.timing import Ratio, report
 from joblib import cpu_count
-from timing import Ratio, report
 from torch import nn
 
 from affectbench.parallel.workers import Workers
