@@ -25,10 +25,11 @@ def read_frame(name: str, frame: pd.DataFrame, expect: Collection[str], limits: 
         index = frame.index.get_level_values(level)
         if title not in frame.columns and (title is not None or index.inferred_type == "string"):
             columns.insert(0, (unnamed if title is None else title, index))
-    return _table(name, [str(title) for title, _ in columns], [_cells(values) for _, values in columns])
+    return _table(name, [str(title) for title, _ in columns], [arrow_column(values) for _, values in columns])
 
 
-def _cells(values: pd.Index | pd.Series) -> pa.ChunkedArray:
+def arrow_column(values: pd.Index | pd.Series) -> pa.ChunkedArray:
+    """Numbers as they are, and anything else as text."""
     if values.dtype.kind not in "iuf":
         values = values.astype("str")
     cells = pa.array(values, from_pandas=True)
