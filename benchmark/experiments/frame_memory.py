@@ -9,7 +9,7 @@ from affectbench.access.viewers import open_workspace
 from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from affectbench.training.head import Examples
+from affectbench.training.heads.interface import Examples
 from affectbench.training.heads.sequence.tc_gru import TcGru
 
 

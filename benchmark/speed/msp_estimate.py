@@ -21,7 +21,7 @@ from affectbench.features.distortion.conditions import CONDITIONS, training_cond
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.extractors.pitch import MelAndPitch
 from affectbench.features.extractors.words import Words
-from affectbench.training.heads import load_head
+from affectbench.training.heads.registry import load_head
 
 SECONDS, TOKENS, EPOCHS, SEEDS = 6, 20, 30, 3
 """A clip's mean length and its tokens are assumptions. No fit is taken to stop early."""

@@ -15,7 +15,7 @@ from affectbench.base.arrays import Array, Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Form, InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Setting
+from affectbench.training.heads.interface import Examples, FitContext
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -58,14 +58,14 @@ def model(name: str) -> str:
     return str(folder)
 
 
-def clock() -> tuple[dict[float, float], Setting]:
+def clock() -> tuple[dict[float, float], FitContext]:
     """When each share of a fit was first done, and the setting that notes it."""
     times: dict[float, float] = {}
 
     def note(share: float) -> None:
         times.setdefault(share, time.perf_counter())
 
-    return times, Setting(DEVICE, report=note)
+    return times, FitContext(DEVICE, report=note)
 
 
 def speech(seconds: float, number: int, seed: int = 0) -> list[Floats32]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples
+from affectbench.training.heads.interface import Examples
 
 DIMENSIONS = Task(
     name="dimensions", corpus="made", targets=("arousal", "valence"), range=(1, 7), metrics=("ccc",)

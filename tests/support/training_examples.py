@@ -6,7 +6,7 @@ import pandas as pd
 from affectbench.corpora.manifest import Manifest
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples
+from affectbench.training.heads.interface import Examples
 
 CLASSES = Task(name="kinds", corpus="made-up", targets=("kind",), classes=("a", "b", "c"), metrics=("uar",))
 LEFT_OUT = CLASSES.model_copy(update={"name": "left-out", "protocol": "leave-one-speaker-out"})

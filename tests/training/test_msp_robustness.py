@@ -13,7 +13,7 @@ from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.extractors.words import Words
 from affectbench.training.heads.sequence.fusion import Fusion
-from affectbench.training.heads.sequence.settings import SequenceHead
+from affectbench.training.heads.sequence.head import SequenceHead
 
 RECOGNISERS = {"hubert-large-asr": "hubert-large", "whisper-base": "whisper"}
 SYSTEMS = ["mfbf0", "hubert-large", "hubert-large-asr", "words", "fusion"]

@@ -10,8 +10,8 @@ from affectbench.features.registry import Features, load_features
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips, Fold, folds_of, train_and_validation
-from affectbench.training.head import Head
-from affectbench.training.heads import load_head
+from affectbench.training.heads.interface import Head
+from affectbench.training.heads.registry import load_head
 from affectbench.training.system import System
 
 

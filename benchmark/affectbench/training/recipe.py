@@ -15,7 +15,7 @@ from affectbench.base.errors import unknown
 from affectbench.base.specs import Spec, parse_joined, parse_spec
 from affectbench.base.wording import suggestion
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
-from affectbench.training.heads import head_class
+from affectbench.training.heads.registry import head_class
 from affectbench.training.system import System
 
 

@@ -13,7 +13,7 @@ from affectbench.features.distortion.conditions import Condition
 from affectbench.features.registry import Features
 from affectbench.parallel.workers import Workers
 from affectbench.training.experiment import Experiment, Fit, Learner
-from affectbench.training.head import Examples
+from affectbench.training.heads.interface import Examples
 from affectbench.training.identities import fit_identity, predictions_identity, unit_identity
 from affectbench.training.inputs import Inputs
 from affectbench.training.leaks import refuse_leaks

@@ -19,7 +19,7 @@ from platformdirs import user_config_path
 
 from affectbench.base.atomic_files import replacing
 from affectbench.base.progress import log
-from affectbench.training.head import Model
+from affectbench.training.heads.interface import Model
 
 LARGEST_SHARE = 0.02
 """Of the disk's free space. Fine-tuning gives hundreds of megabytes for each fold and seed, and would fill it."""

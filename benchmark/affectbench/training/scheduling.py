@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from affectbench.base.progress import progress
 from affectbench.base.wording import count
 from affectbench.parallel.workers import Workers, load_blas
-from affectbench.training.head import Head, Setting
+from affectbench.training.heads.interface import FitContext, Head
 from affectbench.training.units import SECONDS_BETWEEN_REPORTS, Unit, complete
 
 CLIPS_WORTH_PROCESSES = 2000
@@ -71,7 +71,7 @@ def estimate_seconds(unit: Unit, models: int, workers: Workers) -> float | None:
 
 
 def _trial(unit: Unit) -> float | None:
-    return unit.head.estimate(unit.train, unit.validation, Setting(unit.device))
+    return unit.head.estimate(unit.train, unit.validation, FitContext(unit.device))
 
 
 def duration(seconds: float) -> str:

@@ -14,7 +14,7 @@ from affectbench.base.arrays import Array
 from affectbench.base.atomic_files import is_intact_archive, replacing
 from affectbench.base.errors import Refused
 from affectbench.features.streams import Stream
-from affectbench.training.head import Examples, Head, Model, Setting, Teacher
+from affectbench.training.heads.interface import Examples, FitContext, Head, Model, Teacher
 from affectbench.training.saved_models import save_model, saved_model, signing_key
 
 SECONDS_BETWEEN_REPORTS = 0.5
@@ -87,7 +87,7 @@ def _model(unit: Unit) -> Model:
             train = replace(train, teacher=Teacher(_model(unit.teacher), unit.teacher.train.streams))
     scratch.mkdir(exist_ok=True)
     model = unit.head.fit(
-        train, unit.validation, unit.seeds, Setting(unit.device, scratch, _reporter(scratch))
+        train, unit.validation, unit.seeds, FitContext(unit.device, scratch, _reporter(scratch))
     )
     if save_model(unit.folder, model, unit.model_key, needed=unit.head.distils):
         shutil.rmtree(scratch)

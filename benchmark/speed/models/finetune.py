@@ -14,8 +14,8 @@ from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Setting
 from affectbench.training.heads.finetune.head import Finetune
+from affectbench.training.heads.interface import Examples, FitContext
 
 MODEL = "facebook/wav2vec2-base-960h"
 TASK = Task(name="speed", corpus="speed", targets=("emotion",), classes=tuple("abcd"), metrics=("uar",))
@@ -51,7 +51,7 @@ def _our_epoch(head: Finetune, clips: Sequence[Floats32]) -> float:
     arrays = clips if head.form == "audio" else [layers[-1] for layers in encoder.pool_layers(clips)]
     stream = Stream(MODEL, head.form, InMemory(arrays), np.arange(len(clips)), encoder)
     steps: list[float] = []
-    setting = Setting("cpu", report=lambda share: steps.append(time.perf_counter()))
+    setting = FitContext("cpu", report=lambda share: steps.append(time.perf_counter()))
     head.fit(Examples(TASK, (stream,), np.arange(len(clips)) % 4), None, [0], setting)
     return steps[2 * len(clips) - 1] - steps[len(clips) - 1] + (steps[0] - start) / PAPER_EPOCHS
 

@@ -16,7 +16,7 @@ from torch import nn
 
 from affectbench.parallel.workers import Workers
 from affectbench.training.heads.losses import concordance_loss
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.mlp.stack import Stack
 from affectbench.training.heads.mlp.step import Trainer
 from affectbench.training.heads.mlp.training import epoch_order, train_epoch

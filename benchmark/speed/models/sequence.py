@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from affectbench.base.arrays import Floats, Floats32
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Setting
+from affectbench.training.heads.interface import Examples, FitContext
 from affectbench.training.heads.losses import task_loss
 from affectbench.training.heads.sequence.tc_gru import TcGru
 
@@ -67,7 +67,7 @@ def measure() -> Iterator[Ratio]:
             f"tc-gru, {width:,}-wide frames, clips of {shortest} to {longest} s",
             "a loop over padded batches",
             best_of(2, partial(plain_loop, arrays, labels)),
-            best_of(2, partial(TcGru(epochs=EPOCHS).fit, train, None, [0], Setting("cpu"))),
+            best_of(2, partial(TcGru(epochs=EPOCHS).fit, train, None, [0], FitContext("cpu"))),
         )
 
 

@@ -23,8 +23,8 @@ from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Form
 from affectbench.parallel.workers import Workers
-from affectbench.training.head import Examples, Setting, Teacher
-from affectbench.training.heads import load_head
+from affectbench.training.heads.interface import Examples, FitContext, Teacher
+from affectbench.training.heads.registry import load_head
 
 Finding = tuple[bool, str]
 Work = Callable[[str], Array]
@@ -85,7 +85,7 @@ def _heads(folder: Path) -> Iterator[Finding]:
 
     both = examples(VALUES, "frames", frames(1024, 50, 400, 64), frames(43, 5, 30, 64))
     one = replace(both, streams=both.streams[:1])
-    teacher = Teacher(load_head("fusion,epochs=1").fit(both, None, [0], Setting("cpu")), both.streams)
+    teacher = Teacher(load_head("fusion,epochs=1").fit(both, None, [0], FitContext("cpu")), both.streams)
     yield _agrees("tc-gru", partial(_fit, "tc-gru,epochs=2", one, [0]))
     yield _agrees("fusion", partial(_fit, "fusion,epochs=2", both, [0]))
     yield _agrees("distillation", partial(_fit, "tc-gru,epochs=2", replace(one, teacher=teacher), [0]))
@@ -117,7 +117,7 @@ def _extract(spec: str, form: Form, number: int, device: str) -> Array:
 def _fit(spec: str, train: Examples, seeds: range | list[int], device: str) -> Array:
     head = load_head(spec)
     validation = replace(train, teacher=None) if train.task.classes else None
-    return head.fit(train, validation, list(seeds), Setting(device)).predict(train.streams, device)
+    return head.fit(train, validation, list(seeds), FitContext(device)).predict(train.streams, device)
 
 
 def _count(name: str) -> int:

@@ -27,10 +27,10 @@ from torch import Tensor, nn
 from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.extractors.words import Words
-from affectbench.training.head import Examples, Head, Setting
 from affectbench.training.heads.finetune.head import Finetune
+from affectbench.training.heads.interface import Examples, FitContext, Head
 from affectbench.training.heads.losses import task_loss
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.sequence.tc_gru import TcGru
 
 Extract = Callable[[Sequence[Floats32]], object]
@@ -91,7 +91,7 @@ def _stacks(head: Mlp, dim: int) -> Iterator[Ratio]:
     some = train.take(np.arange(len(train) // 8))
     plain = _plain_epoch(network, lambda positions: network(features[positions]), some, head.batch, DEVICE)
     for seeds in (10, 1):
-        ours = _timed(partial(head.fit, train, None, range(seeds), Setting(DEVICE)))
+        ours = _timed(partial(head.fit, train, None, range(seeds), FitContext(DEVICE)))
         what = f"mlp, {dim:,} features, {seeds} seeds, {head.epochs} epochs"
         yield Ratio(what, "nn.Sequential with AdamW", plain * 8 * head.epochs * seeds, ours)
 

@@ -15,7 +15,7 @@ import affectbench
 from affectbench import Refused
 from affectbench.actions.boards.competitors import DETERMINISTIC_HEADS
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.training import heads
+from affectbench.training.heads.registry import HEADS, head_class
 from tests.support.oracles import slow_score, slow_test
 from tests.support.studies import CLASSES, guesses, open_study, study_clips
 
@@ -91,7 +91,7 @@ def test_a_head_with_no_randomness_has_no_single_run_mark_or_caveat(tmp_path):
 
 def test_boards_know_which_heads_have_no_randomness():
     pytest.importorskip("torch")
-    assert {name for name in heads._HEADS if heads.head_class(name).deterministic} == DETERMINISTIC_HEADS
+    assert {name for name in HEADS if head_class(name).deterministic} == DETERMINISTIC_HEADS
 
 
 def test_the_detectable_gap_is_for_eighty_percent_power(tmp_path):

@@ -24,9 +24,9 @@ from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.training import inputs, saved_models, scheduling
-from affectbench.training.head import joined
+from affectbench.training.heads.interface import joined
 from affectbench.training.heads.linear import Linear, LinearModel
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.scaling import Scaler
 from tests.support.training_examples import manifest
 

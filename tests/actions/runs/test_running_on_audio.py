@@ -14,7 +14,7 @@ from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.scoring.reference import reference_of
 from affectbench.training import inputs, scheduling
 from affectbench.training.heads.linear import Linear
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.head import Mlp
 
 LAYERED = '''
 from dataclasses import dataclass

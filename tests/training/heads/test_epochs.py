@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from affectbench.base.errors import Refused
-from affectbench.training.head import Setting
 from affectbench.training.heads.epochs import Pieces, batches_of, seeded, train_epochs
+from affectbench.training.heads.interface import FitContext
 from affectbench.training.heads.losses import concordance_loss
 
 INPUTS, LABELS = torch.from_numpy(np.random.default_rng(0).standard_normal((2, 21, 3)))
@@ -41,7 +41,7 @@ class Trial:
         self.losses.append(loss.item())
         return loss
 
-    def train(self, epochs, scores=None, patience=None, **setting):
+    def train(self, epochs, scores=None, patience=None, **context):
         train_epochs(
             self.network,
             self.optimizer,
@@ -52,7 +52,7 @@ class Trial:
             epochs=epochs,
             patience=patience,
             seed=1,
-            setting=Setting(**setting),
+            context=FitContext(**context),
         )
         return nn.utils.parameters_to_vector(self.network.parameters())
 

@@ -5,9 +5,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from affectbench.base.errors import Refused
-from affectbench.training.head import Examples
-from affectbench.training.heads import load_head
+from affectbench.training.heads.interface import Examples
 from affectbench.training.heads.linear import Linear
+from affectbench.training.heads.registry import load_head
 from tests.support.training_examples import CLASSES, VALUES, examples, stream
 
 

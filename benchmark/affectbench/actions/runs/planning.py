@@ -21,7 +21,7 @@ from affectbench.scoring.task import Task
 from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
 from affectbench.store.training_data import is_outdated
-from affectbench.training.copies import without_copies
+from affectbench.training.duplicates import without_copies
 from affectbench.training.experiment import Experiment, load_learner, plan_experiment
 from affectbench.training.identities import experiment_identity
 from affectbench.training.inputs import Inputs

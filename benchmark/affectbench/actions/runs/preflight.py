@@ -15,7 +15,7 @@ from affectbench.features.distortion.conditions import Condition
 from affectbench.features.registry import Features
 from affectbench.parallel.devices import check_device
 from affectbench.parallel.workers import Workers
-from affectbench.training.heads import load_head
+from affectbench.training.heads.registry import load_head
 
 _FILES_TRIED = 32
 """Of each corpus. To open them all, on every worker, would hold up a shared file system for minutes."""

@@ -16,8 +16,8 @@ from affectbench.base.errors import Refused
 from affectbench.parallel.memory import BatchLimit, is_out_of_memory
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.task import Task
-from affectbench.training.head import Setting
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
+from affectbench.training.heads.interface import FitContext
 from affectbench.training.heads.losses import to_task_scale
 
 Forward = Callable[[Ints], Tensor]
@@ -132,7 +132,7 @@ def train_epochs(
     epochs: int,
     patience: int | None,
     seed: int,
-    setting: Setting,
+    context: FitContext,
 ) -> list[float]:
     """Leave `network` in evaluation mode with the weights that scored highest, and return each epoch's score.
 
@@ -140,7 +140,7 @@ def train_epochs(
     Without `validate` the last epoch is kept.
     """
     learning = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
-    checkpoint = setting.scratch / f"epochs-{seed}.pt" if setting.scratch else None
+    checkpoint = context.scratch / f"epochs-{seed}.pt" if context.scratch else None
     done, scores, best = 0, list[float](), dict[str, Tensor]()
     if saved := load_checkpoint(checkpoint):
         done, scores, best, latest, moments = saved
@@ -155,7 +155,7 @@ def train_epochs(
         for step, batch in enumerate(drawn):
             pieces.backward(optimizer, forward, loss, batch, (seed, epoch, step))
             optimizer.step()
-            setting.report((epoch + (step + 1) / len(drawn)) / epochs)
+            context.report((epoch + (step + 1) / len(drawn)) / epochs)
         if not all(weights.detach().sum().isfinite() for weights in learning.values()):
             raise Refused(f"training diverged in epoch {epoch + 1}. Try a lower lr.")
         network.eval()
@@ -168,5 +168,5 @@ def train_epochs(
     network.load_state_dict(best, strict=False)
     network.zero_grad()
     network.eval()
-    setting.report(1.0)
+    context.report(1.0)
     return scores

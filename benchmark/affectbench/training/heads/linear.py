@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.errors import Refused
 from affectbench.features.streams import Stream
-from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, joined
+from affectbench.training.heads.interface import DEFAULT_CONTEXT, Examples, FitContext, Head, Model, joined
 from affectbench.training.heads.scaling import Scaler
 
 
@@ -34,6 +34,7 @@ class Linear(Head):
     C: float = 1.0
     """The inverse of the L2 penalty."""
 
+    extra = None
     deterministic = True
     thread_safe = True
 
@@ -46,7 +47,7 @@ class Linear(Head):
         train: Examples,
         validation: Examples | None,
         seeds: Sequence[int],
-        setting: Setting = DEFAULT_SETTING,
+        context: FitContext = DEFAULT_CONTEXT,
     ) -> Model:
         from sklearn.linear_model import LogisticRegression, Ridge
 

@@ -13,12 +13,12 @@ from affectbench.base.errors import Refused
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Setting
-from affectbench.training.heads import load_head
 from affectbench.training.heads.epochs import batches_of
 from affectbench.training.heads.finetune import training as finetune_training
 from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.finetune.training import Design, _Network
+from affectbench.training.heads.interface import Examples, FitContext
+from affectbench.training.heads.registry import load_head
 
 CLASSES = Task(name="t", corpus="c", targets=("pitch",), classes=("low", "high"), metrics=("uar",))
 DIMENSION = Task(name="t", corpus="c", targets=("pitch",), range=(1, 7), metrics=("ccc",))
@@ -146,8 +146,8 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(part, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        head.fit(examples, None, [0], Setting(scratch=tmp_path, report=interrupt))
-    resumed = head.fit(examples, None, [0], Setting(scratch=tmp_path, report=shares.append))
+        head.fit(examples, None, [0], FitContext(scratch=tmp_path, report=interrupt))
+    resumed = head.fit(examples, None, [0], FitContext(scratch=tmp_path, report=shares.append))
     assert min(shares) > 2 / 3
     assert_same(resumed.weights[0], fitted(head, examples))
 

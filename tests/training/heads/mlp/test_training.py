@@ -10,13 +10,13 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from affectbench.base.errors import Refused
-from affectbench.training.head import Setting
-from affectbench.training.heads import load_head
+from affectbench.training.heads.interface import FitContext
 from affectbench.training.heads.mlp import training as mlp_training
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.mlp.stack import Stack
 from affectbench.training.heads.mlp.step import Trainer
 from affectbench.training.heads.mlp.training import epoch_order
+from affectbench.training.heads.registry import load_head
 from tests.support.training_examples import CLASSES, VALUES, examples
 
 EXACT = Mlp(dtype="float64")
@@ -133,15 +133,15 @@ def test_an_interrupted_fit_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     head = replace(SMALL, patience=3, epochs=40)
     train, validation = examples(CLASSES, 40, noise=1), examples(CLASSES, 30, seed=1, noise=1)
     shares, later = [], []
-    whole = head.fit(train, validation, range(5), Setting("cpu", None, shares.append))
+    whole = head.fit(train, validation, range(5), FitContext("cpu", None, shares.append))
 
     def interrupt(share):
         if share == shares[-2]:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        head.fit(train, validation, range(5), Setting("cpu", tmp_path, interrupt))
-    resumed = head.fit(train, validation, range(5), Setting("cpu", tmp_path, later.append))
+        head.fit(train, validation, range(5), FitContext("cpu", tmp_path, interrupt))
+    resumed = head.fit(train, validation, range(5), FitContext("cpu", tmp_path, later.append))
     np.testing.assert_array_equal(resumed.rows, whole.rows)
     assert later == shares[-2:]
     assert shares == sorted(shares) and shares[-1] == 1

@@ -9,7 +9,7 @@ import torch
 
 from affectbench.base.errors import Refused
 from affectbench.training.experiment import load_learner
-from affectbench.training.head import Examples, Teacher
+from affectbench.training.heads.interface import Examples, Teacher
 from affectbench.training.heads.sequence.distillation import Lesson, confidence
 from affectbench.training.heads.sequence.fusion import Fusion
 from affectbench.training.heads.sequence.network import Network

@@ -4,7 +4,7 @@ import audmetric
 import pytest
 
 from affectbench.base.errors import Refused
-from affectbench.training.heads import load_head
+from affectbench.training.heads.registry import load_head
 from affectbench.training.heads.sequence.fusion import Fusion
 from affectbench.training.heads.sequence.tc_gru import TcGru
 from tests.support.sequence_examples import DIMENSIONS, SMALL, noise, sound_and_words, stream_of

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from affectbench.base.errors import Refused
 from affectbench.features.streams import InMemory
-from affectbench.training.head import Examples, Setting, take
-from affectbench.training.heads import load_head
+from affectbench.training.heads.interface import Examples, FitContext, take
+from affectbench.training.heads.registry import load_head
 from affectbench.training.heads.sequence.network import Network
 from affectbench.training.heads.sequence.tc_gru import TcGru
 from tests.support.sequence_examples import CLASSES, DIMENSIONS, SMALL, noise, sound_and_words, stream_of
@@ -89,8 +89,8 @@ def test_an_interrupted_fit_resumes_to_the_same_model(model, tmp_path):
 
     head, shares = TcGru(**SMALL, epochs=3), []
     with pytest.raises(KeyboardInterrupt):
-        head.fit(TRAIN, VALIDATION, [0], Setting(scratch=tmp_path, report=interrupt))
-    resumed = head.fit(TRAIN, VALIDATION, [0], Setting(scratch=tmp_path, report=shares.append))
+        head.fit(TRAIN, VALIDATION, [0], FitContext(scratch=tmp_path, report=interrupt))
+    resumed = head.fit(TRAIN, VALIDATION, [0], FitContext(scratch=tmp_path, report=shares.append))
     np.testing.assert_array_equal(resumed.predict(TEST.streams)[0], model.predict(TEST.streams)[0])
     assert min(shares) > 2 / 3
 

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from affectbench.base.errors import Refused
 from affectbench.features.streams import Form
 from affectbench.scoring.task import Task
-from affectbench.training.head import DEFAULT_SETTING, Examples, Head, Model, Setting, check_batch
 from affectbench.training.heads.finetune.settings import FinetuneSettings
+from affectbench.training.heads.interface import (
+    DEFAULT_CONTEXT,
+    Examples,
+    FitContext,
+    Head,
+    Model,
+    check_batch,
+)
 
 
 @dataclass(frozen=True)
@@ -28,19 +35,19 @@ class Finetune(FinetuneSettings, Head):
         return True
 
     def estimate(
-        self, train: Examples, validation: Examples | None, setting: Setting = DEFAULT_SETTING
+        self, train: Examples, validation: Examples | None, context: FitContext = DEFAULT_CONTEXT
     ) -> float:
         from affectbench.training.heads.finetune.training import estimate
 
-        return estimate(self, train, len(validation or ()), setting.device)
+        return estimate(self, train, len(validation or ()), context.device)
 
     def fit(
         self,
         train: Examples,
         validation: Examples | None,
         seeds: Sequence[int],
-        setting: Setting = DEFAULT_SETTING,
+        context: FitContext = DEFAULT_CONTEXT,
     ) -> Model:
         from affectbench.training.heads.finetune.training import fit
 
-        return fit(self, train, validation, seeds, setting)
+        return fit(self, train, validation, seeds, context)

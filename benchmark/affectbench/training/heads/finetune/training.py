@@ -18,9 +18,9 @@ from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Stream
 from affectbench.parallel.devices import torch_device
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Model, Setting, joined
 from affectbench.training.heads.epochs import Forward, Pieces, batches_of, seeded, task_score, train_epochs
 from affectbench.training.heads.finetune.settings import FinetuneSettings
+from affectbench.training.heads.interface import Examples, FitContext, Model, joined
 from affectbench.training.heads.losses import task_loss, to_task_scale
 
 _CLIPS_PREDICTED_AT_ONCE = 64
@@ -118,21 +118,21 @@ def fit(
     train: Examples,
     validation: Examples | None,
     seeds: Sequence[int],
-    setting: Setting,
+    context: FitContext,
 ) -> FineTuned:
     design = Design.of(head, train)
-    return FineTuned(design, [_fit_seed(design, train, validation, seed, setting) for seed in seeds])
+    return FineTuned(design, [_fit_seed(design, train, validation, seed, context) for seed in seeds])
 
 
 def _fit_seed(
-    design: Design, train: Examples, validation: Examples | None, seed: int, setting: Setting
+    design: Design, train: Examples, validation: Examples | None, seed: int, context: FitContext
 ) -> dict[str, Floats32]:
-    head, network = design.head, _Network(design, seed, setting.device)
-    forward = network.reader(train.streams, repeated=head.epochs > 1, scratch=setting.scratch)
+    head, network = design.head, _Network(design, seed, context.device)
+    forward = network.reader(train.streams, repeated=head.epochs > 1, scratch=context.scratch)
     labels = torch.tensor(train.labels, device=network.device)
 
     def validator(examples: Examples) -> Callable[[], float]:
-        read = network.reader(examples.streams, repeated=head.epochs > 1, scratch=setting.scratch)
+        read = network.reader(examples.streams, repeated=head.epochs > 1, scratch=context.scratch)
         return lambda: task_score(design.task, _logits(read, len(examples)), examples.labels)
 
     scores = train_epochs(
@@ -145,7 +145,7 @@ def _fit_seed(
         epochs=head.epochs,
         patience=head.patience,
         seed=seed,
-        setting=setting,
+        context=context,
     )
     if scores:
         best, metric = int(np.argmax(scores)), design.task.metrics[0].upper()

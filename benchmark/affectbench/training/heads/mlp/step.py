@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from affectbench.training.heads.losses import SMALLEST_SPREAD
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.settings import MlpSettings
 from affectbench.training.heads.mlp.stack import NORM_EPS, Stack
 
 _leaky_relu_backward = torch.ops.aten.leaky_relu_backward.default
@@ -21,7 +21,7 @@ _sigmoid_backward = torch.ops.aten.sigmoid_backward.default
 class Trainer:
     """A stack's weights and its optimiser's state. `step` changes them in place."""
 
-    def __init__(self, head: Mlp, classifies: bool, weights: Stack) -> None:
+    def __init__(self, head: MlpSettings, classifies: bool, weights: Stack) -> None:
         self.head, self.classifies, self.weights = head, classifies, weights
         self.mean, self.square, self._gradients = (
             replace(weights, flat=torch.zeros_like(weights.flat)) for _ in range(3)

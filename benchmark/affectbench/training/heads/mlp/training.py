@@ -13,10 +13,10 @@ from affectbench.features.streams import Stream
 from affectbench.parallel.devices import torch_device
 from affectbench.parallel.memory import BatchLimit
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Model, Setting, joined
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
+from affectbench.training.heads.interface import Examples, FitContext, Model, joined
 from affectbench.training.heads.losses import task_loss, to_task_scale
-from affectbench.training.heads.mlp.settings import Mlp
+from affectbench.training.heads.mlp.settings import MlpSettings
 from affectbench.training.heads.mlp.stack import Stack
 from affectbench.training.heads.mlp.step import Trainer
 from affectbench.training.heads.scaling import Scaler
@@ -27,7 +27,7 @@ _CLIPS_AT_ONCE = 512
 
 @dataclass(frozen=True, eq=False)
 class MlpModel(Model):
-    head: Mlp
+    head: MlpSettings
     task: Task
     scaler: Scaler | None
     widths: tuple[int, ...]
@@ -61,13 +61,13 @@ def epoch_order(seed: int, epoch: int, clips: int) -> Ints:
 
 
 def fit(
-    head: Mlp, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
+    head: MlpSettings, train: Examples, validation: Examples | None, seeds: Sequence[int], context: FitContext
 ) -> MlpModel:
     """A stack that is too large for the device is fitted in halves, since no seed depends on another."""
 
     def in_stacks(size: int) -> list[MlpModel]:
         stacks = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-        return [_fit_stack(head, train, validation, stack, setting) for stack in stacks]
+        return [_fit_stack(head, train, validation, stack, context) for stack in stacks]
 
     models = BatchLimit().run(in_stacks, len(seeds))
     return replace(models[0], rows=np.concatenate([model.rows for model in models]))
@@ -75,16 +75,16 @@ def fit(
 
 @torch.inference_mode()
 def _fit_stack(
-    head: Mlp, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
+    head: MlpSettings, train: Examples, validation: Examples | None, seeds: Sequence[int], context: FitContext
 ) -> MlpModel:
     """Each seed keeps the weights of its last epoch, as in the paper's code."""
-    task, device, matrix = train.task, torch_device(setting.device), joined(train.streams)
+    task, device, matrix = train.task, torch_device(context.device), joined(train.streams)
     scaler = Scaler.of([matrix]) if head.standardise else None
     features = _features(head, scaler, matrix, device)
     del matrix
     targets = torch.from_numpy(_targets(task, train.labels)).to(features)
     held_out = None
-    if validation is not None and head.validates(task):
+    if validation is not None:
         held_out = (
             _features(head, scaler, joined(validation.streams), device),
             torch.tensor(validation.labels),
@@ -94,7 +94,7 @@ def _fit_stack(
     trainer = Trainer(head, bool(task.classes), Stack(widths, Stack.initial(widths, seeds).flat.to(features)))
     never = torch.full((number,), torch.inf, dtype=torch.float64)
     done = _Progress(0, torch.ones(number).bool(), never, torch.zeros(number), trainer.weights.rows().cpu())
-    checkpoint = setting.scratch / f"mlp-{seeds[0]}-{number}.pt" if setting.scratch else None
+    checkpoint = context.scratch / f"mlp-{seeds[0]}-{number}.pt" if context.scratch else None
     if stored := load_checkpoint(checkpoint):
         values, state, steps = stored
         done, trainer = _Progress(**values), trainer.resumed(state, steps)
@@ -107,7 +107,7 @@ def _fit_stack(
         if held_out:
             losses = task_loss(task, _logits(head, trainer.weights, held_out[0]), held_out[1])
             trainer = _without_stopped_seeds(trainer, done, losses.double())
-        setting.report(1 - len(trainer.weights) / number * (1 - done.epochs / head.epochs))
+        context.report(1 - len(trainer.weights) / number * (1 - done.epochs / head.epochs))
         if checkpoint and time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
             save_checkpoint(checkpoint, (vars(done), trainer.state(), trainer.steps))
             saved = time.monotonic()
@@ -135,7 +135,7 @@ def _without_stopped_seeds(trainer: Trainer, done: _Progress, losses: Tensor) ->
     return trainer.resumed(state[:, goes_on], trainer.steps)
 
 
-def _features(head: Mlp, scaler: Scaler | None, matrix: Array, device: str) -> Tensor:
+def _features(head: MlpSettings, scaler: Scaler | None, matrix: Array, device: str) -> Tensor:
     return torch.from_numpy(scaler.apply(matrix, head.dtype) if scaler else matrix.astype(head.dtype)).to(
         device
     )
@@ -148,7 +148,7 @@ def _targets(task: Task, labels: Array) -> Array:
     return (labels - task.range[0]) / (task.range[1] - task.range[0])
 
 
-def _logits(head: Mlp, weights: Stack, features: Tensor) -> Tensor:
+def _logits(head: MlpSettings, weights: Stack, features: Tensor) -> Tensor:
     return torch.cat(
         [weights.logits(part, head.slope).cpu() for part in features.split(_CLIPS_AT_ONCE)], dim=1
     )

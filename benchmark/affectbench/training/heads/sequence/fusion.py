@@ -6,7 +6,7 @@ from pydantic import PositiveInt
 
 from affectbench.base.errors import Refused
 from affectbench.scoring.task import Task
-from affectbench.training.heads.sequence.settings import SequenceHead
+from affectbench.training.heads.sequence.head import SequenceHead
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from affectbench.training.heads.scaling import Scaler
 from affectbench.training.heads.sequence.frames import pack, read_joined
 from affectbench.training.heads.sequence.products import linear
 from affectbench.training.heads.sequence.recurrence import run_gru
-from affectbench.training.heads.sequence.settings import SequenceHead
+from affectbench.training.heads.sequence.settings import SequenceSettings
 
 
 class Branch(nn.Module):
     """A TC-GRU up to its embedding."""
 
-    def __init__(self, scaler: Scaler, head: SequenceHead) -> None:
+    def __init__(self, scaler: Scaler, head: SequenceSettings) -> None:
         super().__init__()
         self.mean = nn.Buffer(torch.tensor(scaler.mean, dtype=torch.float32), persistent=False)
         self.scale = nn.Buffer(torch.tensor(scaler.scale, dtype=torch.float32), persistent=False)
@@ -49,7 +49,7 @@ class Network(nn.Module):
     """Gives a row for each clip: its embedding, into which the branches' are merged, and then its logits."""
 
     def __init__(
-        self, head: SequenceHead, groups: Sequence[slice], scalers: Sequence[Scaler], outputs: int
+        self, head: SequenceSettings, groups: Sequence[slice], scalers: Sequence[Scaler], outputs: int
     ) -> None:
         super().__init__()
         self.groups = tuple(groups)

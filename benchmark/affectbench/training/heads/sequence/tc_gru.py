@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affectbench.training.heads.sequence.settings import SequenceHead
+from affectbench.training.heads.sequence.head import SequenceHead
 
 
 @dataclass(frozen=True)

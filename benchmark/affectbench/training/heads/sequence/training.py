@@ -13,13 +13,13 @@ from affectbench.base.arrays import Array, Ints
 from affectbench.features.streams import Stream
 from affectbench.parallel.devices import torch_device
 from affectbench.scoring.task import Task
-from affectbench.training.head import Examples, Model, Setting
 from affectbench.training.heads.epochs import Pieces, batches_of, seeded, task_score, train_epochs
+from affectbench.training.heads.interface import Examples, FitContext, Model
 from affectbench.training.heads.losses import task_loss, to_task_scale
 from affectbench.training.heads.sequence.distillation import Lesson, confidence
 from affectbench.training.heads.sequence.frames import scaler_of
 from affectbench.training.heads.sequence.network import Network
-from affectbench.training.heads.sequence.settings import SequenceHead
+from affectbench.training.heads.sequence.settings import SequenceSettings
 
 _CLIPS_PER_PREDICTION = 32
 
@@ -40,37 +40,42 @@ class SequenceModel(Model):
 
 
 def fit(
-    head: SequenceHead, train: Examples, validation: Examples | None, seeds: Sequence[int], setting: Setting
+    head: SequenceSettings,
+    groups: Sequence[slice],
+    train: Examples,
+    validation: Examples | None,
+    seeds: Sequence[int],
+    context: FitContext,
 ) -> SequenceModel:
-    groups = head.groups(len(train.streams))
+    """`groups` are the streams that each TC-GRU reads."""
     scalers = [scaler_of(train.streams[group]) for group in groups]
     networks = {}
     for done, seed in enumerate(seeds):
 
         def report(share: float, done: int = done) -> None:
-            setting.report((done + share) / len(seeds))
+            context.report((done + share) / len(seeds))
 
         with seeded(seed):
             network = Network(head, groups, scalers, len(train.task.outputs))
-        network.to(torch_device(setting.device))
+        network.to(torch_device(context.device))
         train_epochs(
             network,
             torch.optim.Adam(network.parameters(), head.lr),
             partial(network, train.streams),
-            partial(batch_loss, head, network, train, _lesson(train, seed, setting.device)),
+            partial(batch_loss, head, network, train, _lesson(train, seed, context.device)),
             lambda generator: batches_of(generator.permutation(len(train)), head.batch),
             partial(_score, network, validation) if validation else None,
             epochs=head.epochs,
             patience=head.patience,
             seed=seed,
-            setting=replace(setting, report=report),
+            context=replace(context, report=report),
         )
         networks[seed] = network.cpu()
     return SequenceModel(train.task, networks)
 
 
 def batch_loss(
-    head: SequenceHead,
+    head: SequenceSettings,
     network: Network,
     train: Examples,
     lesson: Lesson | None,

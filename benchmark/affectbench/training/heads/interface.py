@@ -58,7 +58,7 @@ def check_batch(batch: int, task: Task) -> None:
 
 
 @dataclass(frozen=True)
-class Setting:
+class FitContext:
     """The circumstances of one fit. None of them changes its result beyond rounding."""
 
     device: str = "auto"
@@ -68,7 +68,7 @@ class Setting:
     """Takes the share of the fit that is done, from 0 to 1."""
 
 
-DEFAULT_SETTING = Setting()
+DEFAULT_CONTEXT = FitContext()
 
 
 class Model(ABC):
@@ -83,6 +83,8 @@ class Model(ABC):
 class Head(ABC):
     """A way to train. Subclasses are frozen dataclasses whose fields are their settings."""
 
+    extra: ClassVar[str | None] = "models"
+    """The optional dependencies that it needs. Its module imports them only once it fits."""
     deterministic: ClassVar[bool] = False
     """Whether every seed gives the same model, so that one run is enough."""
     distils: ClassVar[bool] = False
@@ -111,7 +113,7 @@ class Head(ABC):
         return [(seed,) for seed in seeds]
 
     def estimate(
-        self, train: Examples, validation: Examples | None, setting: Setting = DEFAULT_SETTING
+        self, train: Examples, validation: Examples | None, context: FitContext = DEFAULT_CONTEXT
     ) -> float | None:
         """For a slow head, the seconds that fitting one seed would take here, from a short trial."""
         return None
@@ -122,6 +124,6 @@ class Head(ABC):
         train: Examples,
         validation: Examples | None,
         seeds: Sequence[int],
-        setting: Setting = DEFAULT_SETTING,
+        context: FitContext = DEFAULT_CONTEXT,
     ) -> Model:
         """Train one model for each seed."""

@@ -12,7 +12,7 @@ from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import reference_of
-from affectbench.training.copies import without_copies
+from affectbench.training.duplicates import without_copies
 from affectbench.training.experiment import load_learner, plan_experiment
 from affectbench.training.inputs import Inputs
 from affectbench.training.system import System
