@@ -6,7 +6,7 @@ python benchmark/experiments/emodb_split.py EMODB_FOLDER > emodb-split.csv
 import sys
 from pathlib import Path
 
-from affectbench.corpora.registry import read_corpus
+from affectbench.corpora.readers import read_corpus
 
 HELD_OUT = {"03": "test", "08": "test", "09": "test", "10": "test", "11": "val"}
 

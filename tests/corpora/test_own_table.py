@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from affectbench import Refused
-from affectbench.corpora.registry import read_labels, read_own_table
+from affectbench.corpora.readers import read_labels, read_own_table
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.access.viewers import open_workspace
-from affectbench.corpora.registry import read_corpus, read_labels, read_own_table
+from affectbench.corpora.readers import read_corpus, read_labels, read_own_table
 from affectbench.scoring.reference import reference_of
 
 ONE_SPEAKER = {

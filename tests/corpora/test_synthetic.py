@@ -6,7 +6,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_score
 
 from affectbench import Refused
-from affectbench.corpora.registry import read_corpus, read_labels
+from affectbench.corpora.readers import read_corpus, read_labels
 from affectbench.corpora.synthetic import write_miniature
 
 

@@ -1,7 +1,6 @@
 """A workspace to look at: real EmoDB results, and synthetic miniatures of the three papers' corpora."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceView, open_workspace
@@ -10,6 +9,7 @@ from affectbench.actions.entries.exporting import bundled_entries, sync_entries
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
+from affectbench.corpora.builtin.emodb import CLASSIC_CLIPS
 from affectbench.corpora.synthetic import write_miniature
 
 REAL_TASK = "emodb-loso"
@@ -33,7 +33,7 @@ def build_demo(folder: Path | str = "demo-workspace") -> WorkspaceView:
     miniatures.mkdir(parents=True, exist_ok=True)
     imported = workspace.corpora()
     if "emodb" not in imported:
-        import_corpus("emodb", str(files("affectbench.tasks") / "emodb-clips.txt"), workspace=workspace)
+        import_corpus("emodb", str(CLASSIC_CLIPS), workspace=workspace)
     for result in sync_entries(bundled_entries(), workspace=workspace):
         if result.outcome == "refused":
             log.warning("%s", result.reason)
@@ -45,6 +45,7 @@ def build_demo(folder: Path | str = "demo-workspace") -> WorkspaceView:
                 corpus, write_miniature(corpus, miniatures / corpus), replace=True, workspace=workspace
             )
             tasks += names
-    for features in _FEATURES if tasks else ():
-        run(tasks, features, "linear", replace=True, workspace=workspace)
+    if tasks:
+        for features in _FEATURES:
+            run(tasks, features, "linear", replace=True, workspace=workspace)
     return workspace

@@ -10,7 +10,8 @@ from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.source import Source
 from affectbench.tables import Table, read_table
-from affectbench.tables.clip_ids import ID_COLUMNS, stems
+from affectbench.tables.clip_ids import stems
+from affectbench.tables.column_roles import ID_COLUMNS
 
 NAME_COLUMNS = (*ID_COLUMNS, "path", "audio")
 

@@ -11,21 +11,13 @@ from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import first_few, quoted
-from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.manifest import SPLIT_SYNONYMS, WHOLE_CORPUS, split_name
 from affectbench.corpora.speakers import known_speakers
 from affectbench.tables import Table, fold
-from affectbench.tables.clip_ids import ID_COLUMNS
-
-SPEAKER_COLUMNS = ("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "subject")
-SPLIT_COLUMNS = ("split", "split_set", "partition", "subset", "set")
+from affectbench.tables.column_roles import ID_COLUMNS, SPEAKER_COLUMNS, SPLIT_COLUMNS
 
 _NO_VALUE = ("", "na", "n/a", "nan")
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
-_SPLITS = {
-    "training": "train",
-    **dict.fromkeys(("valid", "validation", "dev", "devel", "development"), "val"),
-    **dict.fromkeys(("testing", "eval", "evaluation"), "test"),
-}
 
 
 def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: str) -> None:
@@ -93,18 +85,10 @@ def splits(table: Table, column: str) -> pd.Series:
 
 
 def _mistyped(split: str) -> bool:
-    usual = ("train", "val", "test", *_SPLITS)
+    usual = ("train", "val", "test", *SPLIT_SYNONYMS)
     if re.fullmatch(rf"({'|'.join(usual)})([0-9]*|[_-][a-z0-9_-]+)", split) or split == WHOLE_CORPUS:
         return False
     return not re.fullmatch("[a-z0-9_-]+", split) or bool(get_close_matches(split, usual, cutoff=0.75))
-
-
-def split_name(written: str) -> str:
-    """
-    >>> split_name("Development"), split_name("Test 1")
-    ('val', 'test1')
-    """
-    return _SPLITS.get(fold(written), "".join(written.lower().split()))
 
 
 def genders(table: Table, column: str) -> pd.Series:

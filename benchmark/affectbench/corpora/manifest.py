@@ -5,8 +5,24 @@ from functools import cached_property
 
 import pandas as pd
 
+from affectbench.base.errors import unknown
+from affectbench.tables import fold
+
 CORE_COLUMNS = ("id", "audio", "speaker", "split")
 WHOLE_CORPUS = "all"
+SPLIT_SYNONYMS = {
+    "training": "train",
+    **dict.fromkeys(("valid", "validation", "dev", "devel", "development"), "val"),
+    **dict.fromkeys(("testing", "eval", "evaluation"), "test"),
+}
+
+
+def split_name(written: str) -> str:
+    """
+    >>> split_name("Development"), split_name("Test 1")
+    ('val', 'test1')
+    """
+    return SPLIT_SYNONYMS.get(fold(written), "".join(written.lower().split()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +45,12 @@ class Manifest:
         """train, val, then the rest."""
         names = pd.Index(self.clips["split"].unique()).dropna().tolist()
         return tuple(sorted(names, key=lambda name: (name != "train", name != "val", name)))
+
+    def clips_in(self, split: str | None) -> pd.DataFrame:
+        """The clips of a split, in any of its spellings. With None, all of them."""
+        if split is None:
+            return self.clips
+        chosen = self.clips["split"] == split_name(split)
+        if not chosen.any():
+            raise unknown(f"{self.corpus} split", split, self.splits)
+        return self.clips[chosen]

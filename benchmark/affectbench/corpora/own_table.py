@@ -11,11 +11,15 @@ from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS
 from affectbench.tables import Table, TableSource, fold, read_table
-from affectbench.tables.clip_ids import AUDIO_ENDING, ID_COLUMNS, stems
-
-AUDIO_COLUMNS = ("audio", "audio_path", "audio_file", "path", "file_path", "wav", "wav_path")
-_FILE_COLUMNS = ("filename", "fname", "file")
-_FACTS = ("gender", "country")
+from affectbench.tables.clip_ids import AUDIO_ENDING, stems
+from affectbench.tables.column_roles import (
+    AUDIO_COLUMNS,
+    FILE_COLUMNS,
+    ID_COLUMNS,
+    SPEAKER_COLUMNS,
+    SPEAKER_FACTS,
+    SPLIT_COLUMNS,
+)
 
 
 def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | None = None) -> pd.DataFrame:
@@ -26,9 +30,9 @@ def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | N
     clips = columns.identified(table, named, _ids_from_paths if named == paths else pd.Series)
 
     if labels is None:
-        taken = (named, paths, table.first(*columns.SPEAKER_COLUMNS), table.first(*columns.SPLIT_COLUMNS))
+        taken = (named, paths, table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS))
         spare = [name for name in table.columns if name not in taken and not name.startswith("Unnamed: ")]
-        found = {fold(name) if fold(name) in _FACTS else name: name for name in spare}
+        found = {fold(name) if fold(name) in SPEAKER_FACTS else name: name for name in spare}
         if audio is None:
             audio = Path(file).expanduser().parent if isinstance(file, Path | str) else Path()
         clips["audio"] = _audio(table, paths, audio) if paths else columns.missing(len(table))
@@ -41,7 +45,7 @@ def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | N
 
 
 def _file_column(table: Table) -> str | None:
-    column = table.first(*_FILE_COLUMNS)
+    column = table.first(*FILE_COLUMNS)
     return column if column and table.text(column).str.contains(AUDIO_ENDING).any() else None
 
 

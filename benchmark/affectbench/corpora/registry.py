@@ -1,110 +1,58 @@
-"""The corpora that have an importer, and the way from any corpus's files to its manifest."""
+"""The built-in corpora. To add one, write `builtin/NAME.py` with a `CORPUS`, and add its name to `CORPORA`.
 
-from collections.abc import Sequence
+A corpus's module is imported only when it is asked for.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
+from numpy.random import RandomState
 
-from affectbench.base.errors import Refused, unknown
-from affectbench.base.progress import log
-from affectbench.base.wording import count, some
-from affectbench.corpora import columns, own_table
-from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
-from affectbench.corpora.source import Source, marked_synthetic
-from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
-from affectbench.tables import TableSource, read_table
-from affectbench.tables.clip_ids import ID_COLUMNS, match_ids
+from affectbench.base.errors import unknown
+from affectbench.corpora.source import Source
+
+CORPORA = (
+    "hume-vb",
+    "msp-podcast",
+    "hi-kia",
+    "emodb",
+    "emogator",
+)
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Its importer is `read(source)` in the module of the same name."""
-
     title: str
     licence: str
+    read: Callable[[Source], pd.DataFrame]
+    """Gives the clips, with the columns of a manifest, in any order."""
     open: bool = False
+    """Whether per-clip labels may be shown to visitors."""
     url: str | None = None
+    """Where `data fetch` gets its .tar.gz."""
+    optional_labels: tuple[str, ...] = ()
+    """Those that an import may lack, because the corpus lists its clips apart from their labels."""
+    ids_hide_labels: bool = False
+    """Whether a clip's id says nothing of its labels, so that a challenge can publish it."""
+    miniature: Callable[[Path, RandomState, bool], None] | None = None
+    """Fills a folder with a synthetic corpus in this layout. The flag asks for withheld test labels too."""
 
 
-CORPORA = {
-    "hume-vb": Corpus("Hume-VB", "by agreement with Hume AI"),
-    "msp-podcast": Corpus("MSP-Podcast", "by signed agreement"),
-    "hi-kia": Corpus(
-        "Hi,KIA", "CC BY 4.0", True, "https://zenodo.org/records/7091465/files/hi_kia_1.0.tar.gz"
-    ),
-    "emodb": Corpus("EmoDB", "CC BY 4.0", True),
-    "emogator": Corpus(
-        "EmoGator", "Apache-2.0", True, "https://github.com/fredbuhl/EmoGator/archive/HEAD.tar.gz"
-    ),
-}
+def builtin_corpus(name: str) -> Corpus:
+    if name not in CORPORA:
+        raise unknown("corpus", name, CORPORA)
+    corpus: Corpus = import_module(f"affectbench.corpora.builtin.{name.replace('-', '_')}").CORPUS
+    return corpus
 
 
-def read_corpus(corpus: str, path: TableSource, speakers: TableSource | None = None) -> Manifest:
-    """Whichever parts of a known corpus are in its folder, or one of its label files."""
-    if corpus not in CORPORA:
-        raise unknown("corpus", corpus, CORPORA)
-    return _official(corpus, Source(path), speakers)
+def optional_labels(name: str) -> tuple[str, ...]:
+    """A user's own corpus has none."""
+    return builtin_corpus(name).optional_labels if name in CORPORA else ()
 
 
-def read_own_table(
-    corpus: str,
-    file: TableSource,
-    speakers: TableSource | None = None,
-    *,
-    audio: Path | None = None,
-    open: bool = False,
-) -> Manifest:
-    clips = _finished(own_table.read(file, audio=audio), speakers)
-    return Manifest(corpus, clips, open, Source(file).synthetic or marked_synthetic(_folders(clips["audio"])))
-
-
-def read_labels(
-    corpus: str, source: TableSource, columns: Sequence[str], speakers: TableSource | None = None
-) -> Manifest:
-    """Ids, splits, speakers and the labels in `columns`: enough to score, and quick."""
-    if corpus in CORPORA:
-        return _official(corpus, Source(source, columns), speakers)
-    clips = _finished(own_table.read(source, columns), speakers)
-    return Manifest(corpus, clips, synthetic=Source(source).synthetic)
-
-
-def _official(corpus: str, source: Source, speakers: TableSource | None) -> Manifest:
-    clips = import_module(f"affectbench.corpora.builtin.{corpus.replace('-', '_')}").read(source)
-    return Manifest(corpus, _finished(clips, speakers), CORPORA[corpus].open, source.synthetic)
-
-
-def _folders(audio: pd.Series) -> list[Path]:
-    return list(map(Path, audio.dropna().str.replace(r"[^/\\]*$", "", regex=True).unique()))
-
-
-def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
-    if not columns.ascending(clips["id"]):
-        clips = clips.sort_values("id", ignore_index=True)
-        if len(repeated := clips["id"][clips["id"].duplicated()]):
-            raise Refused(f"more than one file is named for a clip: {some(repeated.tolist())}. Keep one.")
-    if speakers is not None:
-        clips = clips.assign(speaker=_with_speakers(clips, speakers))
-    # Only now are the speakers of all the files together, and two files may spell one differently.
-    clips = clips.assign(speaker=one_spelling(clips["speaker"]))
-    return clips[[*CORE_COLUMNS, *clips.columns.difference(list(CORE_COLUMNS), sort=False)]]
-
-
-def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:
-    """The table's speaker for each clip that it lists, and the corpus's own for the rest."""
-    table = read_table(file, ID_COLUMNS)
-    column = columns.required(table, *ID_COLUMNS)
-    given = known_speakers(table.text(columns.required(table, *columns.SPEAKER_COLUMNS)))
-    pairs = pd.DataFrame({"clip": match_ids(table.text(column), pd.Index(clips["id"])), "speaker": given})
-    known = pairs["clip"] >= 0
-    if not known.any():
-        raise Refused(f"{table.name} names none of the corpus's clips, whose ids look like {clips['id'][0]}")
-    repeated = pairs[known & pairs["clip"].duplicated(keep=False)]
-    repeated = repeated.assign(speaker=repeated["speaker"].map(speaker_key, na_action="ignore"))
-    clash = (repeated["clip"].duplicated() & ~repeated.duplicated()).reindex(pairs.index, fill_value=False)
-    columns.refuse_cells(table, column, clash, "has another speaker on an earlier line")
-    if len(strays := table.text(column)[~known]):
-        log.warning("%s has %s: %s", table.name, count(len(strays), "unknown clip"), some(strays.tolist()))
-    listed = pairs[known].drop_duplicates("clip").set_index("clip")["speaker"]
-    return listed.reindex(clips.index).fillna(clips["speaker"])
+def ids_hide_labels(name: str) -> bool:
+    """The ids of a user's own corpus could say anything."""
+    return name in CORPORA and builtin_corpus(name).ids_hide_labels

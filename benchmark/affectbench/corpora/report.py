@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from affectbench.base.wording import count, some
+from affectbench.corpora.audio_files import identical_files
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
-from affectbench.corpora.recordings import identical_files
 from affectbench.output.sheets import Sheet
 
 _MOST_CLASSES_SHOWN = 40

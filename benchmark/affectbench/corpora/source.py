@@ -11,8 +11,8 @@ import pandas as pd
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
+from affectbench.corpora.audio_files import walk
 from affectbench.corpora.columns import missing
-from affectbench.corpora.recordings import walk
 from affectbench.tables import TableSource, is_table, source_name
 from affectbench.tables.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES, match_ids
 

@@ -13,7 +13,8 @@ from affectbench.base.wording import count, first_few, quoted, some, suggestion
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Task
 from affectbench.tables import Table, fold
-from affectbench.tables.clip_ids import ID_COLUMNS, match_ids
+from affectbench.tables.clip_ids import match_ids
+from affectbench.tables.column_roles import ID_COLUMNS, PREDICTION_COLUMNS
 
 LARGEST_VALUE = 1e100
 """Squares of larger values would overflow when summed."""
@@ -22,7 +23,6 @@ REFUSED_WIDTHS = 10
 WARNED_WIDTHS = 0.25
 """A regression overshoots the range a little. A code such as -1, on a scale of 1 to 7, lies further out."""
 _LABEL_COLUMNS = ("label", "class")
-_PREDICTION_COLUMNS = ("prediction", "predictions", "predicted", "pred", "preds", "y_pred", "y_hat")
 _PREDICTED = ("{}_pred", "pred_{}", "{}_predicted", "predicted_{}", "{}_prediction", "{}_hat", "{}.1")
 
 
@@ -136,7 +136,7 @@ def _spellings(task: Task) -> dict[str, list[str]]:
         names = [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
         names += _LABEL_COLUMNS if task.classes else ()
         names += [form.format(name) for name in names for form in _PREDICTED]
-        names += _PREDICTION_COLUMNS if len(task.targets) == 1 else ()
+        names += PREDICTION_COLUMNS if len(task.targets) == 1 else ()
         spellings[target] = [target, *(name for name in names[1:] if fold(name) not in others)]
     return spellings
 

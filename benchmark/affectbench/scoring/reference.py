@@ -11,15 +11,10 @@ import pandas as pd
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.wording import count, some
-from affectbench.corpora.builtin.hume_vb import LABELS
-from affectbench.corpora.builtin.msp_podcast import ATTRIBUTES
-from affectbench.corpora.columns import split_name
-from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest
+from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest, split_name
+from affectbench.corpora.registry import optional_labels
 from affectbench.scoring.task import Task
 from affectbench.tables import fold
-
-_OPTIONAL_LABELS = {"hume-vb": LABELS, "msp-podcast": ATTRIBUTES}
-"""These corpora list their clips apart from their labels, so an import may lack a label file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +98,7 @@ def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
     return split_name(split)
 
 
-def clips_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
+def unlabelled_reference(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
     """The clips of `split`, or of the task's default split, without their labels, which may be faulty."""
     split, clips = resolve_split(task, manifest, split), manifest.clips
     inside = (
@@ -119,7 +114,7 @@ def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Re
     """The reference of `split`, or of the task's default split. It is shared between callers."""
     known = _references.setdefault(manifest, {})
     if (key := (task.model_dump_json(), resolve_split(task, manifest, split))) not in known:
-        bare = clips_of(task, manifest, split)
+        bare = unlabelled_reference(task, manifest, split)
         where = f"split {bare.split} of {manifest.corpus}"
         if (labels := _labels(task, manifest.clips, bare.rows, bare.ids, where)) is not None:
             labels.flags.writeable = False
@@ -140,10 +135,10 @@ def class_positions(task: Task, names: pd.Series) -> Ints:
 def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: str) -> Array | None:
     spellings = {fold(str(column)): str(column) for column in clips.columns}
     absent = [target for target in task.targets if fold(target) not in spellings]
-    optional = set(map(fold, _OPTIONAL_LABELS.get(task.corpus, ())))
-    if len(absent) == len(task.targets) and optional.issuperset(map(fold, absent)):
-        return None
     if absent:
+        optional = set(map(fold, optional_labels(task.corpus)))
+        if len(absent) == len(task.targets) and optional.issuperset(map(fold, absent)):
+            return None
         raise unknown(f"label column of {task.corpus}:", absent[0], spellings.values())
     cells = clips[[spellings[fold(target)] for target in task.targets]].iloc[rows]
     empty = cells.isna().to_numpy()

@@ -9,9 +9,6 @@ import pyarrow.compute as pc
 
 from affectbench.base.arrays import Ints
 
-ID_COLUMNS = ("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "utterance_id", "utt_id")
-"""Header names that mean "clip id", the surest first."""
-
 ORIGINAL_SUFFIXES = (".m4a", ".mp4", ".webm")
 """What phones, cameras and browsers save. A folder often holds a converted copy too, and that one counts."""
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", *ORIGINAL_SUFFIXES)

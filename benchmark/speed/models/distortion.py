@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmark.speed.timing import Ratio, best_of, python, recordings, report
 
-from affectbench.corpora.recordings import find_audio
+from affectbench.corpora.audio_files import find_audio
 
 _MOST_CLIPS = 1080
 

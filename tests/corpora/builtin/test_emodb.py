@@ -5,7 +5,7 @@ import pytest
 
 import affectbench
 from affectbench import Refused
-from affectbench.corpora.registry import read_corpus, read_labels
+from affectbench.corpora.readers import read_corpus, read_labels
 from affectbench.scoring.reported import reported_figures
 
 CLASSIC = (files("affectbench.tasks") / "emodb-clips.txt").read_text().split()

@@ -7,7 +7,7 @@ import soundfile
 from scipy.signal import correlate
 
 from affectbench.base.errors import Refused
-from affectbench.corpora.recordings import find_audio
+from affectbench.corpora.audio_files import find_audio
 from affectbench.features.audio import decoding
 from affectbench.features.audio.waveforms import read_audio
 from tests.support.audio_formats import (

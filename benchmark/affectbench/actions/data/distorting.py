@@ -13,7 +13,6 @@ from affectbench.base.atomic_files import replacing
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.progress import progress
 from affectbench.base.wording import count, some
-from affectbench.corpora.splits import clips_of
 from affectbench.features.audio.waveforms import read_audio
 from affectbench.features.cache.digests import file_digest
 from affectbench.features.distortion.conditions import DISTORTIONS, Condition, conditions
@@ -49,7 +48,7 @@ def distort_corpus(
     if condition.strip().lower() not in DISTORTIONS:
         raise unknown("distortion", condition, DISTORTIONS)
     manifest = workspace.manifest(corpus.strip().lower())
-    clips = clips_of(manifest, split)
+    clips = manifest.clips_in(split)
     if len(silent := clips["id"][clips["audio"].isna()]):
         raise Refused(
             f"{manifest.corpus} has no audio for {count(len(silent), 'clip')}: {some(silent.tolist())}"

@@ -10,11 +10,12 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local,
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.data.starter_task import likely_labels, offer_task
 from affectbench.base.atomic_files import filling
-from affectbench.base.errors import Refused, unknown
+from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
-from affectbench.corpora.registry import CORPORA, read_corpus, read_own_table
+from affectbench.corpora.readers import read_corpus, read_own_table
+from affectbench.corpora.registry import CORPORA, builtin_corpus
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.scoring.task import Name
 from affectbench.tables import TableSource, fold, source_name
@@ -38,7 +39,8 @@ def import_corpus(
     workspace = _local(workspace)
     manifest = read_corpus(corpus.strip().lower(), path, speakers)
     if not manifest.synthetic:
-        log.info("%s is licensed %s.", CORPORA[manifest.corpus].title, CORPORA[manifest.corpus].licence)
+        known = builtin_corpus(manifest.corpus)
+        log.info("%s is licensed %s.", known.title, known.licence)
     return _stored(manifest, replace, workspace)
 
 
@@ -83,9 +85,7 @@ def fetch_corpus(
     from affectbench.corpora.download import download, unpack
 
     workspace, corpus = _local(workspace), corpus.strip().lower()
-    if corpus not in CORPORA:
-        raise unknown("corpus", corpus, CORPORA)
-    known = CORPORA[corpus]
+    known = builtin_corpus(corpus)
     if not (url := url or known.url):
         raise Refused(
             f"{known.title} has no known download address (licence: {known.licence}). "
@@ -114,14 +114,15 @@ def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     imported, tasks = workspace.corpora(), workspace.catalogue.tasks.values()
     rows = []
     for name in dict.fromkeys([*CORPORA, *imported]):
-        known, manifest = CORPORA.get(name), workspace.manifest(name) if name in imported else None
+        known = builtin_corpus(name) if name in CORPORA else None
+        manifest = workspace.manifest(name) if name in imported else None
         rows.append(
             {
                 "corpus": name,
                 "clips": len(manifest.clips) if manifest else 0,
                 "audio": manifest.clips["audio"].count() if manifest else 0,
                 "speakers": manifest.clips["speaker"].nunique() if manifest else 0,
-                "open": manifest.open if manifest else CORPORA[name].open,
+                "open": manifest.open if manifest else builtin_corpus(name).open,
                 "synthetic": bool(manifest and manifest.synthetic),
                 "fetchable": bool(known and known.url),
                 "licence": known.licence if known else "",

@@ -9,18 +9,14 @@ from affectbench.access.viewers import WorkspaceView
 from affectbench.base.atomic_files import replacing
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
 from affectbench.tables import fold
+from affectbench.tables.column_roles import CLASS_COLUMNS, FACT_COLUMNS
 
 _MOST_CLASSES = 100
-_CLASS_COLUMNS = frozenset({"emotion", "label", "class", "category"})
-_FACTS = frozenset(
-    {"gender", "sex", "age", "country", "language", "accent", "duration", "session", "take", "index"}
-    | {"sentence", "text", "transcript", "transcription", "note", "notes", "comment", "comments"}
-)
 
 
 def likely_labels(clips: pd.DataFrame) -> list[str]:
     """The columns that are not named like a fact about the clip."""
-    return [name for name in clips.columns if name not in CORE_COLUMNS and fold(name) not in _FACTS]
+    return [name for name in clips.columns if name not in CORE_COLUMNS and fold(name) not in FACT_COLUMNS]
 
 
 def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
@@ -33,9 +29,9 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
     if not named and not rated:
         return (f"No column of {name} looks like a label, so no task was written.",)
 
-    chosen = [label for label in named if fold(label) in _CLASS_COLUMNS] or named
+    chosen = [label for label in named if fold(label) in CLASS_COLUMNS] or named
     text = _task_text(manifest, chosen[:1] or rated, classes=bool(chosen))
-    plain = len(chosen) == 1 and (not rated or fold(chosen[0]) in _CLASS_COLUMNS) if named else True
+    plain = len(chosen) == 1 and (not rated or fold(chosen[0]) in CLASS_COLUMNS) if named else True
     path = workspace.path / "tasks" / f"{name}.toml"
     if not plain or path.exists() or name in workspace.catalogue.everything:
         advice = f"Choose the labels, and save a task like this under a new name in {path.parent}:"
@@ -48,7 +44,7 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
 
 
 def _has_classes(values: pd.Series, name: str) -> bool:
-    codes = values.dtype != "str" and fold(name) in _CLASS_COLUMNS and (values.dropna() % 1 == 0).all()
+    codes = values.dtype != "str" and fold(name) in CLASS_COLUMNS and (values.dropna() % 1 == 0).all()
     return bool(values.dtype == "str" or codes) and 2 <= values.nunique() <= min(
         _MOST_CLASSES, len(values) - 1
     )

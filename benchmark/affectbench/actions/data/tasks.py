@@ -12,7 +12,7 @@ from affectbench.access.visibility import checkable, shared_splits
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count
-from affectbench.scoring.reference import Reference, clips_of
+from affectbench.scoring.reference import Reference, unlabelled_reference
 from affectbench.scoring.task import Suite, Task
 
 
@@ -96,7 +96,7 @@ def _described(workspace: WorkspaceView, task: Task, split: str, *, needed: bool
         if needed:
             raise
         log.warning("%s", refusal)
-        clips = clips_of(task, workspace.manifest(task.corpus), split)
+        clips = unlabelled_reference(task, workspace.manifest(task.corpus), split)
     return Split(split, len(clips), clips.known_speakers, clips.labels is not None)
 
 
@@ -104,7 +104,7 @@ def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = 
     """A submission with every clip's id, and its values left to fill in."""
     workspace = open_workspace(workspace)
     found, manifest = checkable(workspace, workspace.catalogue.task(task), split)
-    return blank_submission(clips_of(found, manifest, split))
+    return blank_submission(unlabelled_reference(found, manifest, split))
 
 
 def blank_submission(clips: Reference) -> pd.DataFrame:

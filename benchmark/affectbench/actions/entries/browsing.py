@@ -19,7 +19,7 @@ from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.names import entry_label, valid_name
-from affectbench.corpora.columns import split_name
+from affectbench.corpora.manifest import split_name
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, metrics_of, summarise
 from affectbench.store.entries import counted_standing, find_entry

@@ -17,7 +17,7 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_worksp
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
-from affectbench.corpora.registry import read_labels
+from affectbench.corpora.readers import read_labels
 from affectbench.scoring.predictions import Run, check_run, header_names, id_cells, resembles
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.scores import Score, measure, summarise

@@ -19,7 +19,7 @@ from affectbench.actions.hosting.receipts import TaskStatus, TeamEntry
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, unknown
 from affectbench.base.names import valid_name
-from affectbench.corpora.columns import split_name
+from affectbench.corpora.manifest import split_name
 from affectbench.store.challenges import is_final
 from affectbench.store.models import EntryRow, RunRow, TryRow
 

@@ -12,7 +12,6 @@ from affectbench.base.arrays import Floats32
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
-from affectbench.corpora.splits import clips_of
 from affectbench.features.distortion.conditions import Condition, conditions
 from affectbench.features.extraction import open_stream, read_transcripts
 from affectbench.features.extractor import TextExtractor
@@ -116,7 +115,7 @@ def transcribe(
 
 def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[WorkspaceView, pd.DataFrame]:
     home = open_local(workspace, "extract features")
-    return home, clips_of(home.manifest(corpus.strip().lower()), split)
+    return home, home.manifest(corpus.strip().lower()).clips_in(split)
 
 
 def _condition(name: str) -> Condition:

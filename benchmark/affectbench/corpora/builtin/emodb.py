@@ -9,8 +9,11 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count, some
 from affectbench.corpora.clip_names import name_parts, refuse_none
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.registry import Corpus
 from affectbench.corpora.source import Source
 
+CLASSIC_CLIPS = files("affectbench.tasks") / "emodb-clips.txt"
+"""The names of the clips, which are enough to score."""
 _EMOTIONS = {
     "W": "anger",
     "L": "boredom",
@@ -28,7 +31,7 @@ _NAME = "(?P<speaker>[0-9]{2})(?P<sentence>[ab][0-9]{2})(?P<emotion>[WLEAFTN])(?
 _EXAMPLE = "03a01Fa.wav"
 
 
-def read(source: Source) -> pd.DataFrame:
+def _read(source: Source) -> pd.DataFrame:
     # EmoDB 2.0 has each clip's laryngograph signal, which is not speech, under the clip's own name.
     parts = name_parts(source, _NAME, _EXAMPLE, home="wav", skip=["laryngo"])
     refuse_none(parts, source, _EXAMPLE)
@@ -49,7 +52,7 @@ def read(source: Source) -> pd.DataFrame:
 
 def _classic(clips: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Those among the 535 clips that published results are for. EmoDB 2.0 adds 281 ambiguous ones."""
-    names = (files("affectbench.tasks") / "emodb-clips.txt").read_text(encoding="utf-8").split()
+    names = CLASSIC_CLIPS.read_text(encoding="utf-8").split()
     classic = clips["id"].isin(names)
     if not classic.any():
         raise Refused(f"{source.name} holds none of the {len(names)} clips of the classic EmoDB")
@@ -67,3 +70,6 @@ def _classic(clips: pd.DataFrame, source: Source) -> pd.DataFrame:
             len(names),
         )
     return clips[classic].reset_index(drop=True)
+
+
+CORPUS = Corpus(title="EmoDB", licence="CC BY 4.0", read=_read, open=True)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from affectbench.corpora.clip_names import name_parts, refuse_none
+from affectbench.corpora.registry import Corpus
 from affectbench.corpora.source import Source
 
 CATEGORIES = (
@@ -16,7 +17,7 @@ _NAME = "(?P<speaker>[0-9]{6})-(?P<category>0[1-9]|[12][0-9]|30)-(?P<take>[0-9])
 _EXAMPLE = "000001-01-1.mp3"
 
 
-def read(source: Source) -> pd.DataFrame:
+def _read(source: Source) -> pd.DataFrame:
     parts = name_parts(source, _NAME, _EXAMPLE, home="mp3")
     refuse_none(parts, source, _EXAMPLE)
     return pd.DataFrame(
@@ -28,3 +29,12 @@ def read(source: Source) -> pd.DataFrame:
             "emotion": parts["category"].astype(int).map(dict(enumerate(CATEGORIES, 1))),
         }
     )
+
+
+CORPUS = Corpus(
+    title="EmoGator",
+    licence="Apache-2.0",
+    read=_read,
+    open=True,
+    url="https://github.com/fredbuhl/EmoGator/archive/HEAD.tar.gz",
+)

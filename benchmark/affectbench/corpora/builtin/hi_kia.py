@@ -1,12 +1,17 @@
 """Hi,KIA 1.0. `F5_S07_1_h` is speaker, scenario, take and emotion."""
 
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
+from numpy.random import RandomState
 
 from affectbench.base.errors import Refused
 from affectbench.base.wording import some
-from affectbench.corpora import columns
+from affectbench.corpora import columns, synthetic
 from affectbench.corpora.clip_names import NAME_COLUMNS, listed_parts, name_parts, refuse_none
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.registry import Corpus
 from affectbench.corpora.source import Source
 from affectbench.tables import Table, read_table
 
@@ -22,7 +27,7 @@ _NAME = "(?P<speaker>[MF][0-9])_(?P<scenario>S[0-9]+)_(?P<take>[0-9]+)_(?P<emoti
 _EXAMPLE = "F5_S07_1_h.wav"
 
 
-def read(source: Source) -> pd.DataFrame:
+def _read(source: Source) -> pd.DataFrame:
     named = name_parts(source, _NAME, _EXAMPLE, home="wav")
     audio = pd.Series(named["audio"].array, _ids(named))
     human = source.find("human") if source.file is None else source.file
@@ -75,3 +80,40 @@ def _fold(source: Source, speaker: str) -> pd.Series:
             ids = _ids(listed_parts(read_table(file, NAME_COLUMNS), _NAME, _EXAMPLE))
             parts |= dict.fromkeys(ids.tolist(), part)
     return pd.Series(parts, dtype="str")
+
+
+def _miniature(folder: Path, random: RandomState, test_labels: bool) -> None:
+    speaker, kind, take = np.indices((len(SPEAKERS), len(EMOTIONS), 4)).reshape(3, -1)
+    letters = np.array(list(EMOTIONS))
+    names = [
+        f"{SPEAKERS[s]}_S{k + 1:02}_{t + 1}_{letters[k]}" for s, k, t in zip(speaker, kind, take, strict=True)
+    ]
+    paths = [folder / f"wav/{name}.wav" for name in names]
+    synthetic.write_audio(
+        paths, synthetic.draw_traits(random, kind, speaker), random, rate=48_000, channels=2
+    )
+
+    older = {new: old for old, new in OLDER_LETTERS.items()}
+    human = pd.DataFrame({"fname": names, "EMOTION": letters[kind]})
+    for listener in range(1, LISTENERS + 1):
+        guesses = random.choice([*letters, "u"], len(names))
+        human[f"V{listener}"] = np.where(random.rand(len(names)) < 0.55, letters[kind], guesses)
+    synthetic.write_table(folder / "annotation/human.csv", human.replace(older))
+
+    one_hot = pd.DataFrame({"fname": names})
+    one_hot[list(EMOTIONS.values())] = np.eye(len(letters), dtype=int)[kind]
+    for index, name in enumerate(SPEAKERS):
+        held_out = (take == 0) & ((speaker + kind) % 2 == 0)
+        parts = np.where(speaker == index, "eval", np.where(held_out, "valid", "train"))
+        for part in FOLD_PARTS:
+            synthetic.write_table(folder / f"split/{name}_{part}.csv", one_hot[parts == part])
+
+
+CORPUS = Corpus(
+    title="Hi,KIA",
+    licence="CC BY 4.0",
+    read=_read,
+    open=True,
+    url="https://zenodo.org/records/7091465/files/hi_kia_1.0.tar.gz",
+    miniature=_miniature,
+)

@@ -1,17 +1,21 @@
 """Hume-VB, the corpus of the ACII 2022 A-VB challenge: one label file per task, and `data_info`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.random import RandomState
 
 from affectbench.base.errors import Refused
 from affectbench.base.wording import some
-from affectbench.corpora import columns
+from affectbench.corpora import columns, synthetic
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.registry import Corpus
 from affectbench.corpora.source import Source
 from affectbench.tables import Table, TableSource, read_table
-from affectbench.tables.clip_ids import ID_COLUMNS, id_keys, match_ids
+from affectbench.tables.clip_ids import id_keys, match_ids
+from affectbench.tables.column_roles import ID_COLUMNS, SPEAKER_FACTS, SPLIT_COLUMNS
 
 EMOTIONS = (
     *("Awe", "Excitement", "Amusement", "Awkwardness", "Fear"),
@@ -29,15 +33,14 @@ LABEL_FILES = {
     "type_info": ("Voc_Type",),
 }
 LABELS = tuple(label for labels in LABEL_FILES.values() for label in labels)
-_FACTS = ("country", "gender")
 
 
-def read(source: Source) -> pd.DataFrame:
-    wanted = [*LABELS, *_FACTS] if source.columns is None else source.columns
+def _read(source: Source) -> pd.DataFrame:
+    wanted = [*LABELS, *SPEAKER_FACTS] if source.columns is None else source.columns
     files: list[TableSource]
     if source.file is None:
         stems = [stem for stem, labels in LABEL_FILES.items() if set(labels) & set(wanted) or not wanted]
-        files = list(filter(None, map(source.find, (*stems, "data_info"))))
+        files = [file for stem in (*stems, "data_info") if (file := source.find(stem))]
     else:
         files = [source.file]
     if not files:
@@ -80,7 +83,7 @@ def _joined(clips: pd.DataFrame, more: pd.DataFrame, table: Table) -> pd.DataFra
     rows = match_ids(more["id"], pd.Index(clips["id"]), exact=True)
     earlier, later = pd.Series(clips["split"].array.take(rows, allow_fill=True)), more["split"]
     clash = earlier.notna() & (earlier != later) & (earlier != WHOLE_CORPUS) & (later != WHOLE_CORPUS)
-    if split := table.first(*columns.SPLIT_COLUMNS):
+    if split := table.first(*SPLIT_COLUMNS):
         columns.refuse_cells(table, split, clash, "is not this clip's split in the other label files")
 
     rows[rows < 0] = len(clips) + np.arange((rows < 0).sum())
@@ -90,3 +93,35 @@ def _joined(clips: pd.DataFrame, more: pd.DataFrame, table: Table) -> pd.DataFra
     ours[shared] = ours[shared].fillna(theirs[shared])
     ours["split"] = ours["split"].fillna(WHOLE_CORPUS)
     return pd.concat([ours, theirs.drop(columns=shared)], axis=1).reset_index(drop=True)
+
+
+def _miniature(folder: Path, random: RandomState, test_labels: bool) -> None:
+    split = np.repeat(["Train", "Val", "Test"], [128, 80, 48])
+    number = random.permutation(len(split))
+    speaker = np.arange(len(split)) // synthetic.CLIPS_PER_SPEAKER
+    kind = np.arange(len(split)) % len(TYPES)
+    traits = synthetic.draw_traits(random, kind, speaker)
+    synthetic.write_audio([folder / f"audio/wav/{n:05}.wav" for n in number], traits, random)
+
+    def write(name: str, labels: pd.DataFrame) -> None:
+        shown = labels if test_labels else labels[split != "Test"]
+        rows = pd.DataFrame({"File_ID": [f"[{n:05}]" for n in number], "Split": split}).join(shown)
+        synthetic.write_table(folder / f"labels/{name}.csv", rows.sort_values("File_ID"))
+
+    for name, targets in LABEL_FILES.items():
+        if name == "type_info":
+            write(name, pd.DataFrame({"Voc_Type": np.array(TYPES)[kind]}))
+        else:
+            write(name, pd.DataFrame(synthetic.draw_ratings(random, traits, len(targets)), columns=targets))
+    country = np.array(COUNTRIES)[speaker % len(COUNTRIES)]
+    write("data_info", pd.DataFrame({"Country": country, "Subject_ID": [f"Speaker_{s}" for s in speaker]}))
+
+
+CORPUS = Corpus(
+    title="Hume-VB",
+    licence="by agreement with Hume AI",
+    read=_read,
+    optional_labels=LABELS,
+    ids_hide_labels=True,
+    miniature=_miniature,
+)

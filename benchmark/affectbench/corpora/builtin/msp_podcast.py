@@ -1,17 +1,23 @@
 """MSP-Podcast, in any release: the consensus labels, and `Partitions.txt` for the clips that have none."""
 
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
+from numpy.random import RandomState
 
 from affectbench.base.errors import Refused
-from affectbench.corpora import columns
+from affectbench.corpora import columns, synthetic
+from affectbench.corpora.registry import Corpus
 from affectbench.corpora.source import Source
 from affectbench.tables import Table, read_table
-from affectbench.tables.clip_ids import ID_COLUMNS, match_ids, stems
+from affectbench.tables.clip_ids import match_ids, stems
+from affectbench.tables.column_roles import ID_COLUMNS
 
 ATTRIBUTES = ("EmoAct", "EmoVal", "EmoDom")
 
 
-def read(source: Source) -> pd.DataFrame:
+def _read(source: Source) -> pd.DataFrame:
     # Releases up to 1.8 misspell the label file's name.
     labels = source.find("labels_consensus", "labels_concensus") if source.file is None else source.file
     parts = [] if labels is None else [_labelled(read_table(labels, ID_COLUMNS), source)]
@@ -59,3 +65,31 @@ def _labelled(table: Table, source: Source) -> pd.DataFrame:
         if column := table.find("Gender"):
             clips["gender"] = columns.genders(table, column)
     return clips
+
+
+def _miniature(folder: Path, random: RandomState, test_labels: bool) -> None:
+    split = np.repeat(["Train", "Development", "Test1", "Test2", "Test3"], [112, 32, 80, 16, 8])
+    speaker = np.arange(len(split)) // synthetic.CLIPS_PER_SPEAKER
+    names = [f"MSP-PODCAST_{s + 1:04}_{i + 1:04}.wav" for i, s in enumerate(speaker)]
+    kind = random.randint(4, size=len(split))
+    traits = synthetic.draw_traits(random, kind, speaker)
+    synthetic.write_audio([folder / "Audios" / name for name in names], traits, random)
+
+    known = random.rand(len(split)) > 0.1
+    labels = pd.DataFrame({"FileName": names, "EmoClass": np.array(list("AHNS"))[kind]})
+    labels[list(ATTRIBUTES)] = (1 + 6 * synthetic.draw_ratings(random, traits, len(ATTRIBUTES))).round(3)
+    labels["SpkrID"] = np.where(known, (speaker + 1).astype(str), "Unknown")
+    labels["Gender"] = np.where(known, np.array(["Female", "Male"])[speaker % 2], "Unknown")
+    labels["Split_Set"] = split
+    synthetic.write_table(folder / "Labels/labels_consensus.csv", labels[split != "Test3"])
+    (folder / "Partitions.txt").write_text("".join(map("{}; {}\n".format, split, names)))
+
+
+CORPUS = Corpus(
+    title="MSP-Podcast",
+    licence="by signed agreement",
+    read=_read,
+    optional_labels=ATTRIBUTES,
+    ids_hide_labels=True,
+    miniature=_miniature,
+)

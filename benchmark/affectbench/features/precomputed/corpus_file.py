@@ -18,7 +18,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import some
 from affectbench.features.precomputed.clip_files import frames_of, pooled
 from affectbench.tables import Table, fold, read_table
-from affectbench.tables.clip_ids import ID_COLUMNS
+from affectbench.tables.column_roles import ID_COLUMNS
 from affectbench.tables.limits import FILE_LIMITS
 
 MAX_NPZ_BYTES = 8 << 30

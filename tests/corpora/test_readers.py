@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from affectbench import Refused
 from affectbench.corpora.builtin import emogator, hume_vb
 from affectbench.corpora.manifest import CORE_COLUMNS
-from affectbench.corpora.registry import read_corpus, read_labels
+from affectbench.corpora.readers import read_corpus, read_labels
 from affectbench.scoring.catalogue import Catalogue
 
 
