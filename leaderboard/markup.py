@@ -7,7 +7,8 @@ from functools import partial
 from markupsafe import Markup, escape
 
 from affectbench.base.errors import Refused
-from affectbench.output.sheets import Cell, Sheet, render
+from affectbench.output.formats import render
+from affectbench.output.sheets import Cell, Sheet
 
 from .blocks import Download, Downloads
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.actions.boards.breakdowns import Breakdown, Confusion
-from affectbench.output.board_sheets import metric_label
+from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 
 from ..blocks import Chart, Charts

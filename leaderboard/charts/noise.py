@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from affectbench.actions.boards.robustness import Robustness
 from affectbench.base.condition_keys import condition_name
 from affectbench.features.distortion.conditions import DISTORTIONS
-from affectbench.output.board_sheets import metric_label
+from affectbench.output.labels import metric_label
 
 from ..blocks import Chart
 from .style import (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from affectbench.actions.boards.ranking import Board, Row
-from affectbench.output.board_sheets import metric_label
+from affectbench.output.labels import metric_label
 
 from ..blocks import Chart, Charts
 from .style import (

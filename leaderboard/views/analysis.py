@@ -6,7 +6,8 @@ from dataclasses import replace
 from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS, pitch_and_energy
 from affectbench.actions.boards.breakdowns import breakdown, confusion
 from affectbench.base.errors import Refused
-from affectbench.output.board_sheets import breakdown_sheet, metric_label
+from affectbench.output.analysis_sheets import breakdown_sheet
+from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task

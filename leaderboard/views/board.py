@@ -8,7 +8,8 @@ from markupsafe import Markup
 from affectbench.access.challenges import challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
 from affectbench.actions.boards.ranking import Board, Row
-from affectbench.output.board_sheets import board_notes, board_sheets, metric_label, phase_notes
+from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
+from affectbench.output.labels import metric_label
 
 from ..blocks import Block, Control, Controls, Request
 from ..charts.ranking import scores_chart, suite_charts, verdicts_chart

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from affectbench.actions.boards.comparing import compare
-from affectbench.output.board_sheets import comparison_sheets, metric_label
+from affectbench.output.analysis_sheets import comparison_sheets
+from affectbench.output.labels import metric_label
 from affectbench.output.sheets import Sheet
 
 from ..blocks import Block, Charts, Control, Controls, Request

@@ -14,7 +14,9 @@ from affectbench.actions.entries.browsing import Entry, entry, entry_predictions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import unknown
 from affectbench.base.names import entry_label
-from affectbench.output.board_sheets import breakdown_sheet, metric_label, score_sheets
+from affectbench.output.analysis_sheets import breakdown_sheet
+from affectbench.output.entry_sheets import score_sheets
+from affectbench.output.labels import metric_label
 from affectbench.scoring.task import Task
 from affectbench.tables.writing import csv_bytes
 

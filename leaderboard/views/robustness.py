@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from affectbench.actions.boards.robustness import Robustness, robustness
 from affectbench.base.condition_keys import CLEAN
-from affectbench.output.board_sheets import heading, metric_label
+from affectbench.output.labels import heading, metric_label
 from affectbench.output.sheets import Sheet
 from affectbench.scoring.verdicts import OPTIMISTIC
 

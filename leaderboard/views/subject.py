@@ -15,7 +15,7 @@ from affectbench.actions.boards.ranking import Board, board
 from affectbench.actions.data.tasks import Description, describe_task
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused
-from affectbench.output.board_sheets import metric_label
+from affectbench.output.labels import metric_label
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from affectbench.access.rules import Phase, Rules, in_words
 from affectbench.actions.boards.ranking import MARKS, Board, Row
 from affectbench.base.wording import count
-from affectbench.output.board_sheets import metric_label
+from affectbench.output.labels import metric_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..blocks import Request

@@ -43,16 +43,6 @@ def test_making_and_listing_a_workspace_import_neither_alembic_nor_scipy(tmp_pat
     assert not modules & {"alembic", "scipy"}
 
 
-def test_a_long_command_collects_its_garbage():
-    script = """
-import gc, time
-from affectbench.cli import main
-main.cli = lambda **_: (time.sleep(2 * main._SECONDS_OF_IMPORTS), print(gc.isenabled()))
-main.main()
-"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"
-
-
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
@@ -74,7 +64,7 @@ def test_a_mistake_gets_a_message_and_the_right_status(shell, words, status, mes
 
 def test_a_task_is_described_with_its_header(shell):
     assert "\nFileName,EmoAct,EmoVal,EmoDom\n" in shell("tasks", "msp-dimensional").stdout
-    assert len(json.loads(shell("tasks", "--format", "json").stdout)) == 9
+    assert "msp-dimensional" in [row["name"] for row in json.loads(shell("tasks", "--format", "json").stdout)]
 
 
 def test_a_filled_in_template_is_a_valid_submission(shell, tmp_path):

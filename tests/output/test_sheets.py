@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from affectbench.base.wording import printable
-from affectbench.output.sheets import Sheet, render
+from affectbench.output.formats import render
+from affectbench.output.sheets import Sheet
 
 NAMES = st.text("ab*_`[]()<>|!\\#&;~$ :/@.=-+w", min_size=1).map(str.strip).filter(bool)
 

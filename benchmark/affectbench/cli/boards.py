@@ -1,18 +1,19 @@
-"""board, compare and breakdown."""
+"""`board`, `compare` and `breakdown`."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from affectbench.cli.output import (
+import affectbench
+from affectbench.cli.options import (
     condition_option,
     format_option,
     labels_option,
-    show,
     speakers_option,
     split_option,
 )
+from affectbench.cli.printing import show
 
 metric_option = click.option("--metric", help="uar or wa, for a task with classes. Default: the task's own.")
 part_option = click.option(
@@ -32,10 +33,9 @@ part_option = click.option(
 @click.pass_obj
 def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
     """Rank the entries of a task or a suite, with intervals and rank ranges."""
-    from affectbench.actions.boards import ranking as boards
     from affectbench.output.board_sheets import board_sheets
 
-    result = boards.board(task, workspace=workspace, **options)
+    result = affectbench.board(task, workspace=workspace, **options)
     show(format, result.as_json(), *board_sheets(result, format))
 
 
@@ -63,10 +63,9 @@ def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **option
 
     A and B are names of entries, or else prediction files or folders of seeds, which are not stored.
     """
-    from affectbench.actions.boards import comparing
-    from affectbench.output.board_sheets import comparison_sheets
+    from affectbench.output.analysis_sheets import comparison_sheets
 
-    result = comparing.compare(task, a, b, workspace=workspace, **options)
+    result = affectbench.compare(task, a, b, workspace=workspace, **options)
     show(format, result.as_json(), *comparison_sheets(result, format))
 
 
@@ -94,14 +93,13 @@ def breakdown(
     **options: Any,
 ) -> None:
     """Show where an entry's score, or a pair's difference, comes from."""
-    from affectbench.actions.boards import breakdowns
-    from affectbench.output.board_sheets import breakdown_sheet, confusion_sheet
+    from affectbench.output.analysis_sheets import breakdown_sheet, confusion_sheet
 
     if by.lower() != "confusion":
-        result = breakdowns.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)
+        result = affectbench.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)
         show(format, result.as_json(), breakdown_sheet(result))
         return
     if format == "csv" and len(entries) > 1:
         raise click.UsageError("A CSV file holds one confusion matrix, so name one entry.")
-    matrices = [breakdowns.confusion(task, entry, workspace=workspace, **options) for entry in entries]
+    matrices = [affectbench.confusion(task, entry, workspace=workspace, **options) for entry in entries]
     show(format, [matrix.as_json() for matrix in matrices], *map(confusion_sheet, matrices))

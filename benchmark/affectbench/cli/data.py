@@ -1,14 +1,13 @@
 """`data`: importing, fetching, listing and distorting corpora."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from affectbench.cli.output import format_option, show
-
-if TYPE_CHECKING:
-    from affectbench.corpora.report import ImportReport
+import affectbench
+from affectbench.cli.options import format_option
+from affectbench.cli.printing import show, tell
 
 _PATH = click.Path(path_type=Path)
 _replace_option = click.option(
@@ -46,8 +45,7 @@ def import_(
 ) -> None:
     """Import a corpus. Its audio stays where it is.
 
-    CORPUS is hume-vb, msp-podcast, hi-kia, emodb or emogator, and PATH its folder. Labels alone are enough
-    to score.
+    CORPUS is one that "data list" shows, and PATH its folder. Labels alone are enough to score.
 
     For your own corpus, CORPUS is "table" and PATH a table with the columns id, audio, speaker and split,
     each optional, and your labels.
@@ -56,16 +54,16 @@ def import_(
       affectbench data import emodb ~/corpora/emodb
       affectbench data import table clips.csv --name calls
     """
-    from affectbench.actions.data.importing import import_corpus, import_table
-
     if corpus.lower() != "table":
         if name or audio or open:
             raise click.UsageError('--name, --audio and --open go with "data import table" alone.')
-        report = import_corpus(corpus, path, speakers=speakers, replace=replace, workspace=workspace)
+        report = affectbench.import_corpus(
+            corpus, path, speakers=speakers, replace=replace, workspace=workspace
+        )
     elif name is None:
         raise click.UsageError('"data import table" needs --name.')
     else:
-        report = import_table(
+        report = affectbench.import_table(
             path, name, speakers=speakers, audio=audio, open=open, replace=replace, workspace=workspace
         )
     _show_report(report, format)
@@ -80,11 +78,9 @@ def import_(
 def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: str) -> None:
     """Download an open corpus into the workspace, and import it.
 
-    CORPUS is hi-kia (CC BY 4.0, about 750 MB) or emogator (Apache-2.0).
+    "data list" names the corpora that can be fetched, and their licences.
     """
-    from affectbench.actions.data.importing import fetch_corpus
-
-    _show_report(fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
+    _show_report(affectbench.fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
 
 
 @data.command("list")
@@ -92,67 +88,32 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
 @click.pass_obj
 def list_(workspace: Path, format: str) -> None:
     """List the built-in corpora and the imported ones."""
-    from affectbench.actions.data.importing import list_corpora
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.corpus_sheets import corpora_sheet
 
-    corpora = list_corpora(workspace=workspace).to_dict("records")
-    rows = [
-        [
-            row["corpus"] + " (synthetic)" * row["synthetic"],
-            *(row[key] if row["clips"] else None for key in ("clips", "audio", "speakers")),
-            "open" if row["open"] else "private",
-            row["licence"],
-            ", ".join(row["tasks"]),
-        ]
-        for row in corpora
-    ]
-    fetchable = " and ".join(row["corpus"] for row in corpora if row["fetchable"])
-    note = f'One without clips is not imported: see "data import", or "data fetch" for {fetchable}.'
-    columns = ["corpus", "clips", "audio", "speakers", "labels", "licence", "tasks"]
-    show(format, corpora, Sheet(columns, rows, notes=[note]))
+    corpora = affectbench.list_corpora(workspace=workspace)
+    show(format, corpora.to_dict("records"), corpora_sheet(corpora))
 
 
 @data.command()
 @click.argument("corpus")
-@click.option("--condition", required=True, help="snr20, snr10, snr0, reverb or reverb-snr10.")
+@click.option("--condition", required=True, help="Such as snr10, reverb or reverb-snr10.")
 @click.option("--out", required=True, type=_PATH, metavar="DIR", help="The folder for the WAV files.")
 @click.option("--split", help="Only the clips of this split.")
 @click.option("--noises", type=_PATH, metavar="DIR", help="Your noise recordings, for the generated ones.")
 @click.option("--rooms", type=_PATH, metavar="DIR", help="Your room responses, for the generated ones.")
 @format_option
 @click.pass_obj
-def distort(
-    workspace: Path,
-    corpus: str,
-    condition: str,
-    out: Path,
-    split: str | None,
-    noises: Path | None,
-    rooms: Path | None,
-    format: str,
-) -> None:
+def distort(workspace: Path, /, format: str, **options: Any) -> None:
     """Write a corpus under noise or reverberation, as "run" hears it."""
-    from affectbench.actions.data.distorting import distort_corpus
-    from affectbench.output.sheets import Cell, Sheet
+    from affectbench.output.corpus_sheets import distorted_sheet
 
-    done = distort_corpus(
-        corpus, condition, out, split=split, noises=noises, rooms=rooms, workspace=workspace
-    )
-    row: list[Cell] = [
-        done.corpus + " (synthetic)" * done.synthetic,
-        done.condition,
-        done.clips,
-        str(done.folder),
-    ]
-    note = f"Submit predictions for these files with --condition {done.condition}"
-    sheet = Sheet(["corpus", "condition", "clips", "folder"], [row], notes=[note])
-    show(format, {**vars(done), "folder": str(done.folder)}, sheet)
+    done = affectbench.distort_corpus(workspace=workspace, **options)
+    show(format, {**vars(done), "folder": str(done.folder)}, distorted_sheet(done))
 
 
-def _show_report(report: "ImportReport", format: str) -> None:
-    from affectbench.base.wording import printable
+def _show_report(report: "affectbench.ImportReport", format: str) -> None:
     from affectbench.output.corpus_sheets import import_sheets
 
     show(format, report.as_json(), *import_sheets(report))
     for line in report.next_step:
-        click.echo(printable(line), err=True)
+        tell(line)

@@ -1,4 +1,4 @@
-"""demo."""
+"""`demo`: a workspace with filled boards."""
 
 import logging
 import shlex
@@ -7,7 +7,8 @@ import sys
 import click
 from click.core import ParameterSource
 
-from affectbench.cli.output import show
+import affectbench
+from affectbench.cli.printing import show
 
 
 @click.command()
@@ -18,9 +19,8 @@ def demo(ctx: click.Context) -> None:
     The workspace is ./demo-workspace, unless --workspace names another. Away from a terminal, the command
     that serves it is printed instead.
     """
-    from affectbench.actions.boards.ranking import board
     from affectbench.actions.demo import REAL_TASK, SYNTHETIC_TASKS, build_demo
-    from affectbench.cli.pages import serve
+    from affectbench.cli.serving import serve
     from affectbench.output.board_sheets import board_sheets
 
     named = ctx.find_root().get_parameter_source("workspace") is ParameterSource.COMMANDLINE
@@ -29,7 +29,7 @@ def demo(ctx: click.Context) -> None:
     workspace = build_demo(ctx.obj) if named else build_demo()
     logging.getLogger("affectbench").setLevel(logging.INFO)
     click.echo("Real results: this benchmark's own systems on the Berlin Database of Emotional Speech.\n")
-    show("table", None, *board_sheets(board(REAL_TASK, workspace=workspace), "table"))
+    show("table", None, *board_sheets(affectbench.board(REAL_TASK, workspace=workspace), "table"))
     synthetic = ", ".join(task for tasks in SYNTHETIC_TASKS.values() for task in tasks)
     click.echo(f"\nThese boards hold synthetic data, and say nothing about the real corpora:\n  {synthetic}")
     command = shlex.join([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])

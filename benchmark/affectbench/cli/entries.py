@@ -1,14 +1,15 @@
 """entries: list, show, withdraw, restore, export and sync."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+import affectbench
 from affectbench.base.errors import Refused
 from affectbench.base.wording import count
-from affectbench.cli.output import condition_option, format_option, records, show, split_option
+from affectbench.cli.options import condition_option, format_option, split_option
+from affectbench.cli.printing import records, show
 
 
 @click.group()
@@ -22,21 +23,10 @@ def entries() -> None:
 @click.pass_obj
 def list_(workspace: Path, task: str | None, format: str) -> None:
     """List the stored entries."""
-    from affectbench.actions.entries.browsing import list_entries
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.entry_sheets import entries_sheet
 
-    table, shown = list_entries(task, workspace=workspace), ("task", "split", "name", "owner", "runs")
-    rows = [
-        (
-            *(e[key] for key in shown),
-            f"{e['created']:%Y-%m-%d %H:%M} UTC",
-            ", ".join(mark for mark in ("synthetic", "withdrawn") if e[mark]),
-        )
-        for e in table.to_dict("records")
-    ]
-    columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "Marks"]
-    sheet = Sheet(columns, rows, notes=[] if rows else ["There are no entries yet."])
-    show(format, records(table), sheet)
+    table = affectbench.list_entries(task, workspace=workspace)
+    show(format, records(table), entries_sheet(table))
 
 
 @entries.command("show")
@@ -48,16 +38,12 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
 @click.pass_obj
 def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any) -> None:
     """Show an entry's scores and how it was made."""
-    from affectbench.actions.entries.browsing import entry
-    from affectbench.output.board_sheets import score_sheets
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.entry_sheets import entry_sheets
 
-    found = entry(task, name, workspace=workspace, **options)
+    found = affectbench.entry(task, name, workspace=workspace, **options)
     origin = found.origin.as_json()
     value = {**found.score.as_json(), "seeds": found.seeds, "marks": found.marks, "origin": origin}
-    facts = {"seeds": found.seeds, "marks": found.marks, **origin.get("notes", {}), **origin, "notes": None}
-    rows = [(key, v if isinstance(v, str) else json.dumps(v)) for key, v in facts.items() if v]
-    show(format, value, *score_sheets([found.score]), Sheet(["Fact", "Value"], rows))
+    show(format, value, *entry_sheets(found))
 
 
 @entries.command()
@@ -67,9 +53,7 @@ def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any)
 @click.pass_obj
 def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
     """Take an entry off its board. Its predictions are kept."""
-    from affectbench.actions.entries.browsing import withdraw
-
-    withdraw(task, name, split=split, workspace=workspace)
+    affectbench.withdraw(task, name, split=split, workspace=workspace)
     click.echo(f'Withdrew "{name}".', err=True)
 
 
@@ -81,9 +65,7 @@ def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
 @click.pass_obj
 def restore(workspace: Path, task: str, name: str, as_name: str | None, split: str | None) -> None:
     """Put a withdrawn or replaced entry back. A team's is named TEAM/NAME."""
-    from affectbench.actions.entries.browsing import restore
-
-    click.echo(restore(task, name, as_name=as_name, split=split, workspace=workspace), err=True)
+    click.echo(affectbench.restore(task, name, as_name=as_name, split=split, workspace=workspace), err=True)
 
 
 @entries.command()
@@ -94,10 +76,8 @@ def restore(workspace: Path, task: str, name: str, as_name: str | None, split: s
 @click.pass_obj
 def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: str | None) -> None:
     """Write entries as folders of entry.toml and one CSV for each seed."""
-    from affectbench.actions.entries.exporting import export_entry
-
     for name in names:
-        click.echo(export_entry(task, name, to=to, split=split, workspace=workspace))
+        click.echo(affectbench.export_entry(task, name, to=to, split=split, workspace=workspace))
 
 
 @entries.command()
@@ -107,12 +87,10 @@ def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: s
 @click.pass_obj
 def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:
     """Store the entry folders under FOLDER. Default: ./submissions, or else the bundled entries."""
-    from affectbench.actions.entries.exporting import sync_entries
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.entry_sheets import sync_sheet
 
-    results = sync_entries(folder, replace=replace, workspace=workspace)
-    rows = [(str(r.folder), r.outcome, r.reason.partition("\n")[0]) for r in results]
+    results = affectbench.sync_entries(folder, replace=replace, workspace=workspace)
     value = [{**vars(result), "folder": str(result.folder)} for result in results]
-    show(format, value, Sheet(["Folder", "Outcome", "Reason"], rows))
+    show(format, value, sync_sheet(results))
     if refused := [result.reason for result in results if result.outcome == "refused"]:
         raise Refused(f"{count(len(refused), 'folder')} could not be stored", refused)

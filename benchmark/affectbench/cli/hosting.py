@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
+import affectbench
 from affectbench.base.errors import Refused
-from affectbench.cli.output import format_option, records, show
+from affectbench.cli.options import format_option
+from affectbench.cli.printing import records, show
 
 server_option = click.option(
     "--server", metavar="URL", required=True, help="The challenge's address. The token is $AFFECTBENCH_TOKEN."
@@ -38,47 +40,31 @@ def host(
     max_per_day = 2       # by default 5; may be "unlimited"
     private_share = 0.3   # speakers scored at the close; by default 0.5; may be 0
     """
-    from affectbench.access import challenges
-    from affectbench.actions.hosting import installing
     from affectbench.base.atomic_files import require_unused
-    from affectbench.output.challenge_sheets import rules_sheet
+    from affectbench.output.challenge_sheets import audit_sheet, rules_sheet
 
-    if log_ + end + bool(file or kit) > 1:
+    if [log_, end, bool(file or kit)].count(True) > 1:
         raise click.UsageError("--log and --end each stand alone.")
     if log_:
-        _show_log(workspace, format)
+        table = affectbench.audit_log(workspace=workspace)
+        show(format, records(table), audit_sheet(table))
         return
     if end:
-        installing.end_hosting(replace=replace, workspace=workspace)
+        affectbench.end_hosting(replace=replace, workspace=workspace)
         click.echo("Removed the rules.", err=True)
         return
     if kit:
         require_unused(kit)
-    rules = (
-        installing.host(file, replace=replace, workspace=workspace)
-        if file
-        else challenges.challenge(workspace)
-    )
+    if file:
+        affectbench.host(file, replace=replace, workspace=workspace)
+    rules = affectbench.challenge(workspace)
     if rules is None:
         raise Refused('no rules are installed. See "affectbench host -h".')
     if file:
         click.echo('Installed the rules. "team add" makes tokens, and "serve" takes entries.', err=True)
     if kit:
-        from affectbench.actions.hosting.kit import write_kit
-
-        click.echo(f"Wrote the kit to {write_kit(kit, workspace=workspace)}.", err=True)
+        click.echo(f"Wrote the kit to {affectbench.write_kit(kit, workspace=workspace)}.", err=True)
     show(format, rules.as_json(), rules_sheet(rules))
-
-
-def _show_log(workspace: Path, format: str) -> None:
-    from affectbench.access.audit import audit_log
-    from affectbench.access.rules import in_words
-    from affectbench.output.sheets import Sheet
-
-    table = audit_log(workspace=workspace)
-    rows = [(in_words(time), *rest) for time, *rest in table.itertuples(index=False)]
-    sheet = Sheet([name.capitalize() for name in table.columns], rows)
-    show(format, records(table), sheet)
 
 
 @click.group()
@@ -91,9 +77,7 @@ def team() -> None:
 @click.pass_obj
 def add(workspace: Path, name: str) -> None:
     """Add a team, and print its token. It is never shown again."""
-    from affectbench.actions.hosting.teams import add_team
-
-    click.echo(add_team(name, workspace=workspace))
+    click.echo(affectbench.add_team(name, workspace=workspace))
 
 
 @team.command("replace")
@@ -101,9 +85,7 @@ def add(workspace: Path, name: str) -> None:
 @click.pass_obj
 def replace_(workspace: Path, name: str) -> None:
     """Print a new token for a team. Its old one stops working."""
-    from affectbench.actions.hosting.teams import replace_token
-
-    click.echo(replace_token(name, workspace=workspace))
+    click.echo(affectbench.replace_token(name, workspace=workspace))
 
 
 @team.command()
@@ -111,9 +93,7 @@ def replace_(workspace: Path, name: str) -> None:
 @click.pass_obj
 def revoke(workspace: Path, name: str) -> None:
     """Stop a team's token from working. Its entries stay."""
-    from affectbench.actions.hosting.teams import revoke_token
-
-    revoke_token(name, workspace=workspace)
+    affectbench.revoke_token(name, workspace=workspace)
     click.echo(f'Revoked the token of "{name}".', err=True)
 
 
@@ -122,19 +102,10 @@ def revoke(workspace: Path, name: str) -> None:
 @click.pass_obj
 def list_(workspace: Path, format: str) -> None:
     """List the teams."""
-    from affectbench.access.rules import in_words
-    from affectbench.actions.hosting.teams import list_teams
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.challenge_sheets import teams_sheet
 
-    table = list_teams(workspace=workspace)
-    rows = [
-        (name, in_words(created), "revoked" if revoked else "valid", entries)
-        for name, created, revoked, entries in table.itertuples(index=False)
-    ]
-    sheet = Sheet(
-        ["Team", "Added", "Token", "Entries"], rows, notes=[] if rows else ["There are no teams yet."]
-    )
-    show(format, records(table), sheet)
+    table = affectbench.list_teams(workspace=workspace)
+    show(format, records(table), teams_sheet(table))
 
 
 @team.command()
@@ -142,10 +113,9 @@ def list_(workspace: Path, format: str) -> None:
 @format_option
 def status(server: str, format: str) -> None:
     """Show your team's entries, and the tries that it has left."""
-    from affectbench.http.client import Client
     from affectbench.output.challenge_sheets import status_sheets
 
-    tasks = Client(server).status()
+    tasks = affectbench.Client(server).status()
     show(format, [task.as_json() for task in tasks], *status_sheets(tasks))
 
 
@@ -156,9 +126,7 @@ def status(server: str, format: str) -> None:
 @phase_split_option
 def pick(server: str, name: str, **options: Any) -> None:
     """Make one of your team's entries its final one, in place of the latest."""
-    from affectbench.http.client import Client
-
-    Client(server).pick_final(name=name, **options)
+    affectbench.Client(server).pick_final(name=name, **options)
     click.echo(f'"{name}" is your final entry.', err=True)
 
 
@@ -169,9 +137,7 @@ def pick(server: str, name: str, **options: Any) -> None:
 @phase_split_option
 def withdraw(server: str, name: str, **options: Any) -> None:
     """Withdraw one of your team's entries. The try is not returned."""
-    from affectbench.http.client import Client
-
-    Client(server).withdraw(name=name, **options)
+    affectbench.Client(server).withdraw(name=name, **options)
     click.echo(f'Withdrew "{name}".', err=True)
 
 
@@ -183,6 +149,4 @@ def backup(workspace: Path, folder: str) -> None:
 
     FOLDER becomes a workspace of its own, without the feature cache and the models.
     """
-    from affectbench.actions.hosting import backups
-
-    click.echo(backups.backup(folder, workspace=workspace))
+    click.echo(affectbench.backup(folder, workspace=workspace))

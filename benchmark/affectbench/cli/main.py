@@ -15,15 +15,15 @@ import click
 
 from affectbench import __version__
 from affectbench.base.errors import Refused
-from affectbench.base.wording import suggestion
+from affectbench.base.wording import printable, suggestion
 
 _SECONDS_OF_IMPORTS = 1.0
 _MODULES = {
     "tasks": "tasks",
     "data": "data",
-    "check": "scoring",
-    "score": "scoring",
-    "submit": "scoring",
+    "check": "submitting",
+    "score": "submitting",
+    "submit": "submitting",
     "run": "run",
     "extract": "features",
     "board": "boards",
@@ -32,8 +32,8 @@ _MODULES = {
     "entries": "entries",
     "plugins": "plugins",
     "cache": "features",
-    "serve": "pages",
-    "report": "pages",
+    "serve": "serving",
+    "report": "serving",
     "demo": "demo",
     "host": "hosting",
     "team": "hosting",
@@ -58,9 +58,8 @@ class _Commands(click.Group):
             lines = [f"error: {refusal.message}", *(f"  {problem}" for problem in refusal.problems)]
             lines += getattr(refusal, "__notes__", [])
         except OSError as error:
-            lines = [": ".join(map(str, filter(None, ("error", error.filename, error.strerror or error))))]
-        from affectbench.base.wording import printable
-
+            reason = error.strerror or error
+            lines = [f"error: {error.filename}: {reason}" if error.filename else f"error: {reason}"]
         click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
         sys.exit(1)
 

@@ -2,10 +2,11 @@
 
 import click
 
+import affectbench
 from affectbench.base.errors import Refused
 from affectbench.base.wording import count
-from affectbench.cli.output import format_option, show
-from affectbench.cli.places import device_option
+from affectbench.cli.options import device_option, format_option
+from affectbench.cli.printing import show
 
 
 @click.group()
@@ -17,22 +18,17 @@ def plugins() -> None:
 @format_option
 def list_(format: str) -> None:
     """List the built-in and the installed extractors."""
-    from affectbench.actions.runs.plugins import list_plugins
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.feature_sheets import plugins_sheet
 
-    table = list_plugins()
-    columns = ["name", "source", "extra", "licence", "description"]
-    notes = ["A lone file needs no name: --features file.py:Class"]
-    show(format, table.to_dict("records"), Sheet(columns, table[columns].to_numpy().tolist(), notes=notes))
+    table = affectbench.list_plugins()
+    show(format, table.to_dict("records"), plugins_sheet(table))
 
 
 @plugins.command()
 @click.argument("name")
 def new(name: str) -> None:
     """Write an installable plugin, with a test, into the new folder NAME."""
-    from affectbench.actions.runs.plugins import new_plugin
-
-    folder = new_plugin(name)
+    folder = affectbench.new_plugin(name)
     click.echo(f"Wrote {folder}. Next:\n  pip install -e ./{folder}\n  affectbench plugins check {name}")
 
 
@@ -46,14 +42,9 @@ def check(spec: str, device: str, format: str) -> None:
     SPEC is a name, file.py:Class or package.module:Class, then any settings. The exit status is 1 if a
     check fails.
     """
-    from affectbench.actions.runs.plugins import check_plugin
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.feature_sheets import plugin_checks_sheet
 
-    table = check_plugin(spec, device=device)
-    columns = ["check", "result", "detail"]
-    if table["features"].nunique() > 1:
-        columns.insert(0, "features")
-    shown = table.assign(result=table["passed"].map({True: "ok", False: "FAILED"}))[columns]
-    show(format, table.to_dict("records"), Sheet(columns, shown.to_numpy().tolist(), spec))
+    table = affectbench.check_plugin(spec, device=device)
+    show(format, table.to_dict("records"), plugin_checks_sheet(table, spec))
     if failed := table["check"][~table["passed"]].tolist():
         raise Refused(f"{spec} failed {count(len(failed), 'check')}: {', '.join(failed)}")

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from affectbench.cli.output import format_option, show, split_option
-from affectbench.cli.places import device_option, scheduler_option
+import affectbench
+from affectbench.cli.options import device_option, format_option, scheduler_option, split_option
+from affectbench.cli.printing import show
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _SYSTEM_OPTIONS = ("head", "name", "teacher", "teacher_head", "noisy_copies")
@@ -25,9 +26,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option(
     "--features", metavar="SPEC", help="Such as egemaps, w2v2-base,layer=best, a+b or file.py:Class."
 )
-@click.option(
-    "--head", metavar="SPEC", help="linear, mlp, tc-gru, fusion or finetune. Default: the task's own."
-)
+@click.option("--head", metavar="SPEC", help="Such as linear or mlp,epochs=30. Default: the task's own.")
 @click.option("--seeds", type=click.IntRange(1, 1000), metavar="N", help="Default: the task's own number.")
 @click.option("--name", help="The entry's name. Default: FEATURES/HEAD.")
 @split_option
@@ -39,7 +38,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option("--rooms", type=_FOLDER, help="Your own room responses, likewise.")
 @click.option("--teacher", metavar="SPEC", help="Distil from a model trained on these features.")
 @click.option("--teacher-head", metavar="SPEC", help="That model's head. Default: fusion.")
-@click.option("--recipe", metavar="RECIPE", help="avb-wav2vec2, hi-kia, msp-robustness or a TOML file.")
+@click.option("--recipe", metavar="RECIPE", help="A built-in one, such as avb-wav2vec2, or a TOML file.")
 @click.option("--plan", is_flag=True, help="List what the recipe would run, and run nothing.")
 @click.option("--only", multiple=True, metavar="SYSTEM", help="Run only these of the recipe's systems.")
 @click.option(
@@ -85,30 +84,29 @@ def run(
             raise click.UsageError(
                 f"A recipe declares its own systems, so it takes no {stray[0]}. See --set."
             )
-        given["only"] = [*given.get("only", ()), *filter(None, [features])]
+        if features:
+            given["only"] = [*given.get("only", ()), features]
         _run_recipe(format, tasks=tasks, workspace=workspace, **given)
         return
     if stray := [flag for key, flag in _RECIPE_OPTIONS.items() if key in given]:
         raise click.UsageError(f"{stray[0]} goes with --recipe.")
     if not tasks or features is None:
         raise click.UsageError("Give one or more tasks and --features, or else --recipe.")
-    from affectbench.actions.runs import running
     from affectbench.output.run_sheets import result_sheets
 
-    results = running.run(tasks, features, workspace=workspace, **given)
+    results = affectbench.run(tasks, features, workspace=workspace, **given)
     show(format, [result.as_json() for result in results], *result_sheets(results))
 
 
 def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
-    from affectbench.actions.runs.recipes import plan_recipe, run_recipe
     from affectbench.output.run_sheets import plan_sheet, recipe_sheets, result_sheets
 
     if plan:
-        steps = plan_recipe(
+        steps = affectbench.plan_recipe(
             **{k: v for k, v in given.items() if k not in ("device", "scheduler", "replace", "out")}
         )
         show(format, [vars(step) for step in steps], plan_sheet(steps))
         return
-    reproduction = run_recipe(**given)
+    reproduction = affectbench.run_recipe(**given)
     sheets = result_sheets(reproduction.results) if format == "csv" else recipe_sheets(reproduction)
     show(format, [result.as_json() for result in reproduction.results], *sheets)

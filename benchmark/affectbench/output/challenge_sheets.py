@@ -1,11 +1,15 @@
 """A challenge and a team's place in it, as sheets."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from affectbench.access.rules import Rules, in_words
-from affectbench.actions.hosting.receipts import Receipt, TaskStatus
+from affectbench.actions.hosting.receipts import Receipt, TaskStatus, TeamEntry
 from affectbench.base.wording import count
 from affectbench.output.sheets import Sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def rules_sheet(rules: Rules) -> Sheet:
@@ -18,6 +22,21 @@ def rules_sheet(rules: Rules) -> Sheet:
         for p in rules.phases
     ]
     return Sheet(columns, rows, rules.name)
+
+
+def audit_sheet(log: "pd.DataFrame") -> Sheet:
+    rows = [(in_words(time), *rest) for time, *rest in log.itertuples(index=False)]
+    return Sheet([name.capitalize() for name in log.columns], rows)
+
+
+def teams_sheet(teams: "pd.DataFrame") -> Sheet:
+    rows = [
+        (name, in_words(created), "revoked" if revoked else "valid", entries)
+        for name, created, revoked, entries in teams.itertuples(index=False)
+    ]
+    return Sheet(
+        ["Team", "Added", "Token", "Entries"], rows, notes=[] if rows else ["There are no teams yet."]
+    )
 
 
 def receipt_text(receipt: Receipt) -> str:
@@ -35,11 +54,17 @@ def receipt_text(receipt: Receipt) -> str:
     return " ".join(lines)
 
 
+def _state(entry: TeamEntry) -> str:
+    if entry.withdrawn:
+        return "withdrawn"
+    return "final" if entry.final else ""
+
+
 def status_sheets(tasks: Sequence[TaskStatus]) -> list[Sheet]:
     entries = [
         (
             *(task.phase, task.task, entry.name, in_words(entry.received), entry.runs, entry.score),
-            "final" * entry.final + "withdrawn" * entry.withdrawn,
+            _state(entry),
         )
         for task in tasks
         for entry in task.entries

@@ -1,24 +1,49 @@
 """Corpora as sheets: what an import found, the list of corpora, and a distorted copy."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from affectbench.base.wording import count, some
 from affectbench.corpora.report import ImportReport
+from affectbench.output.labels import marked_synthetic
 from affectbench.output.sheets import Sheet
+
+if TYPE_CHECKING:
+    from affectbench.actions.data.distorting import Distorted
 
 
 def import_sheets(report: ImportReport) -> list[Sheet]:
     """The splits with what could make a score misleading, then the classes of each label."""
-    title = f"{_corpus_name(report.corpus, report.synthetic)}: {count(report.splits['clips'].sum(), 'clip')}"
+    title = (
+        f"{marked_synthetic(report.corpus, report.synthetic)}: {count(report.splits['clips'].sum(), 'clip')}"
+    )
     notes = [f"Labels: {some(report.labels, 12) or 'none'}.", *_findings(report)]
     classes = [_counts_sheet(label, table) for label, table in report.classes.items()]
     return [_counts_sheet("split", report.splits, title, notes), *classes]
 
 
-def _corpus_name(corpus: str, synthetic: bool) -> str:
-    return f"{corpus} (synthetic)" if synthetic else corpus
+def corpora_sheet(corpora: pd.DataFrame) -> Sheet:
+    rows = [
+        [
+            marked_synthetic(row["corpus"], row["synthetic"]),
+            *(row[key] if row["clips"] else None for key in ("clips", "audio", "speakers")),
+            "open" if row["open"] else "private",
+            row["licence"],
+            ", ".join(row["tasks"]),
+        ]
+        for row in corpora.to_dict("records")
+    ]
+    fetchable = " and ".join(corpora["corpus"][corpora["fetchable"]])
+    note = f'One without clips is not imported: see "data import", or "data fetch" for {fetchable}.'
+    return Sheet(["corpus", "clips", "audio", "speakers", "labels", "licence", "tasks"], rows, notes=[note])
+
+
+def distorted_sheet(done: "Distorted") -> Sheet:
+    row = (marked_synthetic(done.corpus, done.synthetic), done.condition, done.clips, str(done.folder))
+    note = f"Submit predictions for these files with --condition {done.condition}"
+    return Sheet(["corpus", "condition", "clips", "folder"], [row], notes=[note])
 
 
 def _counts_sheet(corner: str, table: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> Sheet:

@@ -7,7 +7,7 @@ from affectbench.actions.runs.planning import Step
 from affectbench.actions.runs.recipes import Reproduction
 from affectbench.actions.runs.running import Result, SubmissionFiles
 from affectbench.base.condition_keys import CLEAN, condition_name
-from affectbench.output.board_sheets import score_sheets
+from affectbench.output.entry_sheets import score_sheets
 from affectbench.output.sheets import Cell, Sheet
 from affectbench.scoring.reported import Figure
 from affectbench.scoring.scores import Score
@@ -55,29 +55,26 @@ def _grid(
     labels = list(dict.fromkeys(outcome.system for outcome, _ in scored))
     conditions = {score.condition for _, score in scored}
     columns: dict[str, dict[str, Cell]] = {}
-    sources: dict[str, None] = {}
+    sources = []
     for outcome, score in scored:
         for metric in score.metrics:
             if (cell := ours(score, metric)) is None:
                 continue
-            heading = [score.task + "†" * outcome.selected_on_scored_split, metric.upper()]
-            heading += [condition_name(score.condition)] * (len(conditions) > 1)
-            columns.setdefault(" ".join(heading), {})[outcome.system] = cell
+            dagger = "†" if outcome.selected_on_scored_split else ""
+            heading = f"{score.task}{dagger} {metric.upper()}"
+            if len(conditions) > 1:
+                heading += f" {condition_name(score.condition)}"
+            columns.setdefault(heading, {})[outcome.system] = cell
             for figure in reproduction.figures[score.task] if score.condition == CLEAN else ():
                 if figure.metric == metric and (published := theirs(figure)) is not None:
-                    column = (
-                        " ".join(heading)
-                        if figure.kind == "human"
-                        else f"reported {score.task} {metric.upper()}"
-                    )
+                    human = figure.kind == "human"
+                    column = heading if human else f"reported {score.task} {metric.upper()}"
                     columns.setdefault(column, {})[systems.get(figure.system, figure.system)] = published
-                    sources[
-                        f"{'Human listeners' if figure.kind == 'human' else 'Reported'}: {figure.source}."
-                    ] = None
+                    sources.append(f"{'Human listeners' if human else 'Reported'}: {figure.source}.")
     labels = list(dict.fromkeys((*labels, *(label for column in columns.values() for label in column))))
     rows = [[label, *(column.get(label) for column in columns.values())] for label in labels]
     headings = ["reported" if heading.startswith("reported ") else heading for heading in columns]
-    notes = list(sources)
+    notes = list(dict.fromkeys(sources))
     if reproduction.changes:
         notes.append(f"This run departs from the recipe: {' '.join(reproduction.changes)}")
     if any(outcome.selected_on_scored_split for outcome, _ in scored):
@@ -104,27 +101,21 @@ def _spread(mean: float, sd: float | None) -> Cell:
 
 
 def _target_sheets(reproduction: Reproduction, targets: Sequence[str]) -> list[Sheet]:
+    if not 1 < len(targets) <= _MOST_TARGETS_SHOWN:
+        return []
     rows: list[list[Cell]] = [
         [outcome.system, condition_name(score.condition), *score.targets.values()]
         for outcome in reproduction.outcomes
         if isinstance(score := outcome.result, Score)
     ]
-    shown = 1 < len(targets) <= _MOST_TARGETS_SHOWN
-    return [Sheet(("system", "condition", *targets), rows, "CCC of each target")] * shown
+    return [Sheet(("system", "condition", *targets), rows, "CCC of each target")]
 
 
 def _file_sheets(results: Sequence[Result]) -> list[Sheet]:
     rows = [
-        (
-            result.task,
-            result.split,
-            result.name,
-            result.condition,
-            len(result.files),
-            str(result.files[0].parent),
-        )
-        for result in results
-        if isinstance(result, SubmissionFiles)
+        (r.task, r.split, r.name, r.condition, len(r.files), str(r.files[0].parent))
+        for r in results
+        if isinstance(r, SubmissionFiles)
     ]
     title = "The split has no labels, so each seed's predictions were written as a submission file"
     return [Sheet(("task", "split", "name", "condition", "files", "folder"), rows, title)] if rows else []

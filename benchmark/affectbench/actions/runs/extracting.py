@@ -17,7 +17,8 @@ from affectbench.features.extraction import open_stream, read_transcripts
 from affectbench.features.extractor import TextExtractor
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Stream
-from affectbench.output.sheets import Sheet, render
+from affectbench.output.formats import render
+from affectbench.output.sheets import Sheet
 from affectbench.parallel.workers import Workers
 
 

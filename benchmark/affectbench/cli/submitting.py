@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+import affectbench
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
-from affectbench.cli.output import condition_option, format_option, labels_option, show, speakers_option
+from affectbench.cli.options import condition_option, format_option, labels_option, speakers_option
+from affectbench.cli.printing import show, tell
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 own_split_option = click.option(
@@ -30,19 +32,15 @@ def check(
     workspace: Path, /, task: str, files: tuple[str, ...], server: str | None, format: str, **options: Any
 ) -> None:
     """Tell whether prediction files are valid, without revealing a score."""
-    from affectbench.actions.entries import checking
-    from affectbench.output.sheets import Sheet
+    from affectbench.output.entry_sheets import check_sheet
 
     if server is None:
-        found = checking.check(task, files, workspace=workspace, **options)
+        found = affectbench.check(task, files, workspace=workspace, **options)
     elif options.pop("labels"):
         raise click.UsageError("--labels does not go with --server.")
     else:
-        from affectbench.http.client import Client
-
-        found = Client(server).check(task, files, **options)
-    rows = [(file, found.task, found.split, found.clips, "valid") for file in found.files]
-    show(format, {**vars(found), "valid": True}, Sheet(["File", "Task", "Split", "Clips", "Result"], rows))
+        found = affectbench.Client(server).check(task, files, **options)
+    show(format, {**vars(found), "valid": True}, check_sheet(found))
 
 
 @click.command()
@@ -58,10 +56,9 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
 
     Each file is one seed, and a folder stands for the tables in it.
     """
-    from affectbench.actions.entries import checking
-    from affectbench.output.board_sheets import score_sheets
+    from affectbench.output.entry_sheets import score_sheets
 
-    result = checking.score(task, files, workspace=workspace, **options)
+    result = affectbench.score(task, files, workspace=workspace, **options)
     show(format, result.as_json(), *score_sheets([result]))
 
 
@@ -100,34 +97,31 @@ def submit(
     if server is not None:
         _submit_to(server, task, files, name, format, options)
         return
-    from affectbench.actions.entries import submitting
-    from affectbench.base.wording import printable
-    from affectbench.output.board_sheets import score_sheets
+    from affectbench.output.entry_sheets import score_sheets
 
     try:
-        result = submitting.submit(task, files, name, workspace=workspace, **options)
+        result = affectbench.submit(task, files, name, workspace=workspace, **options)
     except Refused as refusal:
         refusal.add_note("Nothing was stored.")
         raise
-    click.echo(printable(result.message), err=True)
+    tell(result.message)
     show(format, result.as_json(), *score_sheets([result]))
 
 
 def _submit_to(
     server: str, task: str, files: tuple[str, ...], name: str, format: str, options: dict[str, Any]
 ) -> None:
-    from affectbench.base.wording import printable
-    from affectbench.http.client import Client, Unanswered
-    from affectbench.output.board_sheets import score_sheets
+    from affectbench.http.client import Unanswered
     from affectbench.output.challenge_sheets import receipt_text
+    from affectbench.output.entry_sheets import score_sheets
 
     if options.pop("replace") or options.pop("condition") != CLEAN:
         raise click.UsageError("A challenge takes neither --replace nor --condition.")
     try:
-        receipt = Client(server).submit(task, files, name, **options)
+        receipt = affectbench.Client(server).submit(task, files, name, **options)
     except Refused as refusal:
         if not isinstance(refusal, Unanswered):
             refusal.add_note("Nothing was stored, and no try was used.")
         raise
-    click.echo(printable(receipt_text(receipt)), err=True)
+    tell(receipt_text(receipt))
     show(format, receipt.as_json(), *score_sheets([receipt.score]))

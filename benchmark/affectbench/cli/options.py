@@ -1,16 +1,8 @@
-"""Options that commands share, and printing a result in the format asked for."""
-
-import json
-from typing import TYPE_CHECKING, Any
+"""Options that several commands take."""
 
 import click
 
 from affectbench.base.condition_keys import CLEAN
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from affectbench.output.sheets import Sheet
 
 format_option = click.option(
     "--format",
@@ -27,18 +19,7 @@ speakers_option = click.option(
     "--speakers", metavar="FILE", help="With --labels, a table of clip and speaker."
 )
 condition_option = click.option("--condition", default=CLEAN, show_default=True, help="The audio condition.")
-
-
-def records(table: "pd.DataFrame") -> Any:
-    """A table's rows for `show`, with times in ISO 8601."""
-    return json.loads(table.to_json(orient="records", date_format="iso"))
-
-
-def show(format: str, value: Any, *sheets: "Sheet") -> None:
-    """Print `value` as JSON, or else the sheets."""
-    from affectbench.output.sheets import render
-
-    if format == "json":
-        click.echo(json.dumps(value, indent=2, allow_nan=False))
-    else:
-        click.echo(render(sheets, format), nl=False)
+device_option = click.option("--device", default="auto", show_default=True, help="auto, or any torch device.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler, such as tcp://HOST:8786."
+)

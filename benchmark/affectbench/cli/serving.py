@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+import affectbench
+
 
 @click.command()
 @click.option(
@@ -19,9 +21,7 @@ import click
 @click.pass_obj
 def serve(workspace: Path, host: str, port: int, public_url: str | None) -> None:
     """Serve the leaderboard's pages, and the HTTP API under /api."""
-    from affectbench.leaderboard import server
-
-    server.serve(host, port, public_url=public_url, workspace=workspace)
+    affectbench.serve(host, port, public_url=public_url, workspace=workspace)
 
 
 @click.command()
@@ -32,6 +32,4 @@ def report(workspace: Path, folder: Path) -> None:
 
     FOLDER is ./report unless given.
     """
-    from affectbench.leaderboard.site import write_report
-
-    click.echo(write_report(folder, workspace=workspace))
+    click.echo(affectbench.write_report(folder, workspace=workspace))

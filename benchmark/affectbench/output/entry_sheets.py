@@ -1,0 +1,77 @@
+"""Scores and entries as sheets: of prediction files, of one entry, and the list of them all."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from affectbench.base.condition_keys import CLEAN
+from affectbench.output.labels import metric_label
+from affectbench.output.sheets import Cell, Sheet
+from affectbench.scoring.scores import Score
+
+if TYPE_CHECKING:  # Scoring against a label file does without the store.
+    import pandas as pd
+
+    from affectbench.actions.entries.browsing import Entry
+    from affectbench.actions.entries.checking import Checked
+    from affectbench.actions.entries.exporting import Synced
+
+
+def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
+    """A row for each score and, where there is only one, its targets."""
+    columns: dict[str, Sequence[Cell]] = {
+        "Task": [s.task for s in scores],
+        "Split": [s.split for s in scores],
+    }
+    if any(s.name for s in scores):
+        columns["Entry"] = [s.name for s in scores]
+    if any(s.condition != CLEAN for s in scores):
+        columns["Condition"] = [s.condition for s in scores]
+    if any(s.synthetic for s in scores):
+        columns["Data"] = ["synthetic" if s.synthetic else "real" for s in scores]
+    for metric in dict.fromkeys(metric for s in scores for metric in s.metrics):
+        columns[metric_label(metric)] = [s.metrics.get(metric) for s in scores]
+    if any(s.run_count > 1 for s in scores):
+        columns |= {"SD": [s.sd for s in scores], "Max": [s.max for s in scores]}
+    columns["Runs"] = [s.run_count for s in scores]
+    rows, signatures = list(zip(*columns.values(), strict=True)), [s.signature for s in scores]
+    notes = [f"Signature: {signature}" for signature in dict.fromkeys(signatures)]
+    sheets = [Sheet(list(columns) if rows else [], rows, notes=notes, csv_only={"Signature": signatures})]
+    if len(scores) == 1 and scores[0].targets:
+        titles = ["Target", "CCC"] if scores[0].metric == "ccc" else ["Class", "Recall"]
+        sheets.append(Sheet(titles, list(scores[0].targets.items())))
+    return sheets
+
+
+def check_sheet(found: "Checked") -> Sheet:
+    rows = [(file, found.task, found.split, found.clips, "valid") for file in found.files]
+    return Sheet(["File", "Task", "Split", "Clips", "Result"], rows)
+
+
+def entry_sheets(entry: "Entry") -> list[Sheet]:
+    origin = entry.origin.as_json()
+    facts = {"seeds": entry.seeds, "marks": entry.marks, **origin.get("notes", {}), **origin, "notes": None}
+    rows = [(key, fact_text(value)) for key, value in facts.items() if value]
+    return [*score_sheets([entry.score]), Sheet(["Fact", "Value"], rows)]
+
+
+def fact_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def entries_sheet(entries: "pd.DataFrame") -> Sheet:
+    rows = [
+        (
+            *(entry[key] for key in ("task", "split", "name", "owner", "runs")),
+            f"{entry['created']:%Y-%m-%d %H:%M} UTC",
+            ", ".join(mark for mark in ("synthetic", "withdrawn") if entry[mark]),
+        )
+        for entry in entries.to_dict("records")
+    ]
+    columns = ["Task", "Split", "Entry", "Team", "Runs", "Stored", "Marks"]
+    return Sheet(columns, rows, notes=[] if rows else ["There are no entries yet."])
+
+
+def sync_sheet(results: Sequence["Synced"]) -> Sheet:
+    rows = [(str(r.folder), r.outcome, r.reason.partition("\n")[0]) for r in results]
+    return Sheet(["Folder", "Outcome", "Reason"], rows)
