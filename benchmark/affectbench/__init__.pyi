@@ -13,13 +13,13 @@ from .actions.data.tasks import template as template
 from .actions.entries.browsing import entry as entry
 from .actions.entries.browsing import entry_predictions as entry_predictions
 from .actions.entries.browsing import list_entries as list_entries
-from .actions.entries.browsing import restore as restore
-from .actions.entries.browsing import withdraw as withdraw
 from .actions.entries.checking import check as check
 from .actions.entries.checking import score as score
 from .actions.entries.exporting import export_entry as export_entry
-from .actions.entries.exporting import sync_entries as sync_entries
 from .actions.entries.submitting import submit as submit
+from .actions.entries.syncing import sync_entries as sync_entries
+from .actions.entries.withdrawing import restore as restore
+from .actions.entries.withdrawing import withdraw as withdraw
 from .actions.runs.caching import cache_contents as cache_contents
 from .actions.runs.caching import clear_cache as clear_cache
 from .actions.runs.extracting import extract as extract

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from markupsafe import Markup
 
 from affectbench.access.rules import Phase, Rules, in_words
-from affectbench.actions.boards.ranking import MARKS, Board, Row
+from affectbench.actions.boards.ranking import Board, Row
+from affectbench.actions.entries.marks import MARKS
 from affectbench.base.wording import count
 from affectbench.output.labels import metric_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS

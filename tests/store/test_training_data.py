@@ -10,11 +10,11 @@ import pytest
 import affectbench
 from affectbench import Refused, run
 from affectbench.actions.data.manifests import store_manifest
-from affectbench.actions.entries.exporting import bundled_entries
 from affectbench.actions.entries.submitting import store_runs
+from affectbench.actions.entries.syncing import bundled_entries
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.scoring.reference import reference_of
-from affectbench.store.entries import all_entries
+from affectbench.store.models import EntryRow
 from tests.actions.runs.test_running import QUICK, TASKS, Lab
 
 
@@ -36,7 +36,7 @@ def ranked(task, **options):
 def as_first_released(lab):
     """Version 0.1.0 wrote the same origins, less their training data."""
     with lab.workspace.database.write() as session:
-        for row in all_entries(session):
+        for row in session.query(EntryRow):
             row.origin = {key: value for key, value in row.origin.items() if not key.startswith("training_")}
 
 

@@ -3,13 +3,12 @@
 Of a phase, a visitor sees each team's final entry and their own entries, scored on one part.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement
 
 from affectbench.access.challenges import Challenge, installed
 from affectbench.access.parts import part_of, published
@@ -25,10 +24,8 @@ from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, summarise
 from affectbench.scoring.task import Metric, Task
-from affectbench.store.challenges import is_final, is_try_of
-from affectbench.store.entries import counted_standing
-from affectbench.store.models import EntryRow
-from affectbench.store.standings import Standing, read_values, standings
+from affectbench.store.entries import with_name
+from affectbench.store.standings import Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, is_outdated
 
 T = TypeVar("T")
@@ -88,21 +85,18 @@ class Scope:
 
     def standings(self, condition: str, metric: Metric) -> list[Standing]:
         """The entries on view: in a phase, one for each team."""
-        return self._standings(condition, metric, *[self._final] * (self.part != WHOLE))
+        return self._standings(condition, metric, Selection(finals_only=self.part != WHOLE))
 
     def own_standings(self, condition: str, metric: Metric) -> list[Standing]:
         """The entries of the viewer's team."""
-        return self._standings(condition, metric, is_try_of(self.workspace.team or ""))
+        return self._standings(condition, metric, Selection(tries_of=self.workspace.team or ""))
 
     def standing(self, name: str, condition: str, metric: Metric) -> Standing:
         """One entry that can be ranked, by its name or as `team/name`. A team's name is its final entry."""
-        text = name.replace("\0", "")  # PostgreSQL refuses to look for one.
-        named = (EntryRow.name == text) | (EntryRow.owner + "/" + EntryRow.name == text)
-        found = self._standings(condition, metric, named)
-        exact = [standing for standing in found if standing.label == name]
-        if self.phase and not exact:
-            exact = self._standings(condition, metric, self._final, EntryRow.owner == text)
-        found, task, split = exact or found, self.reference.task.name, self.reference.split
+        found = with_name(self._standings(condition, metric, Selection(name=name)), name)
+        if self.phase and all(standing.label != name for standing in found):
+            found = self._standings(condition, metric, Selection(owner=name, finals_only=True)) or found
+        task, split = self.reference.task.name, self.reference.split
         if not found:
             labels = [standing.label for standing in self.standings(condition, metric)]
             raise unknown(f"{task} ({split}, {condition}) entry", name, labels)
@@ -143,19 +137,14 @@ class Scope:
             raise
         return {seed: predictions_table(clips, values[order]) for seed, values in runs.items()}
 
-    @property
-    def _final(self) -> ColumnElement[bool]:
-        return is_final(self.whole.task.name, self.whole.split)
-
     def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
         return read_values(self.workspace.database, clips, standing.id, condition, standing.seeds)
 
-    def _standings(self, condition: str, metric: Metric, *filters: ColumnElement[bool]) -> list[Standing]:
+    def _standings(self, condition: str, metric: Metric, selection: Selection) -> list[Standing]:
         """Each `problem` says why the entry cannot be ranked, in words that follow its name."""
         if self.hidden:
-            filters = (self._final | is_try_of(self.workspace.team or ""), *filters)
-        found = standings(self.workspace.database, self.reference, condition, metric, *filters)
-        found = [counted_standing(self.workspace.database, each, condition) for each in found]
+            selection = replace(selection, finals_and_tries_of=self.workspace.team or "")
+        found = standings(self.workspace.database, self.reference, condition, metric, selection)
         if self.hidden:
             found = [replace(each, measurement=self._without_classes(each.measurement)) for each in found]
         return [replace(each, problem=why) if (why := self._problem(each)) else each for each in found]
@@ -168,6 +157,9 @@ class Scope:
             return f"is set aside on {task.name}, because {OUTDATED}. {way_out}"
         if not standing.problem:
             return None
+        if standing.damaged:
+            why = "its stored predictions are damaged" if self.hidden else standing.problem
+            return f"cannot be scored on split {self.whole.split} of {task.name}: {why}"
         # The stored reason names clips, by their own ids, and only those of this part.
         why = "the task or its clips have changed since it was submitted" if self.hidden else standing.problem
         return f"no longer covers split {self.whole.split} of {task.name}: {why}"
@@ -198,6 +190,13 @@ def scope_of(workspace: WorkspaceView, task: Task, split: str | None, part: str 
     if not len(reference) or (workspace.visitor and reference.labels is None):
         raise _unavailable(task, split)
     return Scope(workspace, manifest, reference, whole, challenge, phase, part)
+
+
+def hides_conditions(workspace: WorkspaceView, tasks: Sequence[str], split: str) -> bool:
+    """Of a split whose labels are held back, a visitor hears only of clean audio. Teams submit no other."""
+    if not workspace.visitor or (challenge := installed(workspace)) is None:
+        return False
+    return any((workspace.catalogue.task(task).corpus, split) in challenge.held for task in tasks)
 
 
 def _unavailable(task: Task, split: str) -> Unavailable:

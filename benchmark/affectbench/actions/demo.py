@@ -5,7 +5,7 @@ from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceView, open_workspace
 from affectbench.actions.data.importing import import_corpus
-from affectbench.actions.entries.exporting import bundled_entries, sync_entries
+from affectbench.actions.entries.syncing import bundled_entries, sync_entries
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log

@@ -13,7 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES, TooLarge
 from affectbench.access.tokens import TOKEN
-from affectbench.actions.entries.checking import Checked, Predictions, sources_of
+from affectbench.actions.entries.checking import Checked
+from affectbench.actions.entries.prediction_files import Predictions, sources_of
 from affectbench.actions.hosting.receipts import Receipt, TaskStatus
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log

@@ -2,7 +2,8 @@
 
 from string import ascii_lowercase
 
-from affectbench.actions.boards.ranking import MARKS, Board, Row
+from affectbench.actions.boards.ranking import Board, Row
+from affectbench.actions.entries.marks import MARKS
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
 from affectbench.output.labels import heading, metric_label, yes_or_no

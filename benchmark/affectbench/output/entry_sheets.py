@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # Scoring against a label file does without the store.
 
     from affectbench.actions.entries.browsing import Entry
     from affectbench.actions.entries.checking import Checked
-    from affectbench.actions.entries.exporting import Synced
+    from affectbench.actions.entries.syncing import Synced
 
 
 def score_sheets(scores: Sequence[Score]) -> list[Sheet]:

@@ -1,65 +1,140 @@
 """Finding, adding and rearranging entries."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, TypeVar
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, func, select, update
 
-from affectbench.store.database import Database
+from affectbench.base.names import entry_label
+from affectbench.store.database import Transaction
 from affectbench.store.models import EntryRow, RunRow, ScoreRow, TryRow
-from affectbench.store.runs import run_digests
-from affectbench.store.standings import Standing
+from affectbench.store.origin import Origin
 
 
-def find_entry(session: Session, task: str, split: str, name: str, owner: str = "") -> EntryRow | None:
+@dataclass(frozen=True)
+class StoredEntry:
+    """An entry as it was when it was read. A later write does not change this value."""
+
+    id: int
+    task: str
+    split: str
+    owner: str
+    name: str
+    origin: Origin
+    created: datetime
+    withdrawn: bool
+
+    @property
+    def label(self) -> str:
+        return entry_label(self.owner, self.name)
+
+
+@dataclass(frozen=True)
+class ListedEntry:
+    """An entry with the numbers of its seeds and of its conditions."""
+
+    task: str
+    split: str
+    owner: str
+    name: str
+    created: datetime
+    withdrawn: bool
+    runs: int
+    conditions: int
+
+
+class _HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=_HasName)
+
+
+def with_name(entries: Sequence[Named], typed: str) -> list[Named]:
+    """The entries that a user means by `team/name` or by a name. The local user's own come before a team's."""
+    exact = [entry for entry in entries if entry.label == typed]
+    return exact or [entry for entry in entries if entry.name == typed]
+
+
+def find_entry(
+    transaction: Transaction, task: str, split: str, name: str, owner: str = ""
+) -> StoredEntry | None:
     """The entry of exactly this name, withdrawn or not."""
-    return session.scalar(select(EntryRow).filter_by(task=task, split=split, owner=owner, name=name))
+    row = transaction.scalar(select(EntryRow).filter_by(task=task, split=split, owner=owner, name=name))
+    return _stored(row) if row else None
 
 
-def all_entries(session: Session) -> list[EntryRow]:
-    return list(session.scalars(select(EntryRow)))
+def entries_of(transaction: Transaction, tasks: Collection[str]) -> list[StoredEntry]:
+    """Every entry of these tasks, withdrawn ones too, oldest first."""
+    query = select(EntryRow).where(EntryRow.task.in_(tasks)).order_by(EntryRow.id)
+    return [_stored(row) for row in transaction.scalars(query)]
 
 
-def counted_standing(database: Database, standing: Standing, condition: str) -> Standing:
-    """Runs that are all identical count as a single run, although version 0.1.0 stored each of them."""
-    scores = standing.measurement.runs
-    if len(scores) < 2 or scores[0] != scores[-1]:
-        return standing
-    with database.read() as session:
-        digests = run_digests(session, standing.id).get(condition, {})
-    if len(set(digests.values())) > 1:
-        return standing
-    return replace(
-        standing, seeds=standing.seeds[:1], measurement=replace(standing.measurement, runs=scores[:1])
-    )
+def listed_entries(transaction: Transaction, tasks: Collection[str] | None) -> list[ListedEntry]:
+    """The entries of these tasks, or else of every task, oldest first."""
+    key = (EntryRow.task, EntryRow.split, EntryRow.owner, EntryRow.name)
+    counts = (func.count(RunRow.seed.distinct()), func.count(RunRow.condition.distinct()))
+    query = select(*key, EntryRow.created, EntryRow.withdrawn, *counts).join(RunRow).group_by(EntryRow.id)
+    if tasks is not None:
+        query = query.where(EntryRow.task.in_(tasks))
+    return [ListedEntry(*row) for row in transaction.execute(query.order_by(EntryRow.id))]
+
+
+def boards_in_use(transaction: Transaction, tasks: Collection[str]) -> list[tuple[str, str, str]]:
+    """Each task, split and condition with the runs of an entry that is not withdrawn."""
+    query = select(EntryRow.task, EntryRow.split, RunRow.condition).join(RunRow).distinct()
+    query = query.where(EntryRow.task.in_(tasks), ~EntryRow.withdrawn)
+    return [(task, split, condition) for task, split, condition in transaction.execute(query)]
 
 
 def add_entry(
-    session: Session, task: str, split: str, name: str, owner: str, origin: dict[str, Any]
-) -> EntryRow:
+    transaction: Transaction, task: str, split: str, name: str, owner: str, origin: Origin, created: datetime
+) -> StoredEntry:
     """An entry that has no runs yet."""
-    row = EntryRow(task=task, split=split, owner=owner, name=name, origin=origin, created=datetime.now(UTC))
-    session.add(row)
-    session.flush()
-    return row
+    row = EntryRow(task=task, split=split, owner=owner, name=name, origin=origin.as_json(), created=created)
+    transaction.add(row)
+    transaction.flush()
+    return _stored(row)
 
 
-def rename_entry(session: Session, row: EntryRow, name: str) -> None:
-    """The old name is free as soon as this returns."""
-    row.name = name
-    session.flush()
+def rename_entry(transaction: Transaction, entry_id: int, name: str) -> None:
+    transaction.execute(update(EntryRow).filter_by(id=entry_id).values(name=name))
 
 
-def move_runs(session: Session, source: EntryRow, target: EntryRow, condition: str) -> None:
-    """Give one condition's runs and scores to an entry that has none under that condition."""
+def set_withdrawn(transaction: Transaction, entry_id: int, withdrawn: bool) -> None:
+    transaction.execute(update(EntryRow).filter_by(id=entry_id).values(withdrawn=withdrawn))
+
+
+def set_origin(transaction: Transaction, entry_id: int, origin: Origin) -> None:
+    transaction.get_one(EntryRow, entry_id).origin = origin.as_json()
+
+
+def delete_empty_entry(transaction: Transaction, entry_id: int) -> None:
+    """The database refuses this while the entry has runs."""
+    transaction.execute(delete(EntryRow).filter_by(id=entry_id))
+
+
+def move_runs(transaction: Transaction, source_id: int, target_id: int, conditions: Collection[str]) -> None:
+    """Give the runs and scores of some conditions to an entry that has none under those conditions."""
     for table in (RunRow, ScoreRow):
-        these = update(table).where(table.entry_id == source.id, table.condition == condition)
-        session.execute(these.values(entry_id=target.id), execution_options={"synchronize_session": False})
+        these = update(table).where(table.entry_id == source_id, table.condition.in_(conditions))
+        transaction.execute(
+            these.values(entry_id=target_id), execution_options={"synchronize_session": False}
+        )
 
 
-def move_try(session: Session, source: EntryRow, target: EntryRow) -> None:
-    """If `source` used one of a team's tries and `target` did not, `target` takes its place in the phase."""
-    if session.get(TryRow, target.id) is None:
-        session.execute(update(TryRow).where(TryRow.entry_id == source.id).values(entry_id=target.id))
+def move_try(transaction: Transaction, source_id: int, target_id: int) -> None:
+    """If the source used one of a team's tries and the target did not, the target takes its place in the phase."""
+    if transaction.get(TryRow, target_id) is None:
+        transaction.execute(update(TryRow).where(TryRow.entry_id == source_id).values(entry_id=target_id))
+
+
+def _stored(row: EntryRow) -> StoredEntry:
+    origin = Origin(**row.origin)
+    return StoredEntry(row.id, row.task, row.split, row.owner, row.name, origin, row.created, row.withdrawn)

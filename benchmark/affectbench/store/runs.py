@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sqlalchemy import insert, select, update
-from sqlalchemy.orm import Session
 
 from affectbench.base.arrays import Array
 from affectbench.base.condition_keys import CLEAN
@@ -19,7 +18,7 @@ from affectbench.base.names import entry_label
 from affectbench.base.progress import log
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.store.database import Database
+from affectbench.store.database import Database, Transaction
 from affectbench.store.models import EntryRow, RunRow
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 
@@ -71,11 +70,11 @@ def _digest(start: "hashlib._Hash", values: Array) -> str:
     return digest.hexdigest()
 
 
-def run_digests(session: Session, entry_id: int) -> dict[str, dict[int, str]]:
+def run_digests(transaction: Transaction, entry_id: int) -> dict[str, dict[int, str]]:
     """For each condition, each seed's digest."""
     query = select(RunRow.condition, RunRow.seed, RunRow.digest).where(RunRow.entry_id == entry_id)
     digests: dict[str, dict[int, str]] = {}
-    for condition, seed, digest in session.execute(query.order_by(RunRow.condition, RunRow.seed)):
+    for condition, seed, digest in transaction.execute(query.order_by(RunRow.condition, RunRow.seed)):
         digests.setdefault(condition, {})[seed] = digest
     return digests
 
@@ -87,9 +86,9 @@ def read_runs(
 
     They are read one at a time, and no transaction is open while the caller works on one.
     """
-    with database.read() as session:
-        entry = session.get(EntryRow, entry_id)
-        digests = run_digests(session, entry_id).get(condition, {})
+    with database.read() as transaction:
+        entry = transaction.get(EntryRow, entry_id)
+        digests = run_digests(transaction, entry_id).get(condition, {})
     if entry is None or not digests:
         raise Replaced
     label = entry_label(entry.owner, entry.name)
@@ -97,8 +96,8 @@ def read_runs(
         if seeds is not None and seed not in seeds:
             continue
         key = {"entry_id": entry_id, "condition": condition, "seed": seed, "digest": digest}
-        with database.read() as session:
-            content = session.scalar(select(RunRow.predictions).filter_by(**key))
+        with database.read() as transaction:
+            content = transaction.scalar(select(RunRow.predictions).filter_by(**key))
         if content is None:
             raise Replaced
         table, found = _unpack(content, task)
@@ -157,8 +156,8 @@ def _had_todays_classes(database: Database, task: Task, entry: EntryRow, conditi
         .where(EntryRow.task == entry.task, together | earlier)
         .order_by(EntryRow.created.desc(), RunRow.seed)
     )
-    with database.read() as session:
-        others = session.execute(query.limit(_RUNS_TO_COMPARE)).all()
+    with database.read() as transaction:
+        others = transaction.execute(query.limit(_RUNS_TO_COMPARE)).all()
     for digest, content in others:
         table, found = _unpack(content, task)
         if found == digest and _lacks_classes(table):
@@ -166,17 +165,17 @@ def _had_todays_classes(database: Database, task: Task, entry: EntryRow, conditi
     return False
 
 
-def mend_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
+def mend_runs(transaction: Transaction, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
     """Where a stored run has the digest of one of `runs` but other bytes, write those of `runs` in their place."""
     for run in runs.values():
         these = (RunRow.entry_id == entry_id, RunRow.condition == condition, RunRow.digest == run.digest)
         differing = update(RunRow).where(*these, RunRow.predictions != run.content)
-        session.execute(
+        transaction.execute(
             differing.values(predictions=run.content), execution_options={"synchronize_session": False}
         )
 
 
-def save_runs(session: Session, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
+def save_runs(transaction: Transaction, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
     for seed, run in runs.items():
         row = {"entry_id": entry_id, "condition": condition, "seed": seed, "digest": run.digest}
-        session.execute(insert(RunRow), [{**row, "predictions": run.content}])
+        transaction.execute(insert(RunRow), [{**row, "predictions": run.content}])

@@ -6,14 +6,13 @@ is read-only cannot keep them, so the process does.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, exists, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, and_, delete, exists, insert, select
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
@@ -22,7 +21,8 @@ from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure, metrics_of
 from affectbench.scoring.task import Metric
-from affectbench.store.database import Database
+from affectbench.store.challenges import is_final, is_try_of
+from affectbench.store.database import Database, Transaction
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged
 from affectbench.store.runs import Replaced, read_runs, run_digests
@@ -42,6 +42,8 @@ class Standing:
     measurement: Measurement
     problem: str | None
     """Why the entry's predictions do not cover the reference, if they do not."""
+    damaged: bool = False
+    """Whether the problem is that they cannot be read."""
 
     @property
     def label(self) -> str:
@@ -55,20 +57,43 @@ class _Scores:
     seeds: tuple[int, ...]
     measured: Mapping[Metric, Measurement]
     problem: str | None = None
+    damaged: bool = False
 
 
-def reference_key(reference: Reference) -> str:
+@dataclass(frozen=True)
+class Selection:
+    """Which of a split's entries are wanted. Each field that is given narrows them down."""
+
+    name: str | None = None
+    """An entry's name, or `team/name`."""
+    owner: str | None = None
+    finals_only: bool = False
+    """Of each team, the entry that counts in a phase."""
+    tries_of: str | None = None
+    """The entries that this team made in a phase."""
+    finals_and_tries_of: str | None = None
+    """Every team's final entry, and this team's other tries."""
+
+
+EVERY_ENTRY = Selection()
+
+
+def _reference_key(reference: Reference) -> str:
     return f"{reference.task.version}:{reference.fingerprint}"
 
 
 def standings(
-    database: Database, reference: Reference, condition: str, metric: Metric, *filters: ColumnElement[bool]
+    database: Database,
+    reference: Reference,
+    condition: str,
+    metric: Metric,
+    selection: Selection = EVERY_ENTRY,
 ) -> list[Standing]:
-    """Every entry of the reference's split that has runs under `condition` and is not withdrawn, oldest first."""
+    """The selected entries of the split that have runs under `condition` and are not withdrawn, oldest first."""
     scored = and_(
         ScoreRow.entry_id == EntryRow.id,
         ScoreRow.condition == condition,
-        ScoreRow.reference == reference_key(reference),
+        ScoreRow.reference == _reference_key(reference),
         ScoreRow.metric == metric,
     )
     entry = (EntryRow.id, EntryRow.owner, EntryRow.name, EntryRow.origin, EntryRow.created)
@@ -77,28 +102,65 @@ def standings(
         select(*entry, *score)
         .outerjoin(ScoreRow, scored)
         .where(EntryRow.task == reference.task.name, EntryRow.split == reference.split, ~EntryRow.withdrawn)
-        .where(exists().where(RunRow.entry_id == EntryRow.id, RunRow.condition == condition), *filters)
+        .where(exists().where(RunRow.entry_id == EntryRow.id, RunRow.condition == condition))
+        .where(*_filters(reference, selection))
         .order_by(EntryRow.id)
     )
-    with database.read() as session:
-        rows = session.execute(query).all()
+    with database.read() as transaction:
+        rows = transaction.execute(query).all()
     found = []
     for row in rows:
         if row.runs is None:
             try:
                 scores = _score_again(database, reference, row.id, condition)
             except Replaced:
-                return standings(database, reference, condition, metric, *filters)
-            seeds, measurement, problem = scores.seeds, scores.measured[metric], scores.problem
+                return standings(database, reference, condition, metric, selection)
         else:
-            seeds, problem = tuple(np.frombuffer(row.seeds, "<i8").tolist()), row.problem
-            measurement = Measurement(
-                *(np.frombuffer(each, "<f8") for each in (row.runs, row.outputs, row.left_out))
-            )
-        found.append(
-            Standing(row.id, row.owner, row.name, row.origin, row.created, seeds, measurement, problem)
+            arrays = (np.frombuffer(each, "<f8") for each in (row.runs, row.outputs, row.left_out))
+            seeds = tuple(np.frombuffer(row.seeds, "<i8").tolist())
+            scores = _Scores(seeds, {metric: Measurement(*arrays)}, row.problem)
+        standing = Standing(
+            row.id,
+            row.owner,
+            row.name,
+            row.origin,
+            row.created,
+            scores.seeds,
+            scores.measured[metric],
+            scores.problem,
+            scores.damaged,
         )
+        found.append(_without_repeats(database, standing, condition))
     return found
+
+
+def _filters(reference: Reference, selection: Selection) -> Iterator[ColumnElement[bool]]:
+    task, split = reference.task.name, reference.split
+    if selection.name is not None:
+        name = selection.name.replace("\0", "")  # PostgreSQL refuses to look for one.
+        yield (EntryRow.name == name) | (EntryRow.owner + "/" + EntryRow.name == name)
+    if selection.owner is not None:
+        yield EntryRow.owner == selection.owner.replace("\0", "")
+    if selection.finals_only:
+        yield is_final(task, split)
+    if selection.tries_of is not None:
+        yield is_try_of(selection.tries_of)
+    if selection.finals_and_tries_of is not None:
+        yield is_final(task, split) | is_try_of(selection.finals_and_tries_of)
+
+
+def _without_repeats(database: Database, standing: Standing, condition: str) -> Standing:
+    """Runs that are all identical count as a single run, although version 0.1.0 stored each of them."""
+    scores = standing.measurement.runs
+    if len(scores) < 2 or scores[0] != scores[-1]:
+        return standing
+    with database.read() as transaction:
+        digests = run_digests(transaction, standing.id).get(condition, {})
+    if len(set(digests.values())) > 1:
+        return standing
+    return replace(
+        standing, seeds=standing.seeds[:1], measurement=replace(standing.measurement, runs=scores[:1])
+    )
 
 
 def read_values(
@@ -115,7 +177,7 @@ def read_values(
 
 
 def save_scores(
-    session: Session,
+    transaction: Transaction,
     reference: Reference,
     entry_id: int,
     condition: str,
@@ -124,7 +186,7 @@ def save_scores(
     problem: str | None = None,
 ) -> None:
     order = np.argsort(seeds) if seeds else np.empty(0, np.intp)
-    key = {"entry_id": entry_id, "condition": condition, "reference": reference_key(reference)}
+    key = {"entry_id": entry_id, "condition": condition, "reference": _reference_key(reference)}
     rows = [
         {
             **key,
@@ -137,26 +199,33 @@ def save_scores(
         }
         for metric, values in measured.items()
     ]
-    session.execute(insert(ScoreRow), rows)
+    transaction.execute(insert(ScoreRow), rows)
+
+
+def delete_stale_scores(transaction: Transaction, reference: Reference) -> None:
+    """Drop what the split's entries scored on any other reference."""
+    entries = select(EntryRow.id).filter_by(task=reference.task.name, split=reference.split)
+    stale = ScoreRow.reference != _reference_key(reference)
+    transaction.execute(delete(ScoreRow).where(ScoreRow.entry_id.in_(entries), stale))
 
 
 def _score_again(database: Database, reference: Reference, entry_id: int, condition: str) -> _Scores:
     """The scoring happens between transactions, so that it holds nobody up."""
-    with database.read() as session:
-        digests = run_digests(session, entry_id).get(condition, {})
+    with database.read() as transaction:
+        digests = run_digests(transaction, entry_id).get(condition, {})
     try:
         if database.read_only:
             return _remembered(database, reference, entry_id, condition, tuple(digests.items()))
         scores = _score(database, reference, entry_id, condition)
     except Damaged as damage:  # It is not saved, because the run may be mended.
-        return _unscored(reference, damage.message)
-    key = (entry_id, condition, reference_key(reference), metrics_of(reference.task)[0])
-    with database.write() as session:
-        if run_digests(session, entry_id).get(condition) != digests:
+        return replace(_unscored(reference, damage.message), damaged=True)
+    key = (entry_id, condition, _reference_key(reference), metrics_of(reference.task)[0])
+    with database.write() as transaction:
+        if run_digests(transaction, entry_id).get(condition) != digests:
             raise Replaced
-        if session.get(ScoreRow, key) is None:  # Another process may have been here first.
+        if transaction.get(ScoreRow, key) is None:  # Another process may have been here first.
             save_scores(
-                session, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
+                transaction, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
             )
     return scores
 

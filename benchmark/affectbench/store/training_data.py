@@ -8,15 +8,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from sqlalchemy.orm import Session
 
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.task import Task
-from affectbench.store.entries import all_entries
+from affectbench.store.database import Transaction
+from affectbench.store.entries import StoredEntry, entries_of, set_origin
 from affectbench.store.manifests import load_manifest, stored_digest
-from affectbench.store.models import EntryRow
+from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
 from affectbench.tables import fold
 
@@ -47,24 +47,25 @@ def is_outdated(origin: Mapping[str, Any], task: Task, manifest: Manifest) -> bo
     return any(_fingerprint(task, manifest, split) != then for split, then in recorded.items())
 
 
-def with_training_data(session: Session, row: EntryRow, tasks: Mapping[str, Task]) -> dict[str, Any]:
+def with_training_data(transaction: Transaction, entry: StoredEntry, task: Task) -> Origin:
     """An entry's origin. Version 0.1.0 recorded no training data, so its runs are taken to have had today's."""
-    if not row.origin.get("identity") or "training_data" in row.origin or row.task not in tasks:
-        return row.origin
-    task = tasks[row.task]
-    if (manifest := load_manifest(session, task.corpus)) is None:
-        return row.origin
-    splits = [row.split] if task.leaves_speakers_out else ["train"]
-    if row.split != "val" and _fingerprint(task, manifest, "val"):
+    if not entry.origin.identity or entry.origin.training_data:
+        return entry.origin
+    if (manifest := load_manifest(transaction, task.corpus)) is None:
+        return entry.origin
+    splits = [entry.split] if task.leaves_speakers_out else ["train"]
+    if entry.split != "val" and _fingerprint(task, manifest, "val"):
         splits.append("val")  # It may have made its choices there.
-    return {**row.origin, "training_data": training_data(task, manifest, splits)}
+    return entry.origin.model_copy(update={"training_data": training_data(task, manifest, splits)})
 
 
-def record_training_data(session: Session, tasks: Mapping[str, Task]) -> None:
+def record_training_data(transaction: Transaction, tasks: Mapping[str, Task]) -> None:
     """Before a corpus changes, write down what the runs that lack such a record were trained on."""
-    for row in all_entries(session):
+    for entry in entries_of(transaction, tasks):
         with suppress(Damaged):  # A damaged corpus must not stand in the way of importing it again.
-            row.origin = with_training_data(session, row, tasks)
+            origin = with_training_data(transaction, entry, tasks[entry.task])
+            if origin != entry.origin:
+                set_origin(transaction, entry.id, origin)
 
 
 def _fingerprint(task: Task, manifest: Manifest, split: str) -> str | None:

@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 
 import affectbench
 from affectbench import Refused
-from affectbench.actions.boards.competitors import DETERMINISTIC_HEADS
+from affectbench.actions.entries.marks import DETERMINISTIC_HEADS
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.training.heads.registry import HEADS, head_class
 from tests.support.oracles import slow_score, slow_test

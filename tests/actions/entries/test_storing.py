@@ -72,7 +72,7 @@ def test_identical_runs_that_an_earlier_release_stored_are_a_single_run(study, t
 
 
 def test_every_route_has_the_same_limit_on_runs(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("affectbench.actions.entries.checking.MAX_SEEDS", 3)
+    monkeypatch.setattr("affectbench.actions.entries.seeds.MAX_SEEDS", 3)
     folder, limit = write_folder(tmp_path / "folder", GOOD), "more than the 3 seeds"
     assert limit in affectbench.sync_entries(folder)[0].reason
     install(study)

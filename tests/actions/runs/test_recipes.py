@@ -7,8 +7,8 @@ from scipy.stats import ttest_rel
 
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus
-from affectbench.actions.entries.browsing import entry_origin
 from affectbench.actions.runs.recipes import plan_recipe, run_recipe
+from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.output.run_sheets import recipe_sheets

@@ -18,9 +18,9 @@ from sklearn.preprocessing import StandardScaler
 import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.manifests import store_manifest
-from affectbench.actions.entries.browsing import entry_origin
 from affectbench.actions.entries.submitting import submit
 from affectbench.actions.runs.running import run
+from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.base.errors import Refused
 from affectbench.scoring.reference import reference_of
 from affectbench.training import inputs, saved_models, scheduling

@@ -7,8 +7,8 @@ import pytest
 
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.importing import import_corpus
-from affectbench.actions.entries.browsing import entry_origin
 from affectbench.actions.runs.running import run
+from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.scoring.reference import reference_of

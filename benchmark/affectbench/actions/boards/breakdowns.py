@@ -9,7 +9,7 @@ import pandas as pd
 
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
-from affectbench.actions.entries.browsing import entry_scope
+from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused, unknown

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
-from affectbench.actions.entries.checking import Predictions, manifest_for, read_submission
+from affectbench.actions.entries.checking import manifest_for
+from affectbench.actions.entries.prediction_files import Predictions
+from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.scoring.scores import measure, metric_named, signature
@@ -81,17 +83,25 @@ def _entries(
     part: str | None,
 ) -> Comparison:
     # Imported late, because comparing files should not wait for SQLAlchemy.
-    from affectbench.actions.boards.competitors import contest_of
+    from affectbench.actions.boards.board_scope import board_scope_of
+    from affectbench.actions.entries.marks import run_marks_of
 
-    contest, sides = contest_of(workspace, task, split, metric, condition, part), []
-    scope = contest.scopes[0]
+    board_scope, sides = board_scope_of(workspace, task, split, metric, condition, part), []
+    scope = board_scope.scopes[0]
     if method == "seeds":
         scope.require_seeds()
-    for entry in map(contest.contestant, (a, b)):
+    for entry in map(board_scope.entry, (a, b)):
         by_seed = dict(zip(entry.seeds, scope.shown(entry.run_scores), strict=True))
-        sides.append(Side(entry.standings[0].label, entry.tested, by_seed, entry.run_marks))
-    name, reference = contest.subject.name, scope.reference
+        sides.append(Side(entry.standings[0].label, entry.tested, by_seed, run_marks_of(entry.standings)))
+    name, reference = board_scope.subject.name, scope.reference
     found = judge(
-        name, contest.metric, contest.bounds, contest.signature, reference, sides[0], sides[1], method
+        name,
+        board_scope.metric,
+        board_scope.bounds,
+        board_scope.signature,
+        reference,
+        sides[0],
+        sides[1],
+        method,
     )
-    return scope.shown(replace(found, condition=contest.condition))
+    return scope.shown(replace(found, condition=board_scope.condition))

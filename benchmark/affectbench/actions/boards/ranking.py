@@ -10,7 +10,9 @@ import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.access.visibility import WHOLE
-from affectbench.actions.boards.competitors import Contest, Contestant, contest_of
+from affectbench.actions.boards.board_entry import BoardEntry
+from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
+from affectbench.actions.entries.marks import marks_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import entry_label
@@ -18,15 +20,7 @@ from affectbench.scoring.reported import Figure, human_figure, reported_figures,
 from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
-from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS, gives_verdicts, is_optimistic
-
-MARKS = {
-    "synthetic": "scored on generated data, so the figure says nothing about the real corpus",
-    SINGLE_RUN: "one trained model, so its verdicts are about that model and not about the method",
-    TWO_RUNS: "two runs estimate their spread poorly, so a chance gap passes as real more often than 5% of the time",
-    "selected on scored split": "an epoch or a layer was chosen on the clips that are scored, which flatters it",
-    "contaminated": "a pretrained model in it was trained on this corpus",
-}
+from affectbench.scoring.verdicts import gives_verdicts, is_optimistic
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Unranked:
-    """An entry that lacks one of a suite's tasks, no longer covers the reference, or is set aside."""
+    """An entry that lacks one of a suite's tasks, no longer covers the reference, is damaged or is set aside."""
 
     name: str
     owner: str
@@ -123,30 +117,32 @@ def board(
     workspace: WorkspaceLike = None,
 ) -> Board:
     """The board of a task or a suite. A phase's is of its public `part` until it closes, then its private one."""
-    contest = contest_of(open_workspace(workspace), task, split, metric, condition, part)
-    entries, incomplete = contest.everyone()
+    board_scope = board_scope_of(open_workspace(workspace), task, split, metric, condition, part)
+    entries, incomplete = board_scope.entries()
     places = ranks(np.array([entry.score for entry in entries]))
     order = np.argsort(places, kind="stable")
     entries, places, size = [entries[i] for i in order], places[order], len(entries)
     verdicts, p, gap = np.zeros((size, size), np.int8), np.ones((size, size)), None
     intervals: Sequence[tuple[float, float] | None] = [None] * size
     ranges: Sequence[tuple[int, int] | None] = [None] * size
-    scope, reference = contest.scopes[0], contest.scopes[0].whole
+    scope, reference = board_scope.scopes[0], board_scope.scopes[0].whole
     optimistic, lead_is_real = is_optimistic(scope.reference), False
     if entries and gives_verdicts(scope.reference):
-        alone, pairs = estimate([entry.tested for entry in entries], contest.group_sizes, contest.bounds)
+        alone, pairs = estimate(
+            [entry.tested for entry in entries], board_scope.group_sizes, board_scope.bounds
+        )
         p, verdicts = verdict_matrix(pairs, size)
         intervals = [(low, high) for low, high in alone.interval().tolist()]
         ranges = [(best, worst) for best, worst in rank_ranges(verdicts).tolist()]
         gap = detectable_gap(pairs, size)
         lead_is_real = size > 1 and not optimistic and bool((verdicts[1:] < 0).any(axis=1).all())
     result = Board(
-        task=contest.subject.name,
-        title=contest.subject.title or contest.subject.name,
+        task=board_scope.subject.name,
+        title=board_scope.subject.title or board_scope.subject.name,
         split=reference.split,
-        metric=contest.metric,
-        condition=contest.condition,
-        signature=contest.signature,
+        metric=board_scope.metric,
+        condition=board_scope.condition,
+        signature=board_scope.signature,
         synthetic=reference.synthetic,
         clips=len(reference),
         speakers=reference.known_speakers,
@@ -154,34 +150,36 @@ def board(
         optimistic=optimistic,
         lead_is_real=lead_is_real,
         rows=[
-            _row(contest, *parts) for parts in zip(entries, places.tolist(), ranges, intervals, strict=True)
+            _row(board_scope, *parts)
+            for parts in zip(entries, places.tolist(), ranges, intervals, strict=True)
         ],
         verdicts=verdicts,
         p=p,
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
-        reported=_reported(contest) if contest.condition == CLEAN else [],
-        phase=scope.phase.name if scope.phase and contest.by_team else None,
+        reported=_reported(board_scope) if board_scope.condition == CLEAN else [],
+        phase=scope.phase.name if scope.phase and board_scope.by_team else None,
         part=scope.part,
-        final=all(each.decisive for each in contest.scopes),
+        final=all(each.decisive for each in board_scope.scopes),
     )
     return scope.shown(result)
 
 
 def _row(
-    contest: Contest,
-    entry: Contestant,
+    board_scope: BoardScope,
+    entry: BoardEntry,
     rank: int,
     rank_range: tuple[int, int] | None,
     interval: tuple[float, float] | None,
 ) -> Row:
     first, measured = entry.standings[0], [standing.measurement for standing in entry.standings]
-    if isinstance(contest.subject, Suite):
-        tasks = zip(contest.scopes, measured, strict=True)
+    if isinstance(board_scope.subject, Suite):
+        tasks = zip(board_scope.scopes, measured, strict=True)
         targets = {scope.reference.task.name: float(task.runs.mean()) for scope, task in tasks}
     else:
-        outputs = zip(contest.subject.outputs, measured[0].outputs.tolist(), strict=True)
-        targets = {name: value for name, value in outputs if value == value}  # An absent class is NaN.
+        outputs = zip(board_scope.subject.outputs, measured[0].outputs.tolist(), strict=True)
+        targets = {name: value for name, value in outputs if not math.isnan(value)}  # Not an absent class.
+    best_rank = rank_range[0] if rank_range else rank
     parts = entry.evidence.parts
     spreads = [sd for sd in map(sd_of, parts) if sd is not None]
     return Row(
@@ -189,7 +187,7 @@ def _row(
         owner=first.owner,
         rank=rank,
         rank_range=rank_range,
-        tied_for_first=(rank_range or (rank,))[0] == 1,
+        tied_for_first=best_rank == 1,
         score=entry.score,
         sd=math.hypot(*spreads) if spreads else None,
         max=sum(float(runs.max()) for runs in parts),
@@ -197,28 +195,16 @@ def _row(
         interval=interval,
         run_scores=entry.scope.shown_runs(entry.run_scores),
         targets=targets,
-        marks=marks_of(entry, contest.scopes[0].manifest.corpus, contest.scopes[0].manifest.synthetic),
+        marks=marks_of(entry.standings, entry.scope.manifest),
     )
 
 
-def marks_of(entry: Contestant, corpus: str, synthetic: bool) -> tuple[str, ...]:
-    """The keys of `MARKS` that apply to an entry."""
-    applies = (
-        synthetic,
-        SINGLE_RUN in entry.run_marks,
-        TWO_RUNS in entry.run_marks,
-        any(standing.origin.get("selected_on_scored_split") for standing in entry.standings),
-        any(corpus in map(str.lower, standing.origin.get("trained_on", ())) for standing in entry.standings),
-    )
-    return tuple(mark for mark, found in zip(MARKS, applies, strict=True) if found)
-
-
-def _reported(contest: Contest) -> list[Figure]:
-    if isinstance(contest.subject, Suite):
-        tasks = (scope.reference.task.name for scope in contest.scopes)
-        return suite_figures(contest.subject, dict(zip(tasks, contest.metrics, strict=True)))
-    scope, metric = contest.scopes[0], contest.metrics[0]
+def _reported(board_scope: BoardScope) -> list[Figure]:
+    if isinstance(board_scope.subject, Suite):
+        tasks = (scope.reference.task.name for scope in board_scope.scopes)
+        return suite_figures(board_scope.subject, dict(zip(tasks, board_scope.metrics, strict=True)))
+    scope, metric = board_scope.scopes[0], board_scope.metrics[0]
     human = None if scope.hidden else human_figure(scope.reference, scope.manifest, metric)
-    figures = reported_figures(contest.subject.name, len(scope.whole))
+    figures = reported_figures(board_scope.subject.name, len(scope.whole))
     published = [figure for figure in figures if figure.metric == metric]
     return [human, *published] if human else published

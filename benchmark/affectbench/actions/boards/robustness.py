@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
-from affectbench.actions.boards.competitors import Contest, Contestant, contest_of
+from affectbench.actions.boards.board_entry import BoardEntry
+from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.scoring.significance import estimate
@@ -35,26 +36,29 @@ def robustness(
 ) -> Robustness:
     """Every entry's score under each condition. A loss is tested as `compare` tests two entries."""
     workspace = open_workspace(workspace)
-    contest = contest_of(workspace, task, split, metric, CLEAN)
-    reference, tasks = contest.scopes[0].reference, [scope.reference.task.name for scope in contest.scopes]
+    board_scope = board_scope_of(workspace, task, split, metric, CLEAN)
+    reference, tasks = (
+        board_scope.scopes[0].reference,
+        [scope.reference.task.name for scope in board_scope.scopes],
+    )
     keys = stored_conditions(workspace, tasks, reference.split)
-    entries: dict[str, dict[str, Contestant]] = {}
+    entries: dict[str, dict[str, BoardEntry]] = {}
     for key in keys:
-        ranked, _ = contest_of(workspace, task, reference.split, metric, key).everyone()
+        ranked, _ = board_scope_of(workspace, task, reference.split, metric, key).entries()
         for entry in sorted(ranked, key=lambda entry: -entry.score):
             entries.setdefault(entry.standings[0].label, {})[key] = entry
     rows = [
-        (name, key, *_figures(entry, None if key == CLEAN else found.get(CLEAN), contest))
+        (name, key, *_figures(entry, None if key == CLEAN else found.get(CLEAN), board_scope))
         for name, found in entries.items()
         if found.keys() != {CLEAN}
         for key, entry in found.items()
     ]
-    table = pd.DataFrame(contest.scopes[0].shown(rows), columns=list(_COLUMNS))
+    table = pd.DataFrame(board_scope.scopes[0].shown(rows), columns=list(_COLUMNS))
     conditions = [key for key in keys if (table["condition"] == key).any()]
     return Robustness(
-        contest.subject.name,
+        board_scope.subject.name,
         reference.split,
-        contest.metric,
+        board_scope.metric,
         reference.synthetic,
         conditions,
         table,
@@ -62,10 +66,12 @@ def robustness(
     )
 
 
-def _figures(entry: Contestant, clean: Contestant | None, contest: Contest) -> tuple[float, ...]:
+def _figures(entry: BoardEntry, clean: BoardEntry | None, board_scope: BoardScope) -> tuple[float, ...]:
     interval = loss_interval = [np.nan, np.nan]
-    if gives_verdicts(contest.scopes[0].reference):
-        alone, pair = estimate([(clean or entry).tested, entry.tested], contest.group_sizes, contest.bounds)
+    if gives_verdicts(board_scope.scopes[0].reference):
+        alone, pair = estimate(
+            [(clean or entry).tested, entry.tested], board_scope.group_sizes, board_scope.bounds
+        )
         interval = alone.interval()[1].tolist()
         loss_interval = pair.interval()[0].tolist() if clean else loss_interval
     return entry.score, *interval, clean.score - entry.score if clean else np.nan, *loss_interval

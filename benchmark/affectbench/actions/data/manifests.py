@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from sqlalchemy import delete, select
-
 from affectbench.access.audit import record
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.base.condition_keys import CLEAN
@@ -13,10 +11,10 @@ from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import reference_of, splits_of
 from affectbench.scoring.task import Task
+from affectbench.store.entries import boards_in_use
 from affectbench.store.manifests import load_manifest, save_manifest
-from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged
-from affectbench.store.standings import reference_key, standings
+from affectbench.store.standings import delete_stale_scores, standings
 from affectbench.store.training_data import is_outdated, record_training_data
 
 
@@ -24,30 +22,34 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
     """Store a corpus and score its entries again. Corrections and additions to known clips need no `replace`."""
     workspace = open_workspace(workspace)
     tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
-    with workspace.database.write() as session:
+    with workspace.database.write() as transaction:
         try:
-            stored = load_manifest(session, manifest.corpus)
+            stored = load_manifest(transaction, manifest.corpus)
         except Damaged:
             if not replace:
                 raise
             stored = None
-        if (
-            stored
-            and not replace
-            and (losses := _losses(stored, manifest) or _broken(tasks, stored, manifest))
-        ):
-            raise Refused(
-                f"this import differs from the {manifest.corpus} in the workspace. "
-                "Pass --replace to import it anyway; no entry is deleted.",
-                losses,
-            )
-        record_training_data(session, workspace.catalogue.tasks)
-        save_manifest(session, manifest)
+        if stored and not replace:
+            _require_no_loss(tasks, stored, manifest)
+        record_training_data(transaction, workspace.catalogue.tasks)
+        save_manifest(transaction, manifest)
         record(
-            session, workspace, "corpus imported", f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}"
+            transaction,
+            workspace,
+            "corpus imported",
+            f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}",
         )
     if stored:
         _score_again(workspace, tasks, manifest)
+
+
+def _require_no_loss(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> None:
+    if losses := _losses(stored, fresh) or _broken(tasks, stored, fresh):
+        raise Refused(
+            f"this import differs from the {fresh.corpus} in the workspace. "
+            "Pass --replace to import it anyway; no entry is deleted.",
+            losses,
+        )
 
 
 def _losses(stored: Manifest, fresh: Manifest) -> list[str]:
@@ -64,7 +66,9 @@ def _losses(stored: Manifest, fresh: Manifest) -> list[str]:
         for change, ids in changes.items()
         if len(ids)
     ]
-    return problems + ["one is synthetic and the other is not"] * (stored.synthetic != fresh.synthetic)
+    if stored.synthetic != fresh.synthetic:
+        problems.append("one is synthetic and the other is not")
+    return problems
 
 
 def _broken(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> list[str]:
@@ -81,11 +85,8 @@ def _broken(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> list[s
 
 
 def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Manifest) -> None:
-    boards = (
-        select(EntryRow.task, EntryRow.split, RunRow.condition).join(RunRow).where(EntryRow.task.in_(tasks))
-    )
-    with workspace.database.read() as session:
-        found = session.execute(boards.where(~EntryRow.withdrawn).distinct()).all()
+    with workspace.database.read() as transaction:
+        found = boards_in_use(transaction, tasks)
     for name, split, condition in found:
         task = tasks[name]
         try:
@@ -95,10 +96,8 @@ def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Man
         except Refused as refusal:
             log.warning("the entries of %s, split %s, are kept but not scored: %s", name, split, refusal)
             continue
-        entries = select(EntryRow.id).where(EntryRow.task == name, EntryRow.split == split)
-        with workspace.database.write() as session:
-            stale = ScoreRow.reference != reference_key(reference)
-            session.execute(delete(ScoreRow).where(ScoreRow.entry_id.in_(entries), stale))
+        with workspace.database.write() as transaction:
+            delete_stale_scores(transaction, reference)
         scored = standings(workspace.database, reference, condition, task.metrics[0])
         outdated = [standing for standing in scored if is_outdated(standing.origin, task, manifest)]
         if uncovered := [each.label for each in scored if each.problem and each not in outdated]:
@@ -106,5 +105,7 @@ def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Man
         if outdated and condition == CLEAN:
             log.warning(
                 "set aside on %s, split %s, until they are run again on the new folds, speakers and labels: %s",
-                *(name, split, some([standing.label for standing in outdated])),
+                name,
+                split,
+                some([standing.label for standing in outdated]),
             )

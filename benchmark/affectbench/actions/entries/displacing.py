@@ -3,77 +3,89 @@
 import itertools
 import shlex
 from collections.abc import Collection
-
-from sqlalchemy.orm import Session
+from dataclasses import replace
 
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.names import MAX_NAME, entry_label
-from affectbench.store.entries import add_entry, find_entry, move_runs, move_try, rename_entry
-from affectbench.store.models import EntryRow
+from affectbench.base.names import MAX_NAME
+from affectbench.store.database import Transaction
+from affectbench.store.entries import (
+    StoredEntry,
+    add_entry,
+    delete_empty_entry,
+    find_entry,
+    move_runs,
+    move_try,
+    rename_entry,
+    set_origin,
+    set_withdrawn,
+)
 from affectbench.store.origin import Origin
 from affectbench.store.runs import run_digests
 
 
-def displace_entry(session: Session, row: EntryRow) -> None:
-    """Withdraw a whole entry, and free its name."""
-    row.withdrawn = True
-    rename_entry(session, row, _spare_name(session, row))
+def displace_entry(transaction: Transaction, entry: StoredEntry) -> StoredEntry:
+    """Withdraw a whole entry and free its name. It is returned under its new one."""
+    name = _spare_name(transaction, entry)
+    rename_entry(transaction, entry.id, name)
+    set_withdrawn(transaction, entry.id, True)
+    return replace(entry, name=name, withdrawn=True)
 
 
-def displace_conditions(session: Session, row: EntryRow, conditions: Collection[str]) -> EntryRow:
+def displace_conditions(
+    transaction: Transaction, entry: StoredEntry, conditions: Collection[str]
+) -> StoredEntry:
     """Take some conditions out of an entry, and return the withdrawn entry that now holds them."""
-    kept = add_entry(session, row.task, row.split, _spare_name(session, row), row.owner, row.origin)
-    kept.created, kept.withdrawn = row.created, True
-    for condition in conditions:
-        move_runs(session, row, kept, condition)
-    return kept
+    name = _spare_name(transaction, entry)
+    kept = add_entry(transaction, entry.task, entry.split, name, entry.owner, entry.origin, entry.created)
+    set_withdrawn(transaction, kept.id, True)
+    move_runs(transaction, entry.id, kept.id, conditions)
+    return replace(kept, withdrawn=True)
 
 
-def take_name(session: Session, row: EntryRow, name: str) -> EntryRow | None:
+def take_name(transaction: Transaction, entry: StoredEntry, name: str) -> StoredEntry | None:
     """Give an entry another name, and return what that displaced.
 
     An entry without clean runs joins the one that has the name, and displaces only the same conditions.
     """
-    holder = find_entry(session, row.task, row.split, name, row.owner)
-    if holder is None or holder is row:
-        rename_entry(session, row, name)
+    holder = find_entry(transaction, entry.task, entry.split, name, entry.owner)
+    if holder is None or holder.id == entry.id:
+        rename_entry(transaction, entry.id, name)
         return None
-    conditions = run_digests(session, row.id).keys()
+    conditions = set(run_digests(transaction, entry.id))
     if CLEAN in conditions:
-        displace_entry(session, holder)
-        rename_entry(session, row, name)
-        move_try(session, holder, row)
-        return holder
-    shared = conditions & run_digests(session, holder.id).keys()
-    kept = displace_conditions(session, holder, shared) if shared else None
-    for condition in conditions:
-        move_runs(session, row, holder, condition)
-    note_source(holder, conditions, Origin(**row.origin))
-    holder.withdrawn = False
-    session.delete(row)
+        displaced = displace_entry(transaction, holder)
+        rename_entry(transaction, entry.id, name)
+        move_try(transaction, holder.id, entry.id)
+        return displaced
+    shared = conditions & run_digests(transaction, holder.id).keys()
+    kept = displace_conditions(transaction, holder, shared) if shared else None
+    move_runs(transaction, entry.id, holder.id, conditions)
+    set_origin(transaction, holder.id, with_source(holder.origin, conditions, entry.origin))
+    set_withdrawn(transaction, holder.id, False)
+    delete_empty_entry(transaction, entry.id)
     return kept
 
 
-def note_source(row: EntryRow, conditions: Collection[str], source: Origin) -> None:
-    """In an entry that `run` made, record whether these conditions are that run's own."""
-    origin = Origin(**row.origin)
+def with_source(origin: Origin, conditions: Collection[str], source: Origin) -> Origin:
+    """The origin of an entry that `run` made also says whether these conditions are that run's own."""
     if not origin.identity:
-        return
+        return origin
     submitted = set(origin.submitted_conditions) - set(conditions)
     for condition in conditions:
         if source.identity != origin.identity or condition in source.submitted_conditions:
             submitted.add(condition)
-    row.origin = origin.model_copy(update={"submitted_conditions": tuple(sorted(submitted))}).as_json()
+    return origin.model_copy(update={"submitted_conditions": tuple(sorted(submitted))})
 
 
-def where_kept(kept: EntryRow, name: str) -> str:
+def where_kept(kept: StoredEntry, name: str) -> str:
     """Tells the user what became of the predictions that had this name."""
-    label = entry_label(kept.owner, kept.name)
-    undo = ["affectbench", "entries", "restore", kept.task, label, "--split", kept.split, "--as", name]
-    return f'What it replaced is kept as the withdrawn entry "{label}". To undo this: {shlex.join(undo)}'
+    undo = ["affectbench", "entries", "restore", kept.task, kept.label, "--split", kept.split, "--as", name]
+    return f'What it replaced is kept as the withdrawn entry "{kept.label}". To undo this: {shlex.join(undo)}'
 
 
-def _spare_name(session: Session, row: EntryRow) -> str:
+def _spare_name(transaction: Transaction, entry: StoredEntry) -> str:
     suffixes = (f" (replaced {number})" for number in itertools.count(1))
-    names = (row.name[: MAX_NAME - len(suffix)] + suffix for suffix in suffixes)
-    return next(name for name in names if not find_entry(session, row.task, row.split, name, row.owner))
+    names = (entry.name[: MAX_NAME - len(suffix)] + suffix for suffix in suffixes)
+    return next(
+        name for name in names if not find_entry(transaction, entry.task, entry.split, name, entry.owner)
+    )

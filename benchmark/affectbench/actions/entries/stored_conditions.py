@@ -2,24 +2,20 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
-
-from affectbench.access.challenges import installed
+from affectbench.access.scope import hides_conditions
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import CONDITIONS, conditions
-from affectbench.store.models import EntryRow, RunRow
+from affectbench.store.entries import boards_in_use
 
 
 def stored_conditions(workspace: WorkspaceView, tasks: Sequence[str], split: str) -> list[str]:
-    """The keys under which these tasks have runs, `clean` first. Teams submit no others."""
-    challenge = installed(workspace) if workspace.visitor else None
-    if challenge and any((workspace.catalogue.task(task).corpus, split) in challenge.held for task in tasks):
+    """The keys under which these tasks have runs, `clean` first."""
+    if hides_conditions(workspace, tasks, split):
         return [CLEAN]
-    query = select(RunRow.condition).join(EntryRow).where(EntryRow.task.in_(tasks), EntryRow.split == split)
-    with workspace.database.read() as session:
-        keys = session.scalars(query.where(~EntryRow.withdrawn).distinct()).all()
+    with workspace.database.read() as transaction:
+        keys = {key for _, its_split, key in boards_in_use(transaction, tasks) if its_split == split}
     return sorted(keys, key=lambda key: ((*CONDITIONS, condition_name(key)).index(condition_name(key)), key))
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
-from sqlalchemy.orm import Session
-
-from affectbench.actions.entries.checking import counted_runs
 from affectbench.actions.entries.displacing import (
     displace_conditions,
     displace_entry,
-    note_source,
     where_kept,
+    with_source,
 )
+from affectbench.actions.entries.seeds import counted_runs
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.errors import Refused
@@ -21,8 +20,8 @@ from affectbench.scoring.predictions import Run, take_clips
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure
 from affectbench.scoring.task import Metric
-from affectbench.store.entries import add_entry, find_entry, move_try
-from affectbench.store.models import EntryRow
+from affectbench.store.database import Transaction
+from affectbench.store.entries import StoredEntry, add_entry, find_entry, move_try, set_origin, set_withdrawn
 from affectbench.store.origin import Origin, changed_details
 from affectbench.store.runs import PackedRun, mend_runs, pack, run_digests, save_runs
 from affectbench.store.standings import save_scores
@@ -43,9 +42,9 @@ class Draft:
     measured: dict[Reference, dict[str, dict[Metric, Measurement]]]
     """On the reference or on each of its parts, by condition."""
 
-    def namesake(self, session: Session) -> EntryRow | None:
+    def namesake(self, transaction: Transaction) -> StoredEntry | None:
         """The stored entry that has its name."""
-        return find_entry(session, self.reference.task.name, self.reference.split, self.name, self.owner)
+        return find_entry(transaction, self.reference.task.name, self.reference.split, self.name, self.owner)
 
     def repeats(self, condition: str, digests: Mapping[int, str]) -> bool:
         """Whether a condition's runs are these stored ones, under whichever seeds."""
@@ -102,42 +101,44 @@ def draft(
     return Draft(reference, valid_name(name), owner, origin, packed, measured)
 
 
-def write_entry(session: Session, entry: Draft, stated: Collection[str], replace: bool = False) -> Written:
+def write_entry(
+    transaction: Transaction, entry: Draft, stated: Collection[str], replace: bool = False
+) -> Written:
     """Write what is new in `entry`. Nothing that it replaces is deleted.
 
     Where it joins or repeats a stored entry, only the `stated` fields of that entry's origin change.
     """
-    if (row := entry.namesake(session)) is None:
-        return Written(_add(session, entry).id, "stored")
-    stored, before = run_digests(session, row.id), Origin(**row.origin)
+    if (namesake := entry.namesake(transaction)) is None:
+        return Written(_add(transaction, entry).id, "stored")
+    stored, before = run_digests(transaction, namesake.id), namesake.origin
     fresh = [key for key in entry.runs if key not in stored]
     differing = [key for key in entry.runs if key in stored and not entry.repeats(key, stored[key])]
     other_system = entry.origin.identity != before.identity
     if not replace and (differing or (fresh and other_system)):
-        raise _name_in_use(row, differing, fresh)
+        raise _name_in_use(namesake, differing, fresh)
     if replace and _is_other_model(entry, before, stored, differing):
-        displace_entry(session, row)
-        successor = _add(session, entry)
-        move_try(session, row, successor)
-        return Written(successor.id, "replaced", (where_kept(row, entry.name),), row.name)
+        displaced = displace_entry(transaction, namesake)
+        successor = _add(transaction, entry)
+        move_try(transaction, namesake.id, successor.id)
+        return Written(successor.id, "replaced", (where_kept(displaced, entry.name),), displaced.name)
 
-    kept = displace_conditions(session, row, differing) if differing else None
-    _save(session, row, entry, [*fresh, *differing])
+    kept = displace_conditions(transaction, namesake, differing) if differing else None
+    _save(transaction, namesake.id, entry, [*fresh, *differing])
     for key in entry.runs.keys() - {*fresh, *differing}:
-        mend_runs(session, row.id, key, entry.runs[key])
+        mend_runs(transaction, namesake.id, key, entry.runs[key])
     after = before.model_copy(update={field: getattr(entry.origin, field) for field in stated})
-    row.origin = after.as_json()
     made_by_this_run = entry.origin.identity == after.identity
-    note_source(row, entry.runs if made_by_this_run else [*fresh, *differing], entry.origin)
+    brought = entry.runs if made_by_this_run else [*fresh, *differing]
+    set_origin(transaction, namesake.id, with_source(after, brought, entry.origin))
     changes = list(changed_details(before, after))
-    if row.withdrawn:
-        row.withdrawn = False
+    if namesake.withdrawn:
+        set_withdrawn(transaction, namesake.id, False)
         changes.append("It was withdrawn, and is back on its board.")
     if kept:
-        return Written(row.id, "replaced", (*changes, where_kept(kept, entry.name)), kept.name)
+        return Written(namesake.id, "replaced", (*changes, where_kept(kept, entry.name)), kept.name)
     if fresh:
-        return Written(row.id, "stored", tuple(changes))
-    return Written(row.id, "updated" if changes or after != before else "unchanged", tuple(changes))
+        return Written(namesake.id, "stored", tuple(changes))
+    return Written(namesake.id, "updated" if changes or after != before else "unchanged", tuple(changes))
 
 
 def _is_other_model(
@@ -151,8 +152,10 @@ def _is_other_model(
     return any(key in differing or key not in entry.runs for key in stored)
 
 
-def _name_in_use(row: EntryRow, differing: Collection[str], fresh: Collection[str]) -> Refused:
-    has = f'{row.task} already has {"a withdrawn" if row.withdrawn else "an"} entry "{row.name}"'
+def _name_in_use(namesake: StoredEntry, differing: Collection[str], fresh: Collection[str]) -> Refused:
+    has = (
+        f'{namesake.task} already has {"a withdrawn" if namesake.withdrawn else "an"} entry "{namesake.name}"'
+    )
     if CLEAN in differing:
         return Refused(f"{has} with other predictions. Choose another name, or pass --replace.")
     names = ", ".join(map(condition_name, differing or fresh))
@@ -164,15 +167,15 @@ def _name_in_use(row: EntryRow, differing: Collection[str], fresh: Collection[st
     )
 
 
-def _add(session: Session, entry: Draft) -> EntryRow:
+def _add(transaction: Transaction, entry: Draft) -> StoredEntry:
     task, split = entry.reference.task.name, entry.reference.split
-    row = add_entry(session, task, split, entry.name, entry.owner, entry.origin.as_json())
-    _save(session, row, entry, entry.runs)
-    return row
+    added = add_entry(transaction, task, split, entry.name, entry.owner, entry.origin, datetime.now(UTC))
+    _save(transaction, added.id, entry, entry.runs)
+    return added
 
 
-def _save(session: Session, row: EntryRow, entry: Draft, conditions: Collection[str]) -> None:
+def _save(transaction: Transaction, entry_id: int, entry: Draft, conditions: Collection[str]) -> None:
     for key in conditions:
-        save_runs(session, row.id, key, entry.runs[key])
+        save_runs(transaction, entry_id, key, entry.runs[key])
         for reference, measured in entry.measured.items():
-            save_scores(session, reference, row.id, key, list(entry.runs[key]), measured[key])
+            save_scores(transaction, reference, entry_id, key, list(entry.runs[key]), measured[key])

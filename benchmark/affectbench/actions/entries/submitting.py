@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
-from affectbench.actions.entries.checking import Predictions, read_submission
+from affectbench.actions.entries.prediction_files import Predictions
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Outcome, draft, write_entry
+from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import valid_name
 from affectbench.base.progress import log
@@ -66,8 +67,8 @@ def submit(
     given = read_submission(workspace, found, workspace.manifest(found.corpus), predictions, split)
     key = condition_key(workspace, [found.name], given.reference.split, condition)
     entry = draft(given.reference, name, {key: given.runs}, origin)
-    with workspace.database.write() as session:
-        written = write_entry(session, entry, origin.model_fields_set, replace)
+    with workspace.database.write() as transaction:
+        written = write_entry(transaction, entry, origin.model_fields_set, replace)
     score = summarise(given.reference, entry.measured[given.reference][key], name, key, given.warnings)
     return Submitted(
         **vars(score), outcome=written.outcome, changes=written.changes, displaced=written.displaced
@@ -89,11 +90,11 @@ def store_runs(
         for condition, tables in runs.items()
     }
     entry = draft(reference, name, checked, origin)
-    with workspace.database.write() as session:
-        row, stated = entry.namesake(session), origin.model_fields_set
-        if row and row.origin.get("identity") == origin.identity:
+    with workspace.database.write() as transaction:
+        namesake, stated = entry.namesake(transaction), origin.model_fields_set
+        if namesake and namesake.origin.identity == origin.identity:
             stated = stated - {"trained_on"}  # The user may have corrected it since the first run.
-        written = write_entry(session, entry, stated, replace)
+        written = write_entry(transaction, entry, stated, replace)
     for change in written.changes:
         log.warning('%s, "%s": %s', reference.task.name, entry.name, change)
     return [summarise(reference, each, entry.name, key) for key, each in entry.measured[reference].items()]

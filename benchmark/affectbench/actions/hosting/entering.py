@@ -19,8 +19,10 @@ from affectbench.access.scope import Scope, scope_of
 from affectbench.access.tokens import TOKEN
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.access.visibility import PRIVATE, PUBLIC, checkable
-from affectbench.actions.entries.checking import Checked, Source, Submission, check, read_submission
+from affectbench.actions.entries.checking import Checked, check
+from affectbench.actions.entries.prediction_files import Source
 from affectbench.actions.entries.storing import Draft, draft, write_entry
+from affectbench.actions.entries.submission import Submission, read_submission
 from affectbench.actions.hosting.receipts import Receipt
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused

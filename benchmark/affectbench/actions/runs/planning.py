@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceView, require_local
-from affectbench.actions.entries.browsing import entry_origin, leaves_range, stored_result
 from affectbench.actions.runs.preflight import check_workers
+from affectbench.actions.runs.stored_results import entry_origin, leaves_range, stored_result
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name

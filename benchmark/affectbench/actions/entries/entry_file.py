@@ -1,0 +1,24 @@
+"""`entry.toml`, which describes an entry's folder and lists the CSV file of each run."""
+
+from pydantic import Field
+
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.declarations import Declaration
+from affectbench.store.origin import Origin
+
+ENTRY_FILE = "entry.toml"
+
+
+class RunFile(Declaration):
+    seed: int = Field(ge=0, lt=2**31)
+    condition: str = CLEAN
+    file: str = Field(pattern=r"^([\w-]+/)?[^/\\]+$")
+
+
+class EntryFile(Declaration):
+    task: str
+    split: str | None = None
+    name: str
+    owner: str = ""
+    origin: Origin = Field(default_factory=Origin)
+    runs: tuple[RunFile, ...] = Field(min_length=1)

@@ -1,0 +1,52 @@
+"""Which seed each run is, and how many of the runs count."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from affectbench.base.errors import Refused
+from affectbench.scoring.predictions import Run
+
+MAX_SEEDS = 1000
+
+
+def require_few_enough(runs: int) -> None:
+    if runs > MAX_SEEDS:
+        raise Refused(f"{runs:,} files are more than the {MAX_SEEDS:,} seeds that an entry may have")
+
+
+def by_seed(runs: Sequence[Run]) -> dict[int, Run]:
+    """The runs under the seeds that names such as `seed-3.csv` give, or else under 0, 1, 2, ..."""
+    named = {}
+    for run in runs:
+        if numbers := re.findall(r"seed[-_ =]?(\d{1,9})(?!\d)", run.source.lower()):
+            named[int(numbers[-1])] = run
+    return named if len(named) == len(runs) else dict(enumerate(runs))
+
+
+def counted_runs(runs: Mapping[int, Run]) -> dict[int, Run]:
+    """The runs that a score is the mean of: every one, unless all are identical and so are a single run."""
+    require_few_enough(len(runs))
+    seed = min(runs)
+    if all(np.array_equal(run.values, runs[seed].values) for run in runs.values() if run is not runs[seed]):
+        return {seed: runs[seed]}
+    return dict(runs)
+
+
+def repeat_warnings(runs: Sequence[Run], counted: int) -> list[str]:
+    """Warnings of runs that repeat another, since a file may have been copied by mistake."""
+    if len(runs) == 1:
+        return []
+    if counted == 1:
+        return [f"all {len(runs)} files hold the same predictions, so they are one run"]
+    seen: dict[bytes, Run] = {}
+    repeats = []
+    for run in runs:
+        first = seen.setdefault(hashlib.sha256(np.ascontiguousarray(run.values.T).data).digest(), run)
+        if first is not run:
+            repeats.append(
+                f"{run.source} holds the same predictions as {first.source}. Each counts as a run."
+            )
+    return repeats

@@ -1,0 +1,113 @@
+"""Storing the entry folders that `exporting.py` writes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
+from affectbench.actions.entries.entry_file import ENTRY_FILE, EntryFile
+from affectbench.actions.entries.seeds import require_few_enough
+from affectbench.actions.entries.stored_conditions import condition_key
+from affectbench.actions.entries.storing import Draft, Outcome, draft, write_entry
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.declarations import read_declaration
+from affectbench.base.errors import Refused
+from affectbench.base.names import valid_name
+from affectbench.scoring.predictions import Run, check_run, header_names
+from affectbench.scoring.reference import reference_of
+from affectbench.store.database import Transaction
+from affectbench.store.entries import set_origin
+from affectbench.store.origin import Origin
+from affectbench.store.training_data import OUTDATED, is_outdated
+from affectbench.tables import read_table
+
+
+@dataclass(frozen=True)
+class Synced:
+    """What became of one entry folder."""
+
+    folder: Path
+    outcome: Outcome | Literal["withdrawn", "skipped", "refused"]
+    reason: str = ""
+
+
+def bundled_entries() -> Path:
+    """The entry folders that come with the package."""
+    return Path(str(files("affectbench.submissions")))
+
+
+def sync_entries(
+    folder: Path | str | None = None, *, replace: bool = False, workspace: WorkspaceLike = None
+) -> list[Synced]:
+    """Store each entry folder under `folder`: by default `./submissions`, or else the bundled ones.
+
+    Syncing again changes nothing, and a withdrawn entry stays withdrawn. A folder's other predictions or
+    details take the place of stored ones only with `replace`.
+    """
+    workspace = open_local(workspace, "sync entries")
+    default = Path("submissions") if Path("submissions").is_dir() else bundled_entries()
+    root = default if folder is None else Path(folder).expanduser()
+    if not (found := sorted(root.rglob(ENTRY_FILE))):
+        raise Refused(f"there is no {ENTRY_FILE} in or under {root}")
+    results = []
+    for file in found:
+        try:
+            results.append(_sync(workspace, file, replace))
+        except Refused as refusal:
+            results.append(Synced(file.parent, "refused", str(refusal)))
+    return results
+
+
+def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
+    declared, folder = read_declaration(EntryFile, file), file.parent
+    task = workspace.catalogue.task(declared.task)
+    if task.corpus not in workspace.corpora():
+        return Synced(folder, "skipped", f"the corpus {task.corpus} is not imported")
+    require_few_enough(max(Counter(run.condition for run in declared.runs).values()))
+    manifest = workspace.manifest(task.corpus)
+    reference = reference_of(task, manifest, declared.split)
+    runs: dict[str, dict[int, Run]] = {}
+    for run in declared.runs:
+        seeds = runs.setdefault(condition_key(workspace, [task.name], reference.split, run.condition), {})
+        if run.seed in seeds or str(folder / run.file) in (other.source for other in seeds.values()):
+            raise Refused(f"{file} lists seed {run.seed} or {run.file} twice")
+        seeds[run.seed] = check_run(reference, read_table(folder / run.file, header_names(task)))
+    owner = valid_name(declared.owner) if declared.owner else ""
+    entry = draft(reference, declared.name, runs, declared.origin, owner)
+    with workspace.database.write() as transaction:
+        if (namesake := entry.namesake(transaction)) and namesake.withdrawn:
+            return Synced(folder, "withdrawn")
+        outcome, reasons = _write(transaction, entry, replace)
+        if (namesake := entry.namesake(transaction)) and is_outdated(
+            namesake.origin.as_json(), task, manifest
+        ):
+            reasons.append(f"It is set aside, because {OUTDATED}.")
+    return Synced(folder, outcome, " ".join(reasons))
+
+
+def _write(transaction: Transaction, entry: Draft, replace: bool) -> tuple[Outcome, list[str]]:
+    """A folder may be older than the stored entry, so its details are taken only when that is asked for."""
+    differing = []
+    if namesake := entry.namesake(transaction):
+        stored, ours = namesake.origin, entry.origin
+        if stored.identity == ours.identity and not stored.training_data:  # Version 0.1.0 recorded none.
+            stored = stored.model_copy(update={"training_data": ours.training_data})
+            set_origin(transaction, namesake.id, stored)
+        differing = _differing_details(entry, stored)
+    written = write_entry(transaction, entry, differing if replace else (), replace)
+    reasons = list(written.changes)
+    if differing and not replace:
+        reasons.append(f"The stored {', '.join(differing)} stayed. Pass --replace to take the folder's.")
+    return written.outcome, reasons
+
+
+def _differing_details(entry: Draft, stored: Origin) -> list[str]:
+    """The fields of the origin that a folder states otherwise."""
+    stated = entry.origin.model_fields_set - {"submitted_conditions"}  # That follows from the runs.
+    if CLEAN not in entry.runs:
+        stated &= {"description", "trained_on"}
+    elif entry.origin.identity == stored.identity:
+        stated |= {"description", "trained_on"}  # An export leaves them out once they are cleared.
+    return sorted(key for key in stated if getattr(entry.origin, key) != getattr(stored, key))
