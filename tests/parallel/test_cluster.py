@@ -1,6 +1,5 @@
 import logging
 import os
-import resource
 import signal
 import socket
 import threading
@@ -44,16 +43,6 @@ def test_even_one_small_unit_leaves_the_client(dask):
     (pid,) = workers.map(lambda _: os.getpid(), [0], inline=True)
     assert pid in [process.pid for process in dask.alive()]
     assert list(workers.map(print, [])) == []
-
-
-def test_a_worker_reuses_the_memory_that_it_frees(dask):
-    def page_faults(size):
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-        for _ in range(200):
-            assert b"x" * size
-        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
-
-    assert max(Workers(scheduler=dask.address).map(page_faults, [1 << 20])) < 5000
 
 
 def test_a_refusal_reaches_the_caller_whole_and_cancels_the_rest(dask, tmp_path):

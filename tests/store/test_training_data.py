@@ -161,7 +161,9 @@ def test_a_stored_run_that_trained_on_copies_of_scored_clips_is_run_again(lab, m
     lab.matrix[:24] = lab.matrix[96:]
     np.savez(lab.file, ids=lab.corpus.clips["id"].to_numpy(str), features=lab.matrix)
     with monkeypatch.context() as released:
-        released.setattr("affectbench.actions.runs.planning.without_copies", lambda planned, inputs: planned)
+        released.setattr(
+            "affectbench.actions.runs.planning.without_duplicates", lambda planned, inputs: planned
+        )
         (leaky,) = run("values", lab.features)
     (honest,) = run("values", lab.features)
     assert ranked("values") == [leaky.name] and honest.score != leaky.score

@@ -11,9 +11,8 @@ from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.parallel.workers import Workers
-from affectbench.scoring.reference import reference_of
-from affectbench.training.duplicates import without_copies
-from affectbench.training.experiment import load_learner, plan_experiment
+from affectbench.training.duplicates import without_duplicates
+from affectbench.training.experiment import plan_experiment
 from affectbench.training.inputs import Inputs
 from affectbench.training.system import System
 from tests.support.training_examples import CLASSES, LEFT_OUT, manifest
@@ -39,8 +38,15 @@ def features(folder, corpus, vectors):
 def planned(folder, corpus, task, vectors=VECTORS, head="mlp"):
     """The experiment before and after its copies are left out."""
     system = System(features=features(folder, corpus, vectors), head=head)
-    plain = plan_experiment(system, load_learner(system, task), reference_of(task, corpus), corpus, (), ())
-    return plain, without_copies(plain, Inputs(corpus, folder / "cache", Workers()))
+    inputs = Inputs(lambda name: corpus, folder / "cache", Workers())
+    plain = plan_experiment(system, task, inputs.manifest)
+    return plain, without_duplicates(plain, inputs)
+
+
+def folds(folder, corpus, task):
+    """Each fold without its copies, with the clips that its models learn from and validate on."""
+    _, experiment = planned(folder, corpus, task)
+    return [(fold, *experiment.train_and_validation(fold)) for fold in experiment.folds]
 
 
 def rows(*sides):
@@ -54,10 +60,10 @@ def test_copies_by_path_bytes_and_samples_reach_neither_training_nor_validation(
         file.title = "another name"
         file.write(soundfile.read(audio[98], dtype="int16")[0])
     corpus.clips.loc[[0, 72], "audio"] = [audio[96], str(tmp_path / "tagged.flac")]
-    (fit,) = planned(tmp_path, corpus, CLASSES)[1].fits
-    assert rows(fit.train) == rows(fit.fold.train) == set(range(2, 72))
-    assert rows(fit.validation) == rows(fit.fold.val) == set(range(73, 96))
-    assert rows(fit.fold.scored) == set(range(96, 120))
+    ((fold, train, validation),) = folds(tmp_path, corpus, CLASSES)
+    assert rows(train) == rows(fold.train) == set(range(2, 72))
+    assert rows(validation) == rows(fold.val) == set(range(73, 96))
+    assert rows(fold.scored) == set(range(96, 120))
     assert "left 3 clips out" in caplog.text and "clip0072" in caplog.text
 
 
@@ -65,9 +71,9 @@ def test_copies_by_path_bytes_and_samples_reach_neither_training_nor_validation(
 def test_each_speakers_fold_lacks_exactly_the_copies_of_that_speakers_clips(tmp_path, corpus, seed):
     source = np.random.default_rng(seed).integers(0, 120, 120)
     corpus.clips["audio"] = corpus.clips["audio"].to_numpy()[source]
-    for fit in planned(tmp_path, corpus, LEFT_OUT)[1].fits:
-        scored = {source[row] for row in rows(fit.fold.scored)}
-        assert rows(fit.train, fit.validation) == {row for row in range(120) if source[row] not in scored}
+    for fold, train, validation in folds(tmp_path, corpus, LEFT_OUT):
+        scored = {source[row] for row in rows(fold.scored)}
+        assert rows(train, validation) == {row for row in range(120) if source[row] not in scored}
 
 
 def test_copies_within_one_side_change_nothing(tmp_path, corpus):
@@ -79,8 +85,8 @@ def test_copies_within_one_side_change_nothing(tmp_path, corpus):
 
 def test_a_val_split_made_of_copies_gives_way_to_training_speakers(tmp_path, corpus):
     corpus.clips.loc[72:95, "audio"] = corpus.clips["audio"][96:].tolist()
-    (fit,) = planned(tmp_path, corpus, CLASSES)[1].fits
-    assert fit.fold.val is None and rows(fit.train, fit.validation) == set(range(72))
+    ((fold, train, validation),) = folds(tmp_path, corpus, CLASSES)
+    assert fold.val is None and rows(train, validation) == set(range(72))
 
 
 def test_a_train_split_made_of_copies_is_refused(tmp_path, corpus):

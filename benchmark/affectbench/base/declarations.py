@@ -81,11 +81,13 @@ D = TypeVar("D", bound=Declaration)
 def problems_of(error: ValidationError) -> list[str]:
     """One plain line for each fault that pydantic found. It also calls a list too short whose items are faulty."""
     parents = {fault["loc"][:depth] for fault in error.errors() for depth in range(len(fault["loc"]))}
-    return [
-        ": ".join(filter(None, (_place(fault["loc"]), _complaint(fault))))
-        for fault in error.errors()
-        if not (fault["type"] == "too_short" and fault["loc"] in parents)
-    ]
+    problems = []
+    for fault in error.errors():
+        if fault["type"] == "too_short" and fault["loc"] in parents:
+            continue
+        place = _place(fault["loc"])
+        problems.append(f"{place}: {_complaint(fault)}" if place else _complaint(fault))
+    return problems
 
 
 def _place(path: tuple[int | str, ...]) -> str:

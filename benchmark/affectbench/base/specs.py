@@ -40,7 +40,9 @@ def parse_spec(text: str) -> Spec:
     if not name:
         raise Refused(f'"{text}" names nothing. Write a name, then settings: w2v2-base,layer=6')
     settings: dict[str, str] = {}
-    for pair in filter(None, pairs):
+    for pair in pairs:
+        if not pair:
+            continue
         key, equals, value = (piece.strip() for piece in pair.partition("="))
         if not (key and equals):
             raise Refused(f'"{pair}" in "{text}" is not a setting. Write it as key=value.', [QUOTING])

@@ -35,7 +35,9 @@ def some(items: Sequence[object], limit: int = 5) -> str:
 def first_few(faults: "Sequence[int] | Ints", describe: Callable[[int], str], rest: str = "") -> list[str]:
     """A line for each of the first faults, and one that counts the `rest`."""
     lines = [describe(fault) for fault in faults[:FAULTS_SHOWN]]
-    return lines + [f"and {len(faults) - FAULTS_SHOWN:,} more {rest}".strip()] * (len(faults) > FAULTS_SHOWN)
+    if len(faults) > FAULTS_SHOWN:
+        lines.append(f"and {len(faults) - FAULTS_SHOWN:,} more {rest}".strip())
+    return lines
 
 
 def quoted(cell: str) -> str:

@@ -169,5 +169,5 @@ def _within_memory(work: Callable[[Unit], Result], unit: Unit) -> Result:
             raise
         reason = ". ".join(str(error).partition("\n")[0].split(". ")[:2])
     raise Refused(
-        "the work does not fit in the device's memory. Finished work is kept.", filter(None, [reason])
+        "the work does not fit in the device's memory. Finished work is kept.", [reason] if reason else []
     )

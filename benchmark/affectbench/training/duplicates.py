@@ -22,19 +22,19 @@ _MOST_SHARERS = 5
 """A vector that more clips have describes something else than a recording, such as the sentence spoken."""
 
 
-def without_copies(experiment: Experiment, inputs: Inputs) -> Experiment:
+def without_duplicates(experiment: Experiment, inputs: Inputs) -> Experiment:
     """The experiment itself if no fold draws on a copy of a clip that it scores, or else one that leaves those out."""
     recordings = _recordings(experiment, inputs)
     if len(np.unique(recordings)) == len(recordings):
         return experiment
-    fits = tuple(replace(fit, fold=replace(fit.fold, recordings=recordings)) for fit in experiment.fits)
+    folds = tuple(replace(fold, recordings=recordings) for fold in experiment.folds)
     copied = np.zeros(len(recordings), bool)
-    for before, after in zip(experiment.fits, fits, strict=True):
-        copied[np.setdiff1d(_rows_seen(before.fold), _rows_seen(after.fold), assume_unique=True)] = True
+    for before, after in zip(experiment.folds, folds, strict=True):
+        copied[np.setdiff1d(_rows_seen(before), _rows_seen(after), assume_unique=True)] = True
     if not copied.any():
         return experiment
     task, ids = experiment.task.name, experiment.manifest.clips["id"][copied].tolist()
-    if not all(len(fit.fold.train) for fit in fits):
+    if not all(len(fold.train) for fold in folds):
         raise Refused(
             f"{task} has nothing to learn from: every training clip is a copy of a scored clip. "
             f"Check the recordings or the features of {some(ids)}."
@@ -43,7 +43,7 @@ def without_copies(experiment: Experiment, inputs: Inputs) -> Experiment:
         "%s: left %s out of training and validation, because the same recording is scored: %s",
         *(task, count(len(ids), "clip"), some(ids)),
     )
-    return replace(experiment, fits=fits, left_out=len(ids))
+    return replace(experiment, folds=folds, left_out=len(ids))
 
 
 def _rows_seen(fold: Fold) -> Ints:
@@ -55,7 +55,7 @@ def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
 
     Clips are compared by their sound. Without a file to read, they are compared by path and by precomputed features.
     """
-    audio, splits = inputs.manifest.clips["audio"], experiment.splits
+    audio, splits = experiment.manifest.clips["audio"], experiment.splits
     paths = audio.set_axis(range(len(audio))).iloc[np.concatenate([split.rows for split in splits])].dropna()
     sounds = recording_digests(paths.tolist(), inputs.cache)
     uses = Counter(paths.tolist())
@@ -73,7 +73,7 @@ def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
 
 def _vector_digests(experiment: Experiment, splits: list[Reference], inputs: Inputs) -> dict[int, bytes]:
     """By row of the manifest, a hash of each precomputed vector that can stand for one recording."""
-    parts = [part for part in experiment.learner.all_features() if part.extractor is None]
+    parts = [part for part in experiment.all_features if part.extractor is None]
     if not parts:
         return {}
     for part in parts:

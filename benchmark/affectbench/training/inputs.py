@@ -1,6 +1,6 @@
 """The streams that experiments need, each opened once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,8 +16,12 @@ from affectbench.features.registry import Features
 from affectbench.features.streams import Form, Stream
 from affectbench.parallel.workers import Workers, load_blas
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips, Fold
 from affectbench.training.layers import Probe, best_layer, sample
+
+_Key = tuple[str, str, bytes]
+"""An extractor's spec, a corpus, and rows of its manifest."""
 
 _AS_RECORDED = Condition(CLEAN, CLEAN)
 _PROBES_AT_ONCE = 128
@@ -26,34 +30,43 @@ _PROBES_AT_ONCE = 128
 
 @dataclass
 class Inputs:
-    """One corpus's features. Tasks that have the same clips in a split share its streams."""
+    """The manifests and features of a run. Tasks that have the same clips in a split share its streams."""
 
-    manifest: Manifest
+    read_manifest: Callable[[str], Manifest]
+    """Takes a corpus's name."""
     cache: Path
     workers: Workers
-    _identities: dict[tuple[str, bytes], str] = field(default_factory=dict)
-    _streams: dict[tuple[str, bytes, Form, str], Stream] = field(default_factory=dict)
+    _manifests: dict[str, Manifest] = field(default_factory=dict)
+    _identities: dict[_Key, str] = field(default_factory=dict)
+    _streams: dict[tuple[_Key, Form, str], Stream] = field(default_factory=dict)
     _layers: dict[tuple[str, str, str, bytes], list[int]] = field(default_factory=dict)
+
+    def manifest(self, task: Task) -> Manifest:
+        if task.corpus not in self._manifests:
+            self._manifests[task.corpus] = self.read_manifest(task.corpus)
+        return self._manifests[task.corpus]
 
     def identity(self, features: Features, split: Reference) -> str:
         """A hash of the extractor and the split's audio. Only a plugin's sample clips are extracted."""
-        key = (str(features.spec), split.rows.tobytes())
+        key = _key(features, split)
         if key not in self._identities:
             self._identities[key] = stream_identity(
-                features, self.manifest.clips.iloc[split.rows], self.cache, self.workers
+                features, self.manifest(split.task).clips.iloc[split.rows], self.cache, self.workers
             )
         return self._identities[key]
 
     def open(
         self, features: Features, splits: Sequence[Reference], form: Form, condition: Condition = _AS_RECORDED
     ) -> list[Stream]:
-        """Each split's stream. The new ones take one pass, so that one error names every clip that fails."""
-        keys = [(str(features.spec), split.rows.tobytes(), form, condition.key) for split in splits]
+        """The streams of one corpus's splits. New ones take one pass, so one error names every failing clip."""
+        keys = [(_key(features, split), form, condition.key) for split in splits]
         if new := {k: split.rows for k, split in zip(keys, splits, strict=True) if k not in self._streams}:
-            clips = self.manifest.clips.iloc[np.concatenate(list(new.values()))]
-            whole, end = open_stream(features, clips, form, self.cache, self.workers, condition), 0
+            clips = self.manifest(splits[0].task).clips.iloc[np.concatenate(list(new.values()))]
+            whole = open_stream(features, clips, form, self.cache, self.workers, condition)
+            start = 0
             for key, rows in new.items():
-                self._streams[key] = whole.take(np.arange(end, end := end + len(rows)))
+                self._streams[key] = whole.take(np.arange(start, start + len(rows)))
+                start += len(rows)
         return [self._streams[key] for key in keys]
 
     def stream(
@@ -98,6 +111,10 @@ class Inputs:
             return probe
         val = sample(fold.val)
         return replace(probe, val=self.stream(features, val, "layers"), val_labels=val.labels)
+
+
+def _key(features: Features, split: Reference) -> _Key:
+    return str(features.spec), split.task.corpus, split.rows.tobytes()
 
 
 def _numbered_choice(numbered: tuple[int, Probe]) -> tuple[int, int]:

@@ -43,8 +43,10 @@ def _run_batch(units: Sequence[Unit], workers: Workers) -> Iterator[Unit]:
     light = [unit for unit in units if unit.head.thread_safe]
     plain = [unit for unit in units if not (unit.head.thread_safe or unit.teacher)]
     students = [unit for unit in units if unit.teacher]
-    for wave in filter(None, (light, plain, students)):
-        if threads := wave is light:
+    for wave, threads in ((light, True), (plain, False), (students, False)):
+        if not wave:
+            continue
+        if threads:
             load_blas()
         numbered = list(enumerate(wave))
         for number in workers.map(

@@ -15,14 +15,13 @@ from affectbench.base.names import valid_name
 from affectbench.features.distortion.conditions import Condition, conditions, training_conditions
 from affectbench.features.plugins.modules import reading_plugins_once
 from affectbench.parallel.workers import Workers
-from affectbench.scoring.reference import reference_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
 from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
 from affectbench.store.training_data import is_outdated
-from affectbench.training.duplicates import without_copies
-from affectbench.training.experiment import Experiment, load_learner, plan_experiment
+from affectbench.training.duplicates import without_duplicates
+from affectbench.training.experiment import Experiment, plan_experiment
 from affectbench.training.identities import experiment_identity
 from affectbench.training.inputs import Inputs
 from affectbench.training.system import System
@@ -68,7 +67,7 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class PlannedEntry:
     """An experiment, and the entry that it makes."""
 
     experiment: Experiment
@@ -95,16 +94,16 @@ class Step:
 class Planner:
     workspace: WorkspaceView
     options: Options
-    _inputs: dict[str, Inputs] = field(default_factory=dict)
-    _copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
+    _noisy_copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
     """By their number. Finding them reads every file of the user's noises and rooms."""
-    _with_copies: dict[Experiment, str] = field(default_factory=dict)
+    _with_duplicates: dict[Experiment, str] = field(default_factory=dict)
     """For each experiment that leaves out copies of scored clips, the identity of a run that trained on them."""
 
     def __post_init__(self) -> None:
         require_local(self.workspace, "run an experiment")
         options = self.options
         self.workers = Workers(options.device, options.scheduler)
+        self.inputs = Inputs(self.workspace.manifest, self.workspace.cache, self.workers)
         self._conditions = conditions(f"{CLEAN},{options.conditions}", options.noises, options.rooms)
 
     def tasks(self, names: str | Sequence[str]) -> list[Task]:
@@ -115,47 +114,48 @@ class Planner:
         members = (task for name in names for task in catalogue.members(catalogue.find(name)))
         return list({task.name: task for task in members}.values())
 
-    def inputs(self, task: Task) -> Inputs:
-        if task.corpus not in self._inputs:
-            manifest = self.workspace.manifest(task.corpus)
-            self._inputs[task.corpus] = Inputs(manifest, self.workspace.cache, self.workers)
-        return self._inputs[task.corpus]
-
     @reading_plugins_once()
-    def jobs(self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool) -> list[Job]:
+    def entries(
+        self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool
+    ) -> list[PlannedEntry]:
         """Every system on every task, or one refusal that lists all that is missing."""
-        faults = _Faults()
-        experiments = []
-        for system, task in itertools.product(systems, tasks):
-            with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
-                self.inputs(task)
-            with faults.noted():
-                experiments.append(self._experiment(system, task))
-        faults.refuse()  # Models are fetched only once nothing else is missing.
-        for features in {str(f.spec): f for e in experiments for f in e.learner.all_features()}.values():
-            with faults.noted():
-                features.prepare()
-        faults.refuse()
-        # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
-        if plugins := [part for e in experiments for part in e.learner.all_features() if part.plugin]:
-            corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
-            check_workers(self.workers, self.workspace, corpora, plugins, [])
-        for experiment in experiments:
-            for features, split in itertools.product(experiment.learner.features, experiment.splits):
-                with faults.noted():
-                    self.inputs(experiment.task).identity(features, split)
-        faults.refuse()
-        experiments = [self._without_copies(experiment) for experiment in experiments]
-        identities = {e: experiment_identity(e, self.inputs(e.task)) for e in experiments}
-        jobs: list[Job] = []
+        experiments = [self._without_duplicates(each) for each in self._checked(systems, tasks)]
+        identities = {e: experiment_identity(e, self.inputs) for e in experiments}
+        entries: list[PlannedEntry] = []
         for system in systems:
             own = [e for e in experiments if e.system is system]
             suffixes = {}
             for corpus in dict.fromkeys(e.task.corpus for e in own):
                 together = {e: identities[e] for e in own if e.task.corpus == corpus}
                 suffixes[corpus] = self._suffix(together, exact_names)
-            jobs += [self._job(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own]
-        return jobs
+            entries += [
+                self._entry(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own
+            ]
+        return entries
+
+    def _checked(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Experiment]:
+        faults = _Faults()
+        experiments = []
+        for system, task in itertools.product(systems, tasks):
+            with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
+                self.inputs.manifest(task)
+            with faults.noted():
+                experiments.append(self._experiment(system, task))
+        faults.refuse()  # Models are fetched only once nothing else is missing.
+        for features in {str(f.spec): f for e in experiments for f in e.all_features}.values():
+            with faults.noted():
+                features.prepare()
+        faults.refuse()
+        # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
+        if plugins := [part for e in experiments for part in e.all_features if part.plugin]:
+            corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
+            check_workers(self.workers, self.workspace, corpora, plugins, [])
+        for experiment in experiments:
+            for features, split in itertools.product(experiment.features, experiment.splits):
+                with faults.noted():
+                    self.inputs.identity(features, split)
+        faults.refuse()
+        return experiments
 
     @reading_plugins_once()
     def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Step]:
@@ -167,31 +167,33 @@ class Planner:
             experiment = self._experiment(system, task)
             reference, name, status = experiment.reference, experiment.name, "to run"
             if entry_origin(self.workspace, reference, name) is not None:
-                (job,) = self.jobs([system], [task], exact_names=False)
-                name, status = job.name, "stored" if self.stored(job) else status
-            return Step(task.name, name, reference.split, len(experiment.fits), len(experiment.seeds), status)
+                (entry,) = self.entries([system], [task], exact_names=False)
+                name, status = entry.name, "stored" if self.stored(entry) else status
+            return Step(
+                task.name, name, reference.split, len(experiment.folds), len(experiment.seeds), status
+            )
         except Refused as refusal:
             return Step(task.name, system.entry_name(task), status=refusal.message)
 
-    def stored(self, job: Job) -> list[Score] | None:
-        experiment = job.experiment
-        if experiment.reference.labels is None or job.supersedes:
+    def stored(self, entry: PlannedEntry) -> list[Score] | None:
+        experiment = entry.experiment
+        if experiment.reference.labels is None or entry.supersedes:
             return None
         keys = [condition.key for condition in experiment.conditions]
-        return stored_result(self.workspace, experiment.reference, job.name, job.identity, keys)
+        return stored_result(self.workspace, experiment.reference, entry.name, entry.identity, keys)
 
     def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
         """Whether the name is held by an entry that this run must leave alone."""
         origin = self._origin(experiment, name)
         return origin is not None and origin.identity != identity and not self._has_lapsed(origin, experiment)
 
-    def _job(self, experiment: Experiment, identity: str, name: str) -> Job:
+    def _entry(self, experiment: Experiment, identity: str, name: str) -> PlannedEntry:
         if (origin := self._origin(experiment, name)) is None:
-            return Job(experiment, identity, name)
+            return PlannedEntry(experiment, identity, name)
         if self._has_lapsed(origin, experiment):
-            return Job(experiment, identity, name, supersedes=True)
+            return PlannedEntry(experiment, identity, name, supersedes=True)
         if origin.identity != identity:
-            return Job(experiment, identity, name)
+            return PlannedEntry(experiment, identity, name)
         keys = [condition.key for condition in experiment.conditions]
         submitted = [condition_name(key) for key in keys if key in origin.submitted_conditions]
         if submitted and not self.options.replace:
@@ -204,22 +206,21 @@ class Planner:
             supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
         except Damaged:
             supersedes = True
-        return Job(experiment, identity, name, supersedes)
+        return PlannedEntry(experiment, identity, name, supersedes)
 
     def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
         """Whether an entry is an earlier run of this system, trained on what it may no longer be."""
         system, task = experiment.system, experiment.task
-        if origin.identity == self._with_copies.get(experiment):
+        if origin.identity == self._with_duplicates.get(experiment):
             return True
         if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
             return False
         return is_outdated(origin.as_json(), task, experiment.manifest)
 
-    def _without_copies(self, planned: Experiment) -> Experiment:
-        inputs = self.inputs(planned.task)
-        experiment = without_copies(planned, inputs)
+    def _without_duplicates(self, planned: Experiment) -> Experiment:
+        experiment = without_duplicates(planned, self.inputs)
         if experiment is not planned:
-            self._with_copies[experiment] = experiment_identity(planned, inputs)
+            self._with_duplicates[experiment] = experiment_identity(planned, self.inputs)
         return experiment
 
     def _origin(self, experiment: Experiment, name: str) -> Origin | None:
@@ -229,12 +230,12 @@ class Planner:
 
     def _experiment(self, system: System, task: Task) -> Experiment:
         valid_name(system.entry_name(task))
-        learner = load_learner(system, task)
-        manifest, options = self.inputs(task).manifest, self.options
-        if (number := system.noisy_copies) not in self._copies:
-            self._copies[number] = training_conditions(number, options.noises, options.rooms)
-        reference = reference_of(task, manifest, options.split)
-        return plan_experiment(system, learner, reference, manifest, self._conditions, self._copies[number])
+        options, number = self.options, system.noisy_copies
+        if number not in self._noisy_copies:
+            self._noisy_copies[number] = training_conditions(number, options.noises, options.rooms)
+        return plan_experiment(
+            system, task, self.inputs.manifest, options.split, self._conditions, self._noisy_copies[number]
+        )
 
     def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
         """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""

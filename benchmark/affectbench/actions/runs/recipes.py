@@ -6,8 +6,8 @@ from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.comparing import compare
-from affectbench.actions.runs.planning import Job, Options, Planner, Step
-from affectbench.actions.runs.running import Result, run_jobs
+from affectbench.actions.runs.planning import Options, PlannedEntry, Planner, Step
+from affectbench.actions.runs.running import Result, run_entries
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.scoring.reported import Figure, human_figure, reported_figures
@@ -105,7 +105,7 @@ def run_recipe(
         split or found.split, conditions or found.conditions, noises, rooms, device, replace, out, scheduler
     )
     planner, systems = Planner(workspace, options), _systems(found, only, seeds, settings, swaps)
-    jobs = planner.jobs(list(systems), planner.tasks(tasks or found.tasks), exact_names=False)
+    entries = planner.entries(list(systems), planner.tasks(tasks or found.tasks), exact_names=False)
 
     changes = ("--seeds", str(seeds)) if seeds else tuple[str, ...]()
     for option, pairs in (("--set", settings), ("--swap", swaps)):
@@ -114,19 +114,24 @@ def run_recipe(
     def words(system: System) -> list[str]:
         return ["--recipe", str(recipe), "--only", systems[system].label, *changes]
 
-    declared = {job: systems[job.experiment.system] for job in jobs}
+    declared = {entry: systems[entry.experiment.system] for entry in entries}
     outcomes = tuple(
         Outcome(
-            declared[job].label, declared[job].published_name, result, job.experiment.selects_on_scored_split
+            declared[entry].label,
+            declared[entry].published_name,
+            result,
+            entry.experiment.selects_on_scored_split,
         )
-        for job, results in run_jobs(planner, jobs, words).items()
+        for entry, results in run_entries(planner, entries, words).items()
         for result in results
     )
-    scored = {(job.experiment.task.name, declared[job].label): job for job in jobs if _is_scored(job)}
+    scored = {
+        (entry.experiment.task.name, declared[entry].label): entry for entry in entries if _is_scored(entry)
+    }
     skipped = {s.published_name for s in found.systems} - {s.published_name for s in systems.values()}
-    one_of_each_task = {task: job for (task, _), job in scored.items()}
+    one_of_each_task = {task: entry for (task, _), entry in scored.items()}
     figures = {
-        t: [f for f in _figures(job) if f.system not in skipped] for t, job in one_of_each_task.items()
+        t: [f for f in _figures(entry) if f.system not in skipped] for t, entry in one_of_each_task.items()
     }
     contrasts = tuple(_contrasts(found, scored, planner))
     return Reproduction(found.title or found.name, outcomes, contrasts, figures, changes)
@@ -145,23 +150,25 @@ def _systems(
     return {changed(system, seeds, texts, swaps): system for system in recipe.narrowed(only)}
 
 
-def _is_scored(job: Job) -> bool:
-    return job.experiment.reference.labels is not None
+def _is_scored(entry: PlannedEntry) -> bool:
+    return entry.experiment.reference.labels is not None
 
 
-def _figures(job: Job) -> list[Figure]:
-    reference, manifest = job.experiment.reference, job.experiment.manifest
+def _figures(entry: PlannedEntry) -> list[Figure]:
+    reference, manifest = entry.experiment.reference, entry.experiment.manifest
     published = [
         f for f in reported_figures(reference.task.name, len(reference)) if f.split == reference.split
     ]
     humans = (human_figure(reference, manifest, metric) for metric in metrics_of(reference.task))
-    return [*published, *filter(None, humans)]
+    return [*published, *(human for human in humans if human is not None)]
 
 
-def _contrasts(recipe: Recipe, jobs: Mapping[tuple[str, str], Job], planner: Planner) -> Iterator[Contrast]:
+def _contrasts(
+    recipe: Recipe, entries: Mapping[tuple[str, str], PlannedEntry], planner: Planner
+) -> Iterator[Contrast]:
     for pair in recipe.comparisons:
-        for task in (task for task, label in jobs if label == pair.a and (task, pair.b) in jobs):
-            a, b = jobs[task, pair.a], jobs[task, pair.b]
+        for task in (task for task, label in entries if label == pair.a and (task, pair.b) in entries):
+            a, b = entries[task, pair.a], entries[task, pair.b]
             split, workspace = a.experiment.reference.split, planner.workspace
             try:
                 found = compare(task, a.name, b.name, method=pair.method, split=split, workspace=workspace)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.entries.submitting import store_runs
-from affectbench.actions.runs.planning import Job, Options, Planner
+from affectbench.actions.runs.planning import Options, PlannedEntry, Planner
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN, condition_name
@@ -21,8 +21,9 @@ from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
 from affectbench.store.origin import Origin
 from affectbench.store.training_data import training_data, training_state
+from affectbench.tables.writing import csv_bytes
 from affectbench.training.experiment import Experiment
-from affectbench.training.runner import Work, prepare, train
+from affectbench.training.runner import Runner, prepare
 from affectbench.training.system import System
 
 Runs = dict[str, dict[int, pd.DataFrame]]
@@ -76,7 +77,7 @@ def run(
         "name": name,
         "teacher": teacher,
         "teacher_head": teacher_head,
-        "noisy_copies": noisy_copies or None,
+        "noisy_copies": noisy_copies if noisy_copies else None,
     }
     typed = {key: value for key, value in typed.items() if value is not None}
     if teacher_head and not teacher:
@@ -87,43 +88,46 @@ def run(
         open_workspace(workspace),
         Options.of(split, conditions, noises, rooms, device, replace, out, scheduler),
     )
-    jobs = planner.jobs([system], planner.tasks(tasks), name is not None)
+    entries = planner.entries([system], planner.tasks(tasks), name is not None)
     return [
-        result for results in run_jobs(planner, jobs, lambda system: words).values() for result in results
+        result
+        for results in run_entries(planner, entries, lambda system: words).values()
+        for result in results
     ]
 
 
-def run_jobs(
-    planner: Planner, jobs: Sequence[Job], words: Callable[[System], Sequence[str]]
-) -> dict[Job, list[Result]]:
-    """Each job's results. `words` gives the options that ask for a system, for the record."""
+def run_entries(
+    planner: Planner, entries: Sequence[PlannedEntry], words: Callable[[System], Sequence[str]]
+) -> dict[PlannedEntry, list[Result]]:
+    """Each entry's results. `words` gives the options that ask for a system, for the record."""
     workspace, options = planner.workspace, planner.options
-    results: dict[Job, list[Result]] = {}
-    works: dict[Work, Job] = {}
-    stored = {job: planner.stored(job) for job in jobs}
-    if waiting := [job.experiment for job in jobs if not stored[job]]:
+    results: dict[PlannedEntry, list[Result]] = {}
+    prepared: dict[Experiment, PlannedEntry] = {}
+    stored = {entry: planner.stored(entry) for entry in entries}
+    if waiting := [entry.experiment for entry in entries if not stored[entry]]:
         _check_workers(planner, waiting)
-    for job in jobs:
-        experiment = job.experiment
-        if scores := stored[job]:
-            log.info('%s: "%s" is already stored', experiment.task.name, job.name)
-            results[job] = list(scores)
+    for entry in entries:
+        experiment = entry.experiment
+        if scores := stored[entry]:
+            log.info('%s: "%s" is already stored', experiment.task.name, entry.name)
+            results[entry] = list(scores)
             continue
-        if job.name != experiment.name:
-            _explain_name(planner, job)
-        works[prepare(experiment, planner.inputs(experiment.task), workspace.models)] = job
-    for work in train(list(works), planner.workers):
-        job, experiment = works[work], work.experiment
+        if entry.name != experiment.name:
+            _explain_name(planner, entry)
+        prepared[prepare(experiment, planner.inputs)] = entry
+    runner = Runner(planner.inputs, workspace.models)
+    for experiment in runner.train(list(prepared)):
+        entry = prepared[experiment]
         reference = experiment.reference
         runs = {
             key: {
                 seed: predictions_table(reference, rows)
                 for seed, rows in zip(experiment.seeds, outputs, strict=True)
             }
-            for key, outputs in work.outputs().items()
+            for key, outputs in runner.outputs(experiment).items()
         }
         if reference.labels is None:
-            results[job] = list(_write(job, runs, options.out or workspace.path / "predictions"))
+            results[entry] = list(_write(entry, runs, options.out or workspace.path / "predictions"))
         else:
             command = [
                 "affectbench",
@@ -132,22 +136,24 @@ def run_jobs(
                 *words(experiment.system),
                 *options.words(),
             ]
-            origin = _origin(job, work, shlex.join(command))
-            replace = options.replace or job.supersedes
-            results[job] = list(store_runs(workspace, reference, job.name, runs, origin, replace))
-    return {job: results[job] for job in jobs}
+            origin = _origin(experiment, entry.identity, shlex.join(command))
+            replace = options.replace or entry.supersedes
+            results[entry] = list(store_runs(workspace, reference, entry.name, runs, origin, replace))
+    return {entry: results[entry] for entry in entries}
 
 
-def _explain_name(planner: Planner, job: Job) -> None:
-    experiment = job.experiment
-    if planner.taken(experiment, experiment.name, job.identity):
+def _explain_name(planner: Planner, entry: PlannedEntry) -> None:
+    experiment = entry.experiment
+    if planner.taken(experiment, experiment.name, entry.identity):
         log.warning(
             '%s: "%s" was made another way, such as from other features or seeds. It is kept, and this run '
             'is "%s". With --replace, this run takes the name instead.',
-            *(experiment.task.name, experiment.name, job.name),
+            *(experiment.task.name, experiment.name, entry.name),
         )
     else:
-        log.info('%s: this run is "%s", as on the other tasks of its corpus', experiment.task.name, job.name)
+        log.info(
+            '%s: this run is "%s", as on the other tasks of its corpus', experiment.task.name, entry.name
+        )
 
 
 def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
@@ -155,31 +161,30 @@ def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
         planner.workers,
         planner.workspace,
         {e.task.corpus: e.manifest.clips for e in experiments}.values(),
-        (part for e in experiments for part in e.learner.all_features()),
-        (condition for e in experiments for condition in (*e.conditions, *e.copies)),
+        (part for e in experiments for part in e.all_features),
+        (condition for e in experiments for condition in (*e.conditions, *e.noisy_copies)),
         (e.system.head_spec(e.task) for e in experiments),
     )
 
 
-def _origin(job: Job, work: Work, command: str) -> Origin:
-    experiment = job.experiment
-    system, parts = experiment.system, experiment.learner.all_features()
-    teacher = system.teaching_system()
+def _origin(experiment: Experiment, identity: str, command: str) -> Origin:
+    system, parts = experiment.system, experiment.all_features
     notes: dict[str, Any] = {
-        "layers": work.layers,
+        "layers": experiment.layers,
         "noisy_copies": system.noisy_copies,
         "copies_left_out": experiment.left_out,
-        "teacher": teacher and f"{teacher.features_spec()}/{teacher.head_spec(experiment.task)}",
     }
+    if teacher := system.teaching_system():
+        notes["teacher"] = f"{teacher.features_spec()}/{teacher.head_spec(experiment.task)}"
     # Where the scored split is not trained on, correcting its labels only scores the entry again.
-    trained, scored = experiment.fits[0].train.split.split, experiment.reference.split
+    trained, scored = experiment.folds[0].train_pool.split.split, experiment.reference.split
     learned_from = [each.split for each in experiment.splits if each.split == trained or each.split != scored]
     fingerprints = training_data(experiment.task, experiment.manifest, learned_from)
     return Origin(
         command=command,
         features=system.features_spec(),
         head=system.head_spec(experiment.task),
-        identity=job.identity,
+        identity=identity,
         training_data=fingerprints,
         training_state=training_state(experiment.task, experiment.manifest, fingerprints),
         licence="; ".join(dict.fromkeys(part.licence for part in parts)),
@@ -189,16 +194,19 @@ def _origin(job: Job, work: Work, command: str) -> Origin:
     )
 
 
-def _write(job: Job, runs: Runs, out: Path) -> list[SubmissionFiles]:
+def _write(entry: PlannedEntry, runs: Runs, out: Path) -> list[SubmissionFiles]:
     """The folder's name holds the run's identity, so no run overwrites the files of another."""
-    task, split = job.experiment.task.name, job.experiment.reference.split
+    task, split = entry.experiment.task.name, entry.experiment.reference.split
     written = []
     for key, tables in runs.items():
-        words = [task, split, job.name[-60:], *[key] * (key != CLEAN), job.identity[:8]]
+        words = [task, split, entry.name[-60:]]
+        if key != CLEAN:
+            words.append(key)
+        words.append(entry.identity[:8])
         folder = out / "_".join(re.sub(r"\W+", "-", word).strip("-") for word in words)
         files = tuple(folder / f"seed-{seed}.csv" for seed in tables)
         for path, table in zip(files, tables.values(), strict=True):
             with replacing(path) as file:
-                table.to_csv(file, index=False)
-        written.append(SubmissionFiles(task, split, job.name, condition_name(key), files))
+                file.write(csv_bytes(table))
+        written.append(SubmissionFiles(task, split, entry.name, condition_name(key), files))
     return written

@@ -54,7 +54,8 @@ def batches_of(positions: Ints, size: int) -> list[Ints]:
     >>> [batch.tolist() for batch in batches_of(np.arange(5), 2)]
     [[0, 1], [2, 3, 4]]
     """
-    return np.split(positions, range(size, len(positions) - (size > 1), size))
+    end = len(positions) - 1 if size > 1 else len(positions)
+    return np.split(positions, range(size, end, size))
 
 
 def _can_be_repeated(error: BaseException) -> bool:

@@ -37,7 +37,9 @@ class Examples:
         return len(self.labels)
 
     def take(self, positions: Ints) -> "Examples":
-        teacher = self.teacher and Teacher(self.teacher.model, take(self.teacher.streams, positions))
+        teacher = None
+        if self.teacher:
+            teacher = Teacher(self.teacher.model, take(self.teacher.streams, positions))
         return Examples(self.task, take(self.streams, positions), self.labels[positions], teacher)
 
 

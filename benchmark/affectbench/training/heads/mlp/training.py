@@ -126,7 +126,7 @@ def _without_stopped_seeds(trainer: Trainer, done: _Progress, losses: Tensor) ->
     running = done.running.clone()
     better = losses < done.best_loss[running] - trainer.head.delta
     done.best_loss[running] = losses.where(better, done.best_loss[running])
-    done.epochs_since_best[running] = (done.epochs_since_best[running] + 1) * ~better
+    done.epochs_since_best[running] = torch.where(better, 0, done.epochs_since_best[running] + 1)
     goes_on = done.epochs_since_best[running] < trainer.head.patience
     if goes_on.all():
         return trainer
