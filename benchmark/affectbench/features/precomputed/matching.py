@@ -18,11 +18,13 @@ from affectbench.features.cache.digests import array_digest, digest_of, file_dig
 from affectbench.features.cache.shards import Stored, new_shard
 from affectbench.features.cache.shelves import DIGESTS, shelf_of
 from affectbench.features.precomputed.clip_files import SUFFIXES, pooled, reader_like
-from affectbench.features.precomputed.corpus_file import Rows, read_rows
+from affectbench.features.precomputed.feature_rows import HOW_TO_SAVE, FeatureRows, names_left_out
+from affectbench.features.precomputed.npz_file import read_npz_file
+from affectbench.features.precomputed.table_file import read_table_file
 from affectbench.features.streams import Form, InMemory, Source
-from affectbench.tables import fold
 from affectbench.tables.clip_ids import match_ids
 
+_NOT_READ = (".pt", ".pth", ".pkl", ".pickle", ".joblib", ".h5", ".hdf5", ".mat", ".safetensors")
 _CLIPS_AT_ONCE = 256
 """Of the largest tables that a clip may have, these many are within the limit for one table."""
 
@@ -51,10 +53,10 @@ def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path)
     return InMemory(values if form == "pooled" else values[:, None])
 
 
-def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, Rows, Ints]:
+def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, FeatureRows, Ints]:
     """The file's digest, its rows, and which of them are the clips'."""
     (digest,) = _digests([str(path)], cache)
-    given = _read(path, digest, frozenset(map(fold, clips.columns)))
+    given = _read(path, digest, names_left_out(clips.columns))
     rows = _rows_of(clips, given.ids, str(path))
     if len(faulty := rows[~given.finite[rows]]):
         raise Refused(
@@ -65,9 +67,15 @@ def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, Rows,
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, digest: bytes, facts: frozenset[str]) -> Rows:
+def _read(path: Path, digest: bytes, left_out: frozenset[str]) -> FeatureRows:
     """`digest` keeps a changed file from being answered from memory."""
-    return read_rows(path, facts)
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        raise Refused(f"{path} has no clip ids. {HOW_TO_SAVE}")
+    if suffix in _NOT_READ:
+        raise Refused(f"{path} is not an .npz file or a table. {HOW_TO_SAVE}")
+    with np.errstate(over="ignore"):  # What is too large for float32 is refused as not finite.
+        return read_npz_file(path, left_out) if suffix == ".npz" else read_table_file(path, left_out)
 
 
 def _rows_of(clips: pd.DataFrame, given: "pd.Series[str]", name: str) -> Ints:

@@ -1,0 +1,52 @@
+"""What a file with the features of a whole corpus holds, and the names by which its parts are known."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from affectbench.base.arrays import Array, Floats32, Ints
+from affectbench.tables import fold
+from affectbench.tables.column_roles import CLASS_COLUMNS, ID_COLUMNS
+
+HOW_TO_SAVE = "Save it so: np.savez(path, ids=np.array(ids, dtype=str), features=features)."
+
+_ID_NAMES = (*ID_COLUMNS, "name", "path", "file_path", "audio_path", "audio", "wav", "key")
+ID_NAMES = (*_ID_NAMES, *(f"{name}s" for name in _ID_NAMES))
+FEATURES_NAME = re.compile(r"x|.*(feature|feat|embedding|emb|vector)s?")
+"""Arrays and lists under any other name could as well be one-hot labels."""
+_TIMES = ("start", "end", "frametime", "frameindex")
+_CODED = ("", "s", "id", "idx", "index", "code", "num", "int", "encoded", "true")
+"""Endings of a column that holds another one's classes as numbers, such as `emotion_id`."""
+
+
+@dataclass(frozen=True)
+class FeatureRows:
+    ids: "pd.Series[str]"
+    values: Floats32
+    columns: tuple[str, ...] = ()
+    lines: Ints | None = None
+    """Each row's line, if the file is a table with a column for each feature."""
+    averaged: bool = False
+    """Whether the file has frames, of which `values` are the means."""
+
+    @cached_property
+    def finite(self) -> Array:
+        """For each row, whether all its values are."""
+        return np.asarray(np.isfinite(self.values).all(axis=1))
+
+    def fault(self, row: int) -> str:
+        """Where a row's first value that is not finite stands."""
+        column = int(np.isfinite(self.values[row]).argmin())
+        if self.lines is None:
+            return f"{self.ids[row]}: feature {column}"
+        return f"{self.ids[row]}: line {self.lines[row]}, column {self.columns[column]}"
+
+
+def names_left_out(corpus_columns: Iterable[str]) -> frozenset[str]:
+    """The folded names that are never features, because a label among the features is a leak."""
+    labels = [*map(fold, corpus_columns), *CLASS_COLUMNS, "target", "y"]
+    return frozenset(name + ending for name in labels for ending in _CODED).union(_TIMES)
