@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
 from affectbench.base.errors import Refused
@@ -39,21 +39,22 @@ def read_workbook(name: str, content: bytes, expect: Collection[str], limits: Li
                 "the limit for a workbook. Save it as CSV."
             )
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return _only_table(name, book, archive, expect, limits)
+            # Unlike load_workbook, which calls it, the reader also tells which part holds each sheet.
+            reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
+            reader.read()
+            return _only_table(name, reader, expect, limits)
     except Refused:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise.
         raise Refused(f"{name} is a damaged .xlsx workbook ({error}). Save it again.") from None
 
 
-def _only_table(
-    name: str, book: Any, archive: zipfile.ZipFile, expect: Collection[str], limits: Limits
-) -> Table:
+def _only_table(name: str, reader: ExcelReader, expect: Collection[str], limits: Limits) -> Table:
+    parts = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
     found = {}
-    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+    for sheet in (sheet for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"):
         # A read-only sheet tells nothing of its merged cells or formulas, so they are looked up in its XML.
-        xml = archive.read(sheet._worksheet_path)
+        xml = reader.archive.read(parts[sheet.title])
         rows = partial(_rows, name, sheet, _merged_cells(xml), limits)
         if header := find_header(rows(), expect):
             found[sheet.title] = header, rows, bool(_FORMULA.search(xml))
@@ -64,7 +65,7 @@ def _only_table(
             f"{name} has a table on several sheets: {some(list(found))}. Save each as its own file."
         )
     [(header, rows, formulas)] = found.values()
-    if formulas and _UNCALCULATED.search(archive.read("xl/workbook.xml")):
+    if formulas and _UNCALCULATED.search(reader.archive.read("xl/workbook.xml")):
         raise Refused(
             f"{name} has formulas whose values were never saved. Open it in a spreadsheet, and save it."
         )
