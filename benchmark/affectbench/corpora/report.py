@@ -5,10 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from affectbench.base.wording import count, some
 from affectbench.corpora.audio_files import identical_files
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
-from affectbench.output.sheets import Sheet
 
 _MOST_CLASSES_SHOWN = 40
 
@@ -35,40 +33,6 @@ class ImportReport:
     def as_json(self) -> dict[str, Any]:
         tables = {label: counts.to_dict() for label, counts in self.classes.items()}
         return {**vars(self), "splits": self.splits.to_dict("index"), "classes": tables}
-
-    def sheets(self) -> list[Sheet]:
-        title = f"{self.corpus}{' (synthetic)' * self.synthetic}: {count(self.splits['clips'].sum(), 'clip')}"
-        notes = [f"Labels: {some(self.labels, 12) or 'none'}.", *self._findings()]
-        counts = [_sheet(label, table) for label, table in self.classes.items()]
-        return [_sheet("split", self.splits, title, notes), *counts]
-
-    def _findings(self) -> list[str]:
-        findings = []
-        if not self.splits["audio"].any():
-            findings.append("No audio: enough to score, and to run precomputed features.")
-        elif self.missing_audio:
-            findings.append(
-                f"Missing audio for {count(len(self.missing_audio), 'clip')}: {some(self.missing_audio)}"
-            )
-        for across, where in ((True, "in two splits or folds"), (False, "within one split or fold")):
-            groups = [
-                " = ".join(f"{clip} ({side})" for clip, side in list(group.items())[:4])
-                for group in self.identical_audio
-                if (len(set(group.values())) > 1) == across
-            ]
-            if groups:
-                findings.append(f"Identical audio {where}: {some(groups)}")
-        if self.unknown_speakers:
-            clips = count(self.unknown_speakers, "clip")
-            findings.append(f"No speaker id for {clips}. In a verdict, each counts as a speaker of its own.")
-        if self.shared_speakers:
-            speakers = [f"{name} ({', '.join(splits)})" for name, splits in self.shared_speakers.items()]
-            findings.append(f"{count(len(speakers), 'speaker')} on both sides of a split: {some(speakers)}")
-        return findings
-
-
-def _sheet(corner: str, table: pd.DataFrame, title: str = "", notes: list[str] | None = None) -> Sheet:
-    return Sheet([corner, *table.columns], table.reset_index().to_numpy().tolist(), title, notes or ())
 
 
 def report_on(manifest: Manifest, labels: list[str]) -> ImportReport:
