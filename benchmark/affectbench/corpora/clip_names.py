@@ -34,7 +34,7 @@ def name_parts(
 
 def listed_parts(table: Table, pattern: str, example: str) -> pd.DataFrame:
     """The groups of `pattern` in each name that a table lists."""
-    column = columns.required(table, *NAME_COLUMNS)
+    column = table.require(*NAME_COLUMNS)
     names = stems(table.text(column))
     parts = _parts(names, pattern)
     columns.refuse_cells(table, column, parts.isna().any(axis=1), f"is not a clip name such as {example}")

@@ -28,11 +28,6 @@ def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: st
         raise Refused(f"{table.name} is not valid", problems)
 
 
-def required(table: Table, *names: str) -> str:
-    """The column that goes by the earliest of `names`."""
-    return table.first(*names) or table.require(names[0])
-
-
 def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
     """The columns `id`, `speaker` and `split`, where `spell` turns the cells of `column` into our ids."""
     if not len(table):

@@ -72,8 +72,8 @@ def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame
 def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:
     """The table's speaker for each clip that it lists, and the corpus's own for the rest."""
     table = read_table(file, ID_COLUMNS)
-    column = columns.required(table, *ID_COLUMNS)
-    given = known_speakers(table.text(columns.required(table, *SPEAKER_COLUMNS)))
+    column = table.require(*ID_COLUMNS)
+    given = known_speakers(table.text(table.require(*SPEAKER_COLUMNS)))
     pairs = pd.DataFrame({"clip": match_ids(table.text(column), pd.Index(clips["id"])), "speaker": given})
     known = pairs["clip"] >= 0
     if not known.any():

@@ -49,14 +49,13 @@ class Source:
 
     def find(self, *stems: str, suffix: str = "") -> Path | None:
         """The one table, or file with `suffix`, that has any of these names."""
-        found = [
-            path
+        named = [
+            Path(parent, name)
             for parent, names in self._label_files
             for name in names
             if name.lower().partition(".")[0] in stems
-            and (path := Path(parent, name))
-            and (name.lower().endswith(suffix) if suffix else is_table(path))
         ]
+        found = [path for path in named if (path.name.lower().endswith(suffix) if suffix else is_table(path))]
         if len(found) > 1:
             raise Refused(f"{self.name} holds more than one {stems[0]} file. Keep one.", map(str, found[:5]))
         self._used.update(found)

@@ -56,7 +56,7 @@ def check_run(reference: Reference, table: Table, *, spare_clips: bool = False) 
     on a part, and it was accepted once, so its values are not held to the task's range.
     """
     task, problems = reference.task, list[str]()
-    values = (_classes if task.classes else _targets)(task, table, problems)
+    values = _values(task, table, problems)
     if values is not None and not spare_clips:
         problems += _range_problems(task, table, values)
     ids = id_cells(task, table)
@@ -80,7 +80,7 @@ def take_clips(values: Array, positions: Array) -> Array:
 def resembles(task: Task, table: Table) -> bool:
     """Whether the table's columns and values would do for `task`."""
     problems: list[str] = []
-    (_classes if task.classes else _targets)(task, table, problems)
+    _values(task, table, problems)
     return not problems
 
 
@@ -134,11 +134,17 @@ def _spellings(task: Task) -> dict[str, list[str]]:
     spellings, others = {}, set(map(fold, (task.id_column, *task.outputs)))
     for target in task.targets:
         names = [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
-        names += _LABEL_COLUMNS if task.classes else ()
+        if task.classes:
+            names += _LABEL_COLUMNS
         names += [form.format(name) for name in names for form in _PREDICTED]
-        names += PREDICTION_COLUMNS if len(task.targets) == 1 else ()
+        if len(task.targets) == 1:
+            names += PREDICTION_COLUMNS
         spellings[target] = [target, *(name for name in names[1:] if fold(name) not in others)]
     return spellings
+
+
+def _values(task: Task, table: Table, problems: list[str]) -> Array | None:
+    return _classes(task, table, problems) if task.classes else _targets(task, table, problems)
 
 
 def _targets(task: Task, table: Table, problems: list[str]) -> Floats | None:

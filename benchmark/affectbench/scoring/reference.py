@@ -88,7 +88,7 @@ def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
     """`split` as the manifest spells it, or the task's default."""
     splits = splits_of(task, manifest)
     if split is None:
-        default = task.default_split and split_name(task.default_split)
+        default = split_name(task.default_split) if task.default_split else None
         if default and default not in (*splits, "val"):  # An import of A-VB may have its test split alone.
             raise unknown(f"default_split of {task.name}:", default, splits)
         tests = [name for name in splits if name.startswith("test")]

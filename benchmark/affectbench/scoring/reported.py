@@ -99,8 +99,7 @@ def human_figure(reference: Reference, manifest: Manifest, metric: Metric) -> Fi
     if (answers := listener_answers(reference, manifest)) is None:
         return None
     scores = score_runs(metric, reference.truth, answers)
-    source = (
-        f"mean of the {len(scores)} {'synthetic ' * manifest.synthetic}listeners that come with the corpus"
-    )
+    listeners = "synthetic listeners" if manifest.synthetic else "listeners"
+    source = f"mean of the {len(scores)} {listeners} that come with the corpus"
     mean, sd, best = float(scores.mean()), sd_of(scores), float(scores.max())
     return Figure(HUMAN, reference.split, metric, mean, source, sd, best, len(scores), "human")

@@ -98,7 +98,10 @@ def signature(reference: Reference, metric: str, condition: str = CLEAN) -> str:
     task = reference.task
     fields = [task.name, f"version:{task.version}", f"split:{reference.split}"]
     fields += [f"reference:{reference.fingerprint}", f"metric:{metric}"]
-    fields += [f"condition:{condition}"] * (condition != CLEAN) + ["synthetic"] * reference.synthetic
+    if condition != CLEAN:
+        fields.append(f"condition:{condition}")
+    if reference.synthetic:
+        fields.append("synthetic")
     return "|".join(fields)
 
 

@@ -172,7 +172,8 @@ def detectable_gap(pairs: Estimates, size: int) -> float | None:
         return None
     rivals = slice(min(RIVALS, size - 1))
     quantiles = _quantile(np.median(pairs.freedom[rivals]), [1 - LEVEL / 2, 0.8])
-    return float(quantiles.sum() * np.median(pairs.error[rivals])) or None
+    gap = float(quantiles.sum() * np.median(pairs.error[rivals]))
+    return None if gap == 0 else gap
 
 
 def holm(p: Floats) -> Floats:

@@ -124,12 +124,16 @@ def judge(
         seeds = _matching_seeds(a, b)
         runs = [np.array([side.seeds[seed] for seed in seeds]) for side in (a, b)]
         scores, test = [float(values.mean()) for values in runs], paired_seeds(runs[0], runs[1], bounds)
-        jury, where, optimistic = count(len(seeds), "seed"), " on these very clips", False
+        sample, where, optimistic = count(len(seeds), "seed"), " on these very clips", False
         if len(seeds) < max(len(a.seeds), len(b.seeds)):
-            notes.append(f"Only the {jury} that both have were used.")
+            notes.append(f"Only the {sample} that both have were used.")
     else:
         scores, sizes = [a.evidence.score, b.evidence.score], np.bincount(reference.groups)
-        jury, where, optimistic = _jury(reference.known_speakers, len(sizes)), "", is_optimistic(reference)
+        sample, where, optimistic = (
+            _sample_size(reference.known_speakers, len(sizes)),
+            "",
+            is_optimistic(reference),
+        )
         if gives_verdicts(reference):
             _, test = estimate([a.evidence, b.evidence], sizes, bounds)
         if optimistic:
@@ -144,11 +148,11 @@ def judge(
     elif p is None:
         verdict = f"{gap}, but fewer than three speakers give no verdict."
     elif p >= LEVEL:
-        verdict = f"{gap}, but {jury} cannot tell that from chance."
+        verdict = f"{gap}, but {sample} cannot tell that from chance."
     elif optimistic:
         verdict = f"{gap}, but too many clips have no speaker id to tell that from chance."
     else:
-        verdict = f"{gap}, and {jury} show that this is more than chance."
+        verdict = f"{gap}, and {sample} show that this is more than chance."
     single = [side.name for side in (a, b) if SINGLE_RUN in side.run_marks]
     if len(single) == 1:
         verdict += f" {single[0]} is one run, so this is about that trained model, not its method."
@@ -184,9 +188,9 @@ def _matching_seeds(a: Side, b: Side) -> list[int]:
     return seeds
 
 
-def _jury(speakers: int, groups: int) -> str:
+def _sample_size(speakers: int, groups: int) -> str:
     """
-    >>> _jury(10, 10), _jury(0, 50), _jury(10, 12)
+    >>> _sample_size(10, 10), _sample_size(0, 50), _sample_size(10, 12)
     ('10 speakers', '50 clips', '10 speakers and 2 other clips')
     """
     if not speakers:
@@ -197,4 +201,6 @@ def _jury(speakers: int, groups: int) -> str:
 
 
 def _gap(size: float) -> str:
-    return f"{size:.3f}" if size >= 0.01 else f"{size:.4f}" if size >= 0.0001 else "less than 0.0001"
+    if size < 0.0001:
+        return "less than 0.0001"
+    return f"{size:.4f}" if size < 0.01 else f"{size:.3f}"

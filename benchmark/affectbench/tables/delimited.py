@@ -30,7 +30,9 @@ def count_line_ends(content: bytes) -> int:
 def read_delimited(
     name: str, content: bytes, expect: Collection[str], headless: Sequence[str], limits: Limits
 ) -> Table:
-    lines = count_line_ends(content) + (not content.endswith((b"\n", b"\r")))
+    lines = count_line_ends(content)
+    if not content.endswith((b"\n", b"\r")):
+        lines += 1
     limits.check_shape(name, lines - 1, 1)
     separator, (header_line, header) = _header(name, _head(name, content), expect, headless)
     limits.check_shape(name, lines - header_line, len(header))
@@ -63,7 +65,7 @@ def _head(name: str, content: bytes) -> str:
 def _header(name: str, head: str, expect: Collection[str], headless: Sequence[str]) -> tuple[str, Row]:
     """The separator that finds the earliest header with an expected name, and of those the widest."""
     found = []
-    for separator in filter(lambda separator: separator == "," or separator in head, _SEPARATORS):
+    for separator in (mark for mark in _SEPARATORS if mark == "," or mark in head):
         lines = io.TextIOWrapper(io.BytesIO(head.encode()), "utf-8", newline="")
         with suppress(Refused):
             if header := find_header(_rows(name, lines, separator), expect):
@@ -87,12 +89,13 @@ def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> 
     quoted = b'"' in content
     if quoted and b' "' in content:  # Arrow takes a quote after a space for part of the cell.
         return None
-    # A blank line, for an unclosed quote to swallow.
-    bait = b"\r\n" * (1 if content.endswith((b"\n", b"\r")) else 2) if quoted else b""
+    blank_line = b""
+    if quoted:  # An unclosed quote swallows it, and leaves too few rows.
+        blank_line = b"\r\n" if content.endswith((b"\n", b"\r")) else b"\r\n\r\n"
     names = list(map(str, range(width)))
     try:
         cells = pyarrow.csv.read_csv(
-            arrow_file(content, bait),
+            arrow_file(content, blank_line),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=MIB * (1 + width // 100)),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted

@@ -27,19 +27,25 @@ def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
     """
     wanted, unnamed = set(map(fold, expect)), None
     top = takewhile(lambda row: row[0] <= MAX_LINES_ABOVE_HEADER + 1, rows)
-    filled = ((row, found) for row in top if (found := list(filter(None, map(fold, row[1])))))
+    filled = ((row, found) for row in top if (found := _names(row)))
     for row, names in filled:
         if not wanted:
             return row
         if wanted.intersection(names):
+            if not row[1][0].strip():  # A title starts in the first column.
+                return row
             with suppress(Refused):  # The reading of the rows reports that.
-                for below, more in islice(filled, _TITLE_ROWS * bool(row[1][0].strip())):
+                for below, more in islice(filled, _TITLE_ROWS):
                     if len(more) > len(names) and wanted.intersection(more) and _only_words(more):
                         row, names = below, more
             return row
         if unnamed is None and not row[1][0].strip() and len(names) == len(row[1]) - 1:
             unnamed = row
     return unnamed
+
+
+def _names(row: Row) -> list[str]:
+    return [name for name in map(fold, row[1]) if name]
 
 
 def _only_words(cells: Iterable[str]) -> bool:
@@ -90,8 +96,9 @@ def table_of_rows(
             limits.check_shape(name, len(lines), width)
             pack()
     if faults:
+        where = f" on line {header_line}" if header_line else ""
         raise Refused(
-            f"{name} has rows that do not fit its header{f' on line {header_line}' * bool(header_line)}. "
+            f"{name} has rows that do not fit its header{where}. "
             "Give each row one cell per column, and put quotes around a cell that holds the separator.",
             faults,
         )

@@ -68,17 +68,23 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column that goes by any of `names`. Two such columns are refused."""
-        position = self._position(*names)
-        return None if position is None else self.columns[position]
+        found = sorted({i for name in names for i in self._positions.get(fold(name), ())})
+        if len(found) > 1:
+            titles = some([f'"{self.columns[i]}" (column {i + 1})' for i in found])
+            raise Refused(f"{self.name} has more than one column for {names[0]}: {titles}. Keep one.")
+        return self.columns[found[0]] if found else None
 
     def first(self, *names: str) -> str | None:
         """The column that goes by the earliest of `names`, whatever other ones there are."""
-        return next(filter(None, map(self.find, names)), None)
+        for name in names:
+            if column := self.find(name):
+                return column
+        return None
 
-    def require(self, name: str) -> str:
-        """Like `find`, but refuses a table without that column."""
-        if (column := self.find(name)) is None:
-            raise Refused(f'{self.name} has no column "{name}". It has: {some(self.columns, 12)}.')
+    def require(self, *names: str) -> str:
+        """Like `first`, but refuses a table without such a column."""
+        if (column := self.first(*names)) is None:
+            raise Refused(f'{self.name} has no column "{names[0]}". It has: {some(self.columns, 12)}.')
         return column
 
     def place(self, row: int, column: str) -> str:
@@ -107,13 +113,6 @@ class Table:
             shares = [range(first, len(columns), threads) for first in range(threads)]
             list((pool.map if threads > 1 else map)(fill, shares))
         return numbers.T
-
-    def _position(self, *names: str) -> int | None:
-        found = sorted({i for name in names for i in self._positions.get(fold(name), ())})
-        if len(found) > 1:
-            titles = some([f'"{self.columns[i]}" (column {i + 1})' for i in found])
-            raise Refused(f"{self.name} has more than one column for {names[0]}: {titles}. Keep one.")
-        return found[0] if found else None
 
     def _column(self, column: str) -> pa.ChunkedArray:
         return self._cells[self._positions[fold(self.require(column))][0]]

@@ -31,9 +31,9 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
 
     chosen = [label for label in named if fold(label) in CLASS_COLUMNS] or named
     text = _task_text(manifest, chosen[:1] or rated, classes=bool(chosen))
-    plain = len(chosen) == 1 and (not rated or fold(chosen[0]) in CLASS_COLUMNS) if named else True
+    doubtful = len(chosen) > 1 or (chosen and rated and fold(chosen[0]) not in CLASS_COLUMNS)
     path = workspace.path / "tasks" / f"{name}.toml"
-    if not plain or path.exists() or name in workspace.catalogue.everything:
+    if doubtful or path.exists() or name in workspace.catalogue.everything:
         advice = f"Choose the labels, and save a task like this under a new name in {path.parent}:"
         return (advice, "", *text.splitlines())
     with replacing(path) as file:
@@ -44,10 +44,10 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
 
 
 def _has_classes(values: pd.Series, name: str) -> bool:
-    codes = values.dtype != "str" and fold(name) in CLASS_COLUMNS and (values.dropna() % 1 == 0).all()
-    return bool(values.dtype == "str" or codes) and 2 <= values.nunique() <= min(
-        _MOST_CLASSES, len(values) - 1
-    )
+    whole_numbers = values.dtype != "str" and (values.dropna() % 1 == 0).all()
+    if values.dtype == "str" or (whole_numbers and fold(name) in CLASS_COLUMNS):
+        return 2 <= values.nunique() <= min(_MOST_CLASSES, len(values) - 1)
+    return False
 
 
 def _has_ratings(values: pd.Series) -> bool:

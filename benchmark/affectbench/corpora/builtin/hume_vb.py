@@ -60,7 +60,7 @@ def _read(source: Source) -> pd.DataFrame:
 
 
 def _clips(table: Table, wanted: Sequence[str]) -> pd.DataFrame:
-    column = columns.required(table, "File_ID", *ID_COLUMNS)
+    column = table.require("File_ID", *ID_COLUMNS)
 
     def official(ids: pd.Series) -> pd.Series:
         if ids.str.fullmatch(r"\[[0-9]{5}\]").all():

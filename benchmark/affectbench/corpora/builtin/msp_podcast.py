@@ -45,7 +45,7 @@ def _unlabelled(table: Table, labelled: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _id_column(table: Table) -> str:
-    return columns.required(table, "FileName", *ID_COLUMNS)
+    return table.require("FileName", *ID_COLUMNS)
 
 
 def _official_ids(ids: pd.Series) -> pd.Series:
