@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
-from affectbench.base.errors import Refused
+from affectbench import Refused
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

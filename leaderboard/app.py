@@ -9,8 +9,10 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
-from affectbench.access.admission import Admission
+from affectbench.access.admission import Admission, team_for_token
+from affectbench.access.challenges import is_hosted
 from affectbench.access.client_limits import TooFast
+from affectbench.access.viewers import WorkspaceView
 
 from .address import Address
 from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
@@ -18,7 +20,6 @@ from .charts.style import CONFIG
 from .forms import client_address, show_markup, shown_token
 from .markup import refusal_box, tag
 from .uploads import discard_uploads
-from .viewer import viewer
 from .views.pages import VIEWS, page, page_name, page_title
 from .views.submit import submit_page
 
@@ -29,12 +30,12 @@ _SCRIPT = (_ASSETS / "app.js").read_text("utf-8")
 
 def show_page(folder: Path, address: Address, admission: Admission) -> None:
     query = {key: st.query_params.get_all(key) for key in st.query_params}
-    request = Request(viewer(folder, address, shown_token()), query, _address_of)
+    request = Request(_viewer(folder, address, shown_token()), query, _address_of)
     st.set_page_config(page_title=page_title(request), layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     st.html(f'<script class="ab-script">{_SCRIPT}</script>', unsafe_allow_javascript=True)
     try:
-        if request.workspace.visitor:
+        if not request.workspace.may_change:  # The local user has no limit.
             admission.count_read(client_address())
     except TooFast as refusal:
         show_markup(refusal_box(refusal))
@@ -43,6 +44,14 @@ def show_page(folder: Path, address: Address, admission: Admission) -> None:
         discard_uploads()
     for position, block in enumerate(page(request, {**VIEWS, "submit": partial(submit_page, admission)})):
         _show(block, str(position))
+
+
+def _viewer(folder: Path, address: Address, token: str) -> WorkspaceView:
+    """Decided for each page anew, so that new rules and a revoked token take effect at once."""
+    workspace = WorkspaceView(folder)
+    if is_hosted(workspace):  # Whatever the address, because a proxy connects from loopback.
+        return workspace.as_visitor(team_for_token(workspace, token))
+    return workspace if address.is_private else workspace.as_visitor()
 
 
 def _address_of(query: Query) -> str:

@@ -7,20 +7,15 @@ from functools import partial
 import streamlit as st
 from markupsafe import Markup
 
+from affectbench import Receipt, Refused, Submitted, Task, TaskStatus, Upload, check, submit
 from affectbench.access.admission import Admission
 from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.entries.checking import check
-from affectbench.actions.entries.submitting import Submitted, submit
 from affectbench.actions.hosting.entering import check_files, enter
-from affectbench.actions.hosting.receipts import Receipt, TaskStatus
 from affectbench.actions.hosting.status import pick_final, team_status, withdraw_own
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import Refused
 from affectbench.base.wording import count
-from affectbench.features.distortion.conditions import CONDITIONS
 from affectbench.output.challenge_sheets import receipt_text
-from affectbench.scoring.task import Task
-from affectbench.tables import Upload
+from affectbench.output.conditions import condition_choices
 
 from .markup import callout, note, refusal_box, sentence, tag
 from .uploads import allow_uploads, discard_uploads
@@ -94,19 +89,17 @@ def entry_form(admission: Admission, workspace: WorkspaceView, task: Task) -> No
                     st.session_state["checked"] = identity, _verdict(workspace, task, files)
             show_markup(st.session_state["checked"][1])
     with st.form(f"entry-{attempt}", border=False), _refusals_shown():
-        name, description = (
-            st.text_input("Name"),
-            st.text_area("Description", height=68, placeholder="Optional"),
-        )
+        name = st.text_input("Name")
+        description = st.text_area("Description", height=68, placeholder="Optional")
         seen = [task.corpus] if st.checkbox("A pretrained model in it was trained on this corpus") else []
         clear = st.checkbox("If the entry is stored already, clear the details that I left empty above")
         condition, replace = CLEAN, False
-        if not workspace.visitor:
+        if workspace.may_change:
             replace = st.checkbox("Replace other predictions of the same name. They can be restored.")
-            condition = st.selectbox("Audio condition", CONDITIONS, width=200)
+            condition = st.selectbox("Audio condition", condition_choices(), width=200)
         if not st.form_submit_button("Submit entry", type="primary"):
             return
-        store = enter if workspace.visitor else partial(submit, condition=condition, replace=replace)
+        store = partial(submit, condition=condition, replace=replace) if workspace.may_change else enter
         if clear:
             store = partial(store, description=description, trained_on=seen)
         else:
@@ -133,7 +126,7 @@ def _answer(stored: Receipt | Submitted) -> str | None:
 
 def _verdict(workspace: WorkspaceView, task: Task, files: Sequence[Upload]) -> Markup:
     try:
-        found = (check_files if workspace.visitor else check)(task.name, files, workspace=workspace)
+        found = (check if workspace.may_change else check_files)(task.name, files, workspace=workspace)
     except Refused as refusal:
         return refusal_box(refusal)
     valid = (
@@ -144,7 +137,7 @@ def _verdict(workspace: WorkspaceView, task: Task, files: Sequence[Upload]) -> M
 
 def _row_of(workspace: WorkspaceView, task: Task, split: str, name: str) -> str | None:
     """The new entry's label on its board. A team's is there only if it is final."""
-    if not workspace.visitor:
+    if workspace.may_change:
         return name
     (status,) = (s for s in team_status(workspace=workspace) if (s.task, s.split) == (task.name, split))
     return next((f"{workspace.team}/{name}" for e in status.entries if e.final and e.name == name), None)

@@ -29,9 +29,10 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
-        app = refusal and (WebSocketClose(1008) if scope["type"] == "websocket" else refusal)
-        await (app or self.app)(scope, receive, send_with_headers)
+        app = self.app
+        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+            app = WebSocketClose(1008) if scope["type"] == "websocket" else refusal
+        await app(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)

@@ -6,13 +6,11 @@ from functools import partial
 
 from markupsafe import Markup, escape
 
-from affectbench.base.errors import Refused
+from affectbench import Refused
 from affectbench.output.formats import render
 from affectbench.output.sheets import Cell, Sheet
 
 from .blocks import Download, Downloads
-
-FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 
 
 def tag(name: str, /, *children: object, **attributes: str | None) -> Markup:
@@ -47,7 +45,8 @@ def callout(tone: str, headline: object, *details: object) -> Markup:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
+    stop = "" if text.endswith((".", "?")) else "."
+    return text[:1].upper() + text[1:] + stop
 
 
 def refusal_box(refusal: Refused) -> Markup:
@@ -61,7 +60,7 @@ def pills(label: str, links: Mapping[str, str], current: str) -> Markup:
         tag("a", text, href=address, aria_current="true" if text == current else None)
         for text, address in links.items()
     ]
-    return tag("nav.pills", tag("span", label), *options, aria_label=label) if options[1:] else Markup()
+    return tag("nav.pills", tag("span", label), *options, aria_label=label) if len(options) > 1 else Markup()
 
 
 def facts(rows: Mapping[str, object]) -> Markup:
@@ -105,12 +104,9 @@ def file_name(*parts: str) -> str:
 def sheet_downloads(
     stem: str, sheets: Sequence[Sheet], as_csv: Sequence[Sheet] = (), label: str = "Download"
 ) -> Downloads:
-    return Downloads(
-        [
-            Download(
-                name, f"{stem}.{suffix}", partial(render, (format == "csv" and as_csv) or sheets, format)
-            )
-            for name, (format, suffix) in FORMATS.items()
-        ],
-        label,
-    )
+    downloads = [
+        Download("CSV", f"{stem}.csv", partial(render, as_csv or sheets, "csv")),
+        Download("Markdown", f"{stem}.md", partial(render, sheets, "markdown")),
+        Download("LaTeX", f"{stem}.tex", partial(render, sheets, "latex")),
+    ]
+    return Downloads(downloads, label)

@@ -57,11 +57,12 @@ def serve(
         address = replace(address, port=listener.getsockname()[1])
         # Streamlit looks up the machine's public address when it meets an origin that is not listed.
         origins = [public_url or address.url]
-        load_config_options({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
+        _configure({**_OPTIONS, "server.port": address.port, "server.corsAllowedOrigins": origins})
+        api = api_mount(admission)
         app = st.App(
             partial(show_page, folder, address, admission),
-            routes=[api_mount(admission)],
-            middleware=[Middleware(Guard, address), Middleware(UploadGate)],
+            routes=[api],
+            middleware=[Middleware(Guard, address), Middleware(UploadGate, api.path)],
         )
         config = uvicorn.Config(
             app,
@@ -74,3 +75,10 @@ def serve(
         log.info("Serving %s at %s%s. Press Ctrl+C to stop.", folder, address.url, behind)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _configure(options: dict[str, object]) -> None:
+    """Streamlit has no public call that sets a server's options, and this one passes over an unknown name."""
+    load_config_options(options)
+    if ignored := [name for name, value in options.items() if st.get_option(name) != value]:
+        raise RuntimeError(f"Streamlit {st.__version__} ignored the options {', '.join(ignored)}")

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from affectbench import Refused
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.atomic_files import filling
-from affectbench.base.errors import Refused
 
 from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
 from .charts.style import CONFIG

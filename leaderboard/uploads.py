@@ -1,6 +1,7 @@
 """Who may upload from a page, and how much.
 
-Streamlit would keep in memory whatever any browser sends, whether or not its page has an uploader.
+Streamlit would keep in memory whatever any browser sends, whether or not its page has an uploader. It has no
+public way to name a session or to free its files, so pyproject.toml bounds its version.
 """
 
 import re
@@ -16,6 +17,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES, TooLarge
 
 _PATH = re.compile(r"/_stcore/upload_file/([^/]+)/([^/]+)")
+_READING = ("GET", "HEAD", "OPTIONS")
 _TABS_PER_TEAM = 2
 """The files of a tab that was closed are kept for a while, in case it reconnects."""
 
@@ -54,15 +56,24 @@ def discard_uploads() -> None:
 
 @dataclass(frozen=True)
 class UploadGate:
-    """Refuses an upload before its body is read."""
+    """Refuses an upload before its body is read.
+
+    Only reading is free. So if Streamlit takes its uploads in another way one day, they all fail.
+    """
 
     app: ASGIApp
+    api_path: str
+    """What is sent there is for the HTTP API, which has limits of its own."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not (found := _PATH.match(scope["path"])):
+        if scope["type"] != "http" or scope["method"] in _READING or self._is_for_api(scope["path"]):
             return await self.app(scope, receive, send)
+        found = _PATH.fullmatch(scope["path"])
+        if found is None or scope["method"] not in ("PUT", "DELETE"):
+            unknown = PlainTextResponse("this address takes no uploads", 405, {"Allow": ", ".join(_READING)})
+            return await unknown(scope, receive, send)
         permit, file = _permits.get(found[1]), found[2]
-        if scope["method"] != "PUT":
+        if scope["method"] == "DELETE":
             return await self._settle(permit, file, scope, receive, send)
         length = Headers(scope=scope).get("content-length", "")
         if permit is None:
@@ -76,6 +87,9 @@ class UploadGate:
             return await self._settle(permit, file, scope, receive, send)
         return await refusal(scope, receive, send)
 
+    def _is_for_api(self, path: str) -> bool:
+        return path == self.api_path or path.startswith(f"{self.api_path}/")
+
     async def _settle(
         self, permit: _Permit | None, file: str, scope: Scope, receive: Receive, send: Send
     ) -> None:
@@ -84,7 +98,8 @@ class UploadGate:
 
         async def watch(message: Message) -> None:
             nonlocal done
-            done = done or message.get("status") == 204
+            if message.get("status") == 204:
+                done = True
             await send(message)
 
         try:

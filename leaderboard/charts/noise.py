@@ -2,37 +2,15 @@
 
 from collections.abc import Sequence
 
-from affectbench.actions.boards.robustness import Robustness
-from affectbench.base.condition_keys import condition_name
-from affectbench.features.distortion.conditions import DISTORTIONS
+from affectbench import Robustness
+from affectbench.output.conditions import condition_label, in_a_room
 from affectbench.output.labels import metric_label
 
 from ..blocks import Chart
-from .style import (
-    COLOURS,
-    axis,
-    error_bars,
-    figure,
-    literal,
-    marker,
-    named_axis,
-)
+from .style import COLOURS, axis, error_bars, figure, literal, marker, named_axis
 
 _SPACING = 0.06
 """Between entries at one condition, so that their intervals do not cover each other."""
-
-
-def condition_label(key: str) -> str:
-    """The condition in words. A user's own noises and rooms are told apart by their hash."""
-    if (distortion := DISTORTIONS.get(condition_name(key))) is None:
-        return key.capitalize()
-    parts = ["Room"] * distortion.reverb + ([] if distortion.snr is None else [f"{distortion.snr:g} dB"])
-    own = key.partition("/")[2].partition("-")[2]
-    return " + ".join(parts) + f" ({own[:6]})" * bool(own)
-
-
-def _in_a_room(key: str) -> bool:
-    return (distortion := DISTORTIONS.get(condition_name(key))) is not None and distortion.reverb
 
 
 def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
@@ -42,7 +20,7 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
             result.table[result.table["entry"] == name],
             _SPACING * (series - (len(entries) - 1) / 2),
         )
-        for part, (_, line) in enumerate(rows.groupby(rows["condition"].map(_in_a_room))):
+        for part, (_, line) in enumerate(rows.groupby(rows["condition"].map(in_a_room))):
             scores = line["score"].tolist()
             traces.append(
                 {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from affectbench.actions.boards.ranking import Board, Row
+from affectbench import Board, Row
 from affectbench.output.labels import metric_label
 
 from ..blocks import Chart, Charts

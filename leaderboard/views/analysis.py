@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS, pitch_and_energy
-from affectbench.actions.boards.breakdowns import breakdown, confusion
-from affectbench.base.errors import Refused
+from affectbench import Refused, Task, breakdown, confusion, pitch_and_energy
+from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS
 from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
-from affectbench.scoring.task import Task
 
 from ..blocks import Block, Charts, Control, Controls, Request
-from ..charts.details import breakdown_chart, confusion_charts, violin_chart
+from ..charts.breakdowns import breakdown_chart, confusion_charts, violin_chart
 from ..charts.style import MOST_SERIES
 from ..markup import file_name, note, pills, section, sentence, sheet_downloads, tag
 from .subject import Subject, chosen
@@ -42,8 +40,8 @@ def analysis_page(request: Request) -> Iterator[Block]:
 
 def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
     request, options = subject.request, subject.groupings
-    speaker = "fold" if task.leaves_speakers_out else "speaker"
-    options = [speaker] * ("speaker" in options) + [option for option in options if option != "speaker"]
+    if "speaker" in options:
+        options = ["fold" if task.leaves_speakers_out else "speaker", *(o for o in options if o != "speaker")]
     (by,) = chosen(request, "by", options, options[:1], 1)
     # One speaker may lack a class, so plain accuracy is what compares from fold to fold.
     metrics = sorted(metrics_of(task), key=lambda metric: metric != "wa")

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from affectbench.access.challenges import challenge
+from affectbench import Board, Row, challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
-from affectbench.actions.boards.ranking import Board, Row
-from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
+from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes, rank_span
 from affectbench.output.labels import metric_label
 
 from ..blocks import Block, Control, Controls, Request
@@ -26,7 +25,7 @@ from ..markup import (
     tag,
 )
 from .subject import Subject, chosen
-from .wording import badges, extent, lead, marks_explained, phase_time, rank_span, span
+from .summaries import badges, extent, lead, marks_explained, phase_time, span
 
 ROWS_PER_PAGE = 20
 FILTERS: dict[str, Callable[[Row], bool]] = {
@@ -64,7 +63,8 @@ def board_page(request: Request) -> Iterator[Block]:
 
 def _phase(subject: Subject, board: Board) -> Markup:
     rules = subject.request.fetch(challenge)
-    if not (phase := next((p for p in (rules.phases if rules else ()) if p.name == board.phase), None)):
+    phases = {phase.name: phase for phase in rules.phases} if rules else {}
+    if (phase := phases.get(board.phase or "")) is None:
         return Markup()
     when = note(phase_time(phase), " ", *phase_notes(board))
     if phase.state() != "closed" or not phase.private_share:
@@ -134,7 +134,8 @@ def _page_of(request: Request, board: Board, matches: list[int]) -> tuple[list[i
     default = next(
         (key for key, page in pages.items() if any(board.rows[i].label == new for i in page)), first
     )
-    pages |= {"All": matches} if len(pages) > 1 else {}
+    if len(pages) > 1:
+        pages["All"] = matches
     (current,) = chosen(request, "rows", list(pages), [default], 1)
     links = {key: request.changed(rows=None if key == first else key, new=None) for key in pages}
     return pages[current], pills("Rows", links, current)
@@ -160,8 +161,9 @@ def _table(subject: Subject, board: Board, rows: Sequence[Row]) -> Markup:
             f"{row.max:.4f}",
             str(row.runs),
         ]
+        element = "tr.tied" if row.tied_for_first else "tr"
         return tag(
-            "tr" + ".tied" * row.tied_for_first + ".new" * new,
+            f"{element}.new" if new else element,
             tag("td.number", row.rank),
             tag(
                 "td.entry",

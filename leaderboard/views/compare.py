@@ -2,26 +2,16 @@
 
 from collections.abc import Iterator
 
-from affectbench.actions.boards.comparing import compare
+from affectbench import compare
 from affectbench.output.analysis_sheets import comparison_sheets
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import metric_label, p_label
 from affectbench.output.sheets import Sheet
 
 from ..blocks import Block, Charts, Control, Controls, Request
-from ..charts.details import difference_chart
-from ..markup import (
-    callout,
-    figures,
-    file_name,
-    name_link,
-    note,
-    section,
-    sheet_downloads,
-    sheet_table,
-    tag,
-)
+from ..charts.breakdowns import difference_chart
+from ..markup import callout, figures, file_name, name_link, note, section, sheet_downloads, sheet_table, tag
 from .subject import Subject, unless_hidden
-from .wording import badges, marks_explained, span
+from .summaries import badges, marks_explained, span
 
 
 def compare_page(request: Request) -> Iterator[Block]:
@@ -55,7 +45,7 @@ def compare_page(request: Request) -> Iterator[Block]:
             f"{metric} of B": f"{result.score_b:.4f}",
             "A − B": f"{result.difference:+.4f}".replace("-", "−"),
             "95% interval": span(result.interval),
-            "p": None if result.p is None else "< 0.0001" if result.p < 0.0001 else f"{result.p:.4f}",
+            "p": p_label(result.p),
         }
     )
     planned = "As one planned comparison, its p is not adjusted, so a board's verdict can be more cautious."

@@ -1,34 +1,26 @@
 """One entry: how it was made, and how it scores in detail."""
 
 import io
-import json
 from collections.abc import Iterator
 from functools import partial
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from markupsafe import Markup
 
-from affectbench.actions.boards.breakdowns import clip_results, confusion
-from affectbench.actions.boards.ranking import Board, Row
-from affectbench.actions.entries.browsing import Entry, entry, entry_predictions
+from affectbench import Board, Entry, Row, Task, confusion, entry, entry_predictions
+from affectbench.actions.boards.breakdowns import clip_results
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import unknown
 from affectbench.base.names import entry_label
 from affectbench.output.analysis_sheets import breakdown_sheet
-from affectbench.output.entry_sheets import score_sheets
+from affectbench.output.board_sheets import rank_span
+from affectbench.output.conditions import condition_label
+from affectbench.output.entry_sheets import fact_text, score_sheets
 from affectbench.output.labels import metric_label
-from affectbench.scoring.task import Task
 from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
-from ..charts.details import (
-    MOST_POINTS,
-    agreement_chart,
-    breakdown_chart,
-    confusion_charts,
-    seeds_chart,
-)
-from ..charts.noise import condition_label
+from ..charts.breakdowns import MOST_POINTS, agreement_chart, breakdown_chart, confusion_charts, seeds_chart
 from ..markup import (
     code,
     facts,
@@ -42,7 +34,7 @@ from ..markup import (
     tag,
 )
 from .subject import Subject, chosen, unless_hidden
-from .wording import badges, marks_explained, rank_span, span
+from .summaries import badges, marks_explained, span
 
 _MOST_TARGETS = 3
 _COMPARED_IN_A_REPORT = 10
@@ -100,9 +92,11 @@ def _standing(
     rival = next((other.label for other in board.rows if other.label != name), None)
     if subject.request.static and not (row and row.rank <= _COMPARED_IN_A_REPORT):
         rival = None
-    against = rival and note(
-        tag("a", "Compare with ", tag("bdi", rival), href=subject.link("compare", a=name, b=rival))
-    )
+    against = Markup()
+    if rival:
+        against = note(
+            tag("a", "Compare with ", tag("bdi", rival), href=subject.link("compare", a=name, b=rival))
+        )
     if row:
         shown |= {
             "95% interval": span(row.interval),
@@ -110,27 +104,23 @@ def _standing(
             "Rank range": rank_span(row),
         }
     shown |= {metric: f"{score:.4f}" for metric, score in scores.items()}
-    shown |= {"Split": board.split + f", {board.part} part" * bool(board.phase)} | (
-        {"Condition": condition_label(board.condition)} if board.condition != CLEAN else {}
-    )
+    shown["Split"] = f"{board.split}, {board.part} part" if board.phase else board.split
+    if board.condition != CLEAN:
+        shown["Condition"] = condition_label(board.condition)
     title = tag("h2", tag("bdi.name", name), badges(marks))
-    return title + figures(shown) + (against or "") + marks_explained(marks)
+    return title + figures(shown) + against + marks_explained(marks)
 
 
 def _making(found: Entry) -> Markup:
     origin, seeds = found.origin, found.seeds
-    notes = {
-        key.replace("_", " ").capitalize(): v if isinstance(v, str) else json.dumps(v)
-        for key, v in origin.notes.items()
-    }
+    notes = {key.replace("_", " ").capitalize(): fact_text(value) for key, value in origin.notes.items()}
+    consecutive = len(seeds) > 2 and seeds == tuple(range(len(seeds)))
     known = {
         "Description": origin.description,
         "Team": found.owner,
         "Features": origin.features,
         "Head": origin.head,
-        "Seeds": f"0 to {len(seeds) - 1}"
-        if seeds[2:] and seeds == tuple(range(len(seeds)))
-        else ", ".join(map(str, seeds)),
+        "Seeds": f"0 to {len(seeds) - 1}" if consecutive else ", ".join(map(str, seeds)),
         "Submitted as files": ", ".join(map(condition_label, origin.submitted_conditions)),
         "Pretrained on": ", ".join(origin.trained_on),
         "Licence": origin.licence,

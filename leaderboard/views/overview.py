@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from affectbench.access.challenges import challenge
-from affectbench.actions.boards.overview import overview
-from affectbench.actions.boards.ranking import Board
-from affectbench.scoring.task import Suite
+from affectbench import Board, Suite, challenge, overview
 
 from ..blocks import Block, Request
 from ..charts.ranking import suite_charts
 from ..markup import callout, code, join, note, section, tag
 from .subject import imported_tasks
-from .wording import badges, extent, lead, marks_explained, phase_cards
+from .summaries import extent, lead, marks_explained, phase_cards, synthetic_badge
 
 _FIRST_STEPS = """affectbench data fetch emodb
 affectbench run emodb-loso --features logmel"""
@@ -37,9 +34,9 @@ def overview_page(request: Request) -> Iterator[Block]:
         yield _empty(request)
     for board in boards:
         if isinstance(subjects[board.task], Suite):
-            yield tag("h2", board.title, badges(["synthetic"] * board.synthetic)) + note(extent(board))
+            yield tag("h2", board.title, synthetic_badge(board.synthetic)) + note(extent(board))
             yield suite_charts(board)
-    offered = imported_tasks(request) if request.workspace.visitor else found
+    offered = found if request.workspace.may_change else imported_tasks(request)
     if waiting := [subjects[name] for name in offered if not found[name]]:
         links = (
             tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting
@@ -53,7 +50,7 @@ def _card(request: Request, board: Board) -> Markup:
     title = tag("a", board.title, href=request.link("board", **place))
     return tag(
         f"article.callout.{tone}",
-        tag("h2", title, badges(["synthetic"] * board.synthetic)),
+        tag("h2", title, synthetic_badge(board.synthetic)),
         tag("p.headline", who),
         verdict,
         note(extent(board)),
@@ -61,7 +58,7 @@ def _card(request: Request, board: Board) -> Markup:
 
 
 def _empty(request: Request) -> Markup:
-    if request.workspace.visitor:
+    if not request.workspace.may_change:
         return callout("plain", "There are no entries yet.")
     upload = tag("a", "upload predictions", href=request.link("submit"))
     return callout(

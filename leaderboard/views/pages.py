@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 
 from markupsafe import Markup
 
-from affectbench import __version__
-from affectbench.access.challenges import challenge
-from affectbench.base.errors import Refused, unknown
+from affectbench import Refused, __version__, challenge
+from affectbench.base.errors import unknown
 
 from ..blocks import Block, Request
 from ..markup import note, refusal_box, tag
@@ -42,18 +41,17 @@ def page_title(request: Request) -> str:
         request.get("task"),
         "affectbench",
     ]
-    return " · ".join(filter(None, parts))
+    return " · ".join(part for part in parts if part)
 
 
 def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
     name, workspace = page_name(request), request.workspace
     try:
-        yield _bar(
-            request, name, "submit" in views and (not workspace.visitor or bool(request.fetch(challenge)))
-        )
+        submits = "submit" in views and (workspace.may_change or request.fetch(challenge) is not None)
+        yield _bar(request, name, submits)
         if name not in views:
             raise unknown("page", name, views)
-        yield from filter(None, views[name](request))
+        yield from (block for block in views[name](request) if block)
     except Refused as refusal:
         yield refusal_box(refusal) + note(tag("a", "Back to the overview", href=request.link("overview")))
     yield tag("footer.ab", f"affectbench {__version__}, a benchmark for emotion in the voice", data_page=name)
@@ -62,30 +60,16 @@ def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
 def _bar(request: Request, current: str, submits: bool) -> Markup:
     catalogue, task = request.workspace.catalogue, request.get("task")
     task = task if task in catalogue.everything else None
-    links = [
-        tag(
-            "a",
-            name,
-            href=request.link("board", task=name),
-            aria_current="true" if name == task and current != "submit" else None,
-        )
-        for name in imported_tasks(request)
-    ]
-    return tag(
-        "header.bar",
-        tag("a.brand", "affectbench", href=request.link("overview")),
-        tag(
-            "nav",
-            tag(
-                "a",
-                "Overview",
-                href=request.link("overview"),
-                aria_current="true" if current == "overview" else None,
-            ),
-            *links,
-            aria_label="Tasks",
-        ),
-        tag("a.button", "Submit", href=request.link("submit", task=task if task in catalogue.tasks else None))
-        if submits
-        else None,
-    )
+
+    def link(text: str, address: str, here: bool) -> Markup:
+        return tag("a", text, href=address, aria_current="true" if here else None)
+
+    home = request.link("overview")
+    links = [link("Overview", home, current == "overview")]
+    for name in imported_tasks(request):
+        links.append(link(name, request.link("board", task=name), name == task and current != "submit"))
+    parts = [tag("a.brand", "affectbench", href=home), tag("nav", *links, aria_label="Tasks")]
+    if submits:
+        form = request.link("submit", task=task if task in catalogue.tasks else None)
+        parts.append(tag("a.button", "Submit", href=form))
+    return tag("header.bar", *parts)

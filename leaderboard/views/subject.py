@@ -6,23 +6,30 @@ from typing import TypedDict
 
 from markupsafe import Markup
 
-from affectbench.access.challenges import challenge
-from affectbench.access.rules import Phase
+from affectbench import (
+    Board,
+    Breakdown,
+    Description,
+    Forbidden,
+    Phase,
+    Refused,
+    Task,
+    board,
+    breakdown,
+    challenge,
+    describe_task,
+)
 from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.boards.breakdowns import Breakdown, breakdown, groupings
+from affectbench.actions.boards.breakdowns import groupings
 from affectbench.actions.boards.overview import boards_with_entries
-from affectbench.actions.boards.ranking import Board, board
-from affectbench.actions.data.tasks import Description, describe_task
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import Forbidden, Refused
+from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
 from affectbench.scoring.scores import metrics_of
-from affectbench.scoring.task import Task
 
 from ..blocks import Block, Request
-from ..charts.noise import condition_label
 from ..markup import code, join, note, pills, sentence, tag
-from .wording import badges
+from .summaries import synthetic_badge
 
 
 class Where(TypedDict):
@@ -75,7 +82,7 @@ class Subject:
 
     def breakdowns(self, *entries: str, metric: str | None = None) -> list[Breakdown]:
         """By target or class, and by speaker, as far as this viewer may see them."""
-        ways = ["target", *["speaker"] * ("speaker" in self.groupings)]
+        ways = ["target", "speaker"] if "speaker" in self.groupings else ["target"]
         results = (breakdown(self.name, *entries, by=by, metric=metric, **self.where) for by in ways)
         return [result for result in results if len(result.scores)]
 
@@ -102,7 +109,7 @@ class Subject:
             for page, wanted in shown.items()
             if wanted
         )
-        title = tag("h1", self.about.subject.title or self.name, badges(["synthetic"] * self.about.synthetic))
+        title = tag("h1", self.about.subject.title or self.name, synthetic_badge(self.about.synthetic))
         return title + tag("nav.tabs", *tabs, aria_label="This task's pages")
 
     def choices(self, page: str, *, metric: str | None = None, conditions: bool = False) -> Markup:
@@ -124,7 +131,7 @@ class Subject:
 
     def nothing_yet(self) -> Markup:
         """What to do about a board without entries."""
-        if self.request.workspace.visitor:
+        if not self.request.workspace.may_change:
             return note("There are no entries yet.")
         if not self.about.imported:
             return note("Import the corpus, and this board can take entries:") + code(
@@ -155,9 +162,8 @@ def chosen(
     request: Request, key: str, options: Sequence[str], default: Sequence[str], most: int
 ) -> list[str]:
     """Those of the address's values that are on offer, or else `default`."""
-    return [value for value in dict.fromkeys(request.query.get(key, ())) if value in options][:most] or list(
-        default
-    )
+    offered = [value for value in dict.fromkeys(request.query.get(key, ())) if value in options]
+    return offered[:most] if offered else list(default)
 
 
 def unless_hidden(blocks: Iterable[Block]) -> Iterator[Block]:

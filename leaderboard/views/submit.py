@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from markupsafe import Markup
+
+from affectbench import Task, TaskStatus, TeamEntry, challenge
 from affectbench.access.admission import Admission
-from affectbench.access.challenges import challenge
 from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES
-from affectbench.actions.hosting.receipts import TaskStatus
 from affectbench.actions.hosting.status import team_status
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
-from affectbench.scoring.task import Task
 from affectbench.tables.limits import MIB
 
 from ..blocks import Block, Control, Controls, Form, Request
@@ -18,13 +18,13 @@ from ..forms import entry_form, final_form, sign_in_form, sign_out_form
 from ..markup import callout, code, figures, name_link, note, section, table, tag
 from ..uploads import discard_uploads
 from .subject import chosen, imported_tasks, phase_of
-from .wording import phase_cards, phase_time
+from .summaries import phase_cards, phase_time
 
 
 def submit_page(admission: Admission, request: Request) -> Iterator[Block]:
     workspace = request.workspace
     yield tag("h1", "Submit")
-    if not workspace.visitor:
+    if workspace.may_change:
         yield from _local(admission, request)
     elif workspace.team:
         yield from _team(admission, request, workspace.team)
@@ -78,45 +78,36 @@ def _standing(admission: Admission, request: Request, team: str, status: TaskSta
     yield section(f"Phase {status.phase} is {status.state}", *times) + figures(shown)
     if not status.entries:
         return
-    rows = (
-        tag(
-            "tr" + ".tied" * entry.final,
-            tag(
-                "td.entry",
-                tag("s.name", entry.name)
-                if entry.withdrawn
-                else name_link(
-                    entry.name,
-                    request.link(
-                        "entry", task=status.task, split=status.split, entry=entry_label(team, entry.name)
-                    ),
-                ),
-                " " + tag("span.badge.fresh", "final") if entry.final else None,
-            ),
-            tag(
-                "td.number",
-                "withdrawn" if entry.withdrawn else None if entry.score is None else f"{entry.score:.4f}",
-            ),
-            tag("td.wide", count(entry.runs, "run")),
-            tag("td.wide", f"{entry.received:%Y-%m-%d %H:%M} UTC"),
-        )
-        for entry in status.entries
-    )
-    yield table(
-        [
-            tag("th", "Entry"),
-            tag("th.number", "Public score"),
-            tag("th.wide", "Runs"),
-            tag("th.wide", "Received"),
-        ],
-        rows,
-    )
+    head = [
+        tag("th", "Entry"),
+        tag("th.number", "Public score"),
+        tag("th.wide", "Runs"),
+        tag("th.wide", "Received"),
+    ]
+    yield table(head, (_entry_row(request, team, status, entry) for entry in status.entries))
     if status.state == "open" and any(not entry.withdrawn for entry in status.entries):
         yield note(
             "The final entry ranks your team. It is the latest until you pick one. "
             "Withdrawing returns no try, and only the organiser can undo it."
         )
         yield Form(partial(final_form, admission, request.workspace, status))
+
+
+def _entry_row(request: Request, team: str, status: TaskStatus, entry: TeamEntry) -> Markup:
+    if entry.withdrawn:
+        name, score = tag("s.name", entry.name), "withdrawn"
+    else:
+        address = request.link(
+            "entry", task=status.task, split=status.split, entry=entry_label(team, entry.name)
+        )
+        name, score = name_link(entry.name, address), "" if entry.score is None else f"{entry.score:.4f}"
+    return tag(
+        "tr.tied" if entry.final else "tr",
+        tag("td.entry", name, " " + tag("span.badge.fresh", "final") if entry.final else None),
+        tag("td.number", score),
+        tag("td.wide", count(entry.runs, "run")),
+        tag("td.wide", f"{entry.received:%Y-%m-%d %H:%M} UTC"),
+    )
 
 
 def _upload(admission: Admission, request: Request, task: Task) -> Iterator[Block]:

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from affectbench.actions.data.tasks import Split, template
-from affectbench.base.errors import Forbidden
+from affectbench import Forbidden, Split, Task, template
+from affectbench.output.labels import yes_or_no
 from affectbench.output.sheets import Sheet
-from affectbench.scoring.task import Task
 from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Download, Downloads, Request
 from ..markup import code, facts, file_name, join, note, section, sheet_table, tag
 from .subject import Subject, phase_of
-from .wording import marks_explained
+from .summaries import marks_explained
 
 
 def task_page(request: Request) -> Iterator[Block]:
@@ -31,7 +30,7 @@ def task_page(request: Request) -> Iterator[Block]:
     yield (
         tag("p.lede", about.subject.description)
         + facts(known)
-        + marks_explained(["synthetic"] * about.synthetic)
+        + marks_explained(["synthetic"] if about.synthetic else [])
     )
     if about.splits:
         rows = [(s.name, s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits]
@@ -44,9 +43,7 @@ def task_page(request: Request) -> Iterator[Block]:
 
 def _labelled(subject: Subject, split: Split) -> str:
     first = subject.request.workspace.catalogue.members(subject.about.subject)[0]
-    return (
-        "hidden" if phase_of(subject.request, first.name, split.name) else "yes" if split.labelled else "no"
-    )
+    return "hidden" if phase_of(subject.request, first.name, split.name) else yes_or_no(split.labelled)
 
 
 def _format(subject: Subject, task: Task) -> Iterator[Block]:

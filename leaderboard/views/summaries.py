@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from markupsafe import Markup
 
-from affectbench.access.rules import Phase, Rules, in_words
-from affectbench.actions.boards.ranking import Board, Row
+from affectbench import Board, Phase, Row, Rules
+from affectbench.access.rules import in_words
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.wording import count
+from affectbench.output.board_sheets import of_speakers
 from affectbench.output.labels import metric_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
@@ -21,26 +22,25 @@ def badges(marks: Iterable[str]) -> Markup:
     return join(" " + tag("span.badge", mark, title=sentence(MARKS[mark])) for mark in marks)
 
 
+def synthetic_badge(synthetic: bool) -> Markup:
+    return badges(["synthetic"]) if synthetic else Markup()
+
+
 def marks_explained(marks: Iterable[str]) -> Markup:
     found = set(marks)
     lines = [tag("li", badges([mark]), " ", sentence(why)) for mark, why in MARKS.items() if mark in found]
     return tag("ul.legend", *lines) if lines else Markup()
 
 
-def span(ends: tuple[float, float] | None, places: int = 3) -> str:
-    return "" if ends is None else f"{ends[0]:.{places}f} to {ends[1]:.{places}f}".replace("-", "−")
-
-
-def rank_span(row: Row) -> str:
-    return "–".join(map(str, dict.fromkeys(row.rank_range or ())))
+def span(ends: tuple[float, float] | None) -> str:
+    return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}".replace("-", "−")
 
 
 def extent(board: Board) -> str:
     if board.phase:
         ranking = "final ranking" if board.final else "not the final ranking"
         return f"{count(len(board.rows), 'team')} on the {board.part} part of split {board.split}, {ranking}"
-    speakers = f" of {count(board.speakers, 'speaker')}" * bool(board.speakers)
-    return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{speakers}, split {board.split}"
+    return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{of_speakers(board)}, split {board.split}"
 
 
 def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:
@@ -88,8 +88,9 @@ def phase_cards(request: Request, rules: Rules) -> Markup:
         )
         limits = {"in all": phase.max_entries, "a day": phase.max_per_day}
         terms = [f"{count(most, 'try', 'tries')} {per}" for per, most in limits.items() if most]
-        terms += [f"{phase.private_share:.0%} private"] * bool(phase.private_share)
-        state = tag("span.badge" + ".fresh" * (phase.state() == "open"), phase.state())
+        if phase.private_share:
+            terms.append(f"{phase.private_share:.0%} private")
+        state = tag("span.badge.fresh" if phase.state() == "open" else "span.badge", phase.state())
         known = {
             "Tasks": join(tasks, ", "),
             "Opens": in_words(phase.opens),
@@ -103,4 +104,4 @@ def phase_cards(request: Request, rules: Rules) -> Markup:
 
 def _names(rows: Sequence[Row], address_of: Callable[[Row], str]) -> Markup:
     names = join((name_link(row.label, address_of(row)) for row in rows[:_MOST_NAMED]), " · ")
-    return names + f" and {len(rows) - _MOST_NAMED:,} more" * (len(rows) > _MOST_NAMED)
+    return names + f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else names

@@ -6,23 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectbench.actions.boards.breakdowns import Breakdown, Confusion
+from affectbench import Breakdown, Confusion
 from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 
 from ..blocks import Chart, Charts
-from .style import (
-    BLUE,
-    CLEAR,
-    GREY,
-    ORANGE,
-    Figure,
-    axis,
-    figure,
-    literal,
-    marker,
-    named_axis,
-)
+from .style import BLUE, CLEAR, GREY, ORANGE, Figure, axis, figure, literal, marker, named_axis
 
 MOST_NAMED_GROUPS = 40
 _STAGGER = 0.08
@@ -39,32 +28,31 @@ def _by_group(series: Sequence[tuple["pd.Series[float]", dict[str, Any]]], by: s
     groups = first.index if named else first.sort_values().index
     value, place = ("x", "y") if named else ("y", "x")
     labels = [literal(str(group), 28) for group in groups]
+    several, middle = len(series) > 1, (len(series) - 1) / 2
+    hover = f"%{{hovertext}}: %{{{value}:.4f}}" + ("" if several else "<extra></extra>")
     traces = [
         {
             value: values[groups].round(5).tolist(),
-            place: (
-                np.arange(len(groups)) + _STAGGER * (i - (len(series) - 1) / 2) * ("type" not in look)
-            ).tolist(),
+            place: (np.arange(len(groups)) + (0.0 if "type" in look else _STAGGER * (i - middle))).tolist(),
             "hovertext": labels,
-            "hovertemplate": f"%{{hovertext}}: %{{{value}:.4f}}" + "<extra></extra>" * (len(series) == 1),
+            "hovertemplate": hover,
             **({"orientation": "h" if named else "v"} if look.get("type") == "bar" else {"mode": "markers"}),
             **look,
         }
         for i, (values, look) in enumerate(series)
     ]
-    if not named:
+    if named:
+        groups_axis = named_axis(labels, down=True, showgrid=several)
+        height = 80 + (36 if several else 26) * len(groups)
+    else:
         for trace in traces:
             trace["marker"] |= {"size": 4} if "mode" in trace else {"line": {"width": 0}}
-    groups_axis = (
-        named_axis(labels, down=True, showgrid=len(series) > 1)
-        if named
-        else axis(
-            f"{len(groups):,} groups by {literal(by)}, lowest first", showticklabels=False, showgrid=False
-        )
-    )
-    height = (80 + (36 if series[1:] else 26) * len(groups) if named else 320) + 50 * (len(series) > 1)
+        order = f"{len(groups):,} groups by {literal(by)}, lowest first"
+        groups_axis, height = axis(order, showticklabels=False, showgrid=False), 320
+    if several:
+        height += 50  # For the legend.
     axes = {f"{value}axis": axis(title), f"{place}axis": groups_axis}
-    return figure(traces, height, showlegend=len(series) > 1, barmode="overlay", bargap=0.3 * named, **axes)
+    return figure(traces, height, showlegend=several, barmode="overlay", bargap=0.3 if named else 0.0, **axes)
 
 
 def breakdown_chart(result: Breakdown) -> Chart:
@@ -74,7 +62,7 @@ def breakdown_chart(result: Breakdown) -> Chart:
         (
             scores,
             {"name": literal(str(name), 36)}
-            | ({"marker": marker(i)} if entries[1:] else {"type": "bar", "marker": {"color": BLUE}}),
+            | ({"marker": marker(i)} if len(entries) > 1 else {"type": "bar", "marker": {"color": BLUE}}),
         )
         for i, (name, scores) in enumerate(entries)
     ]
