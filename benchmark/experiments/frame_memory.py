@@ -6,7 +6,6 @@ import sys
 import numpy as np
 
 from affectbench.access.viewers import open_workspace
-from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.training.heads.interface import Examples
@@ -17,7 +16,7 @@ def main(where: str, size: int) -> None:
     workspace = open_workspace(where)
     task, clips = workspace.catalogue.task("emogator"), workspace.manifest("emogator").clips[:size]
     (features,) = load_features("w2v2-base,layer=5")
-    stream = open_stream(features, clips, "frames", workspace.cache, Workers())
+    stream = features.open(clips, "frames", workspace.cache, Workers())
     labels = np.array([task.classes.index(name) for name in clips["emotion"]])
     TcGru(epochs=1).fit(Examples(task, (stream,), labels), None, [0]).predict([stream])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -55,7 +55,7 @@ def test_a_wrong_spec_is_refused_with_its_cause(tmp_path, monkeypatch, spec, rea
     ("target", "name"), [("mel:LogMel,bands=3", "logmel,bands=3"), ("prosody:Prosody", "prosody")]
 )
 def test_a_built_in_extractor_goes_by_its_class_too(target, name):
-    (by_class,), (by_name,) = load_features(f"affectbench.features.{target}"), load_features(name)
+    (by_class,), (by_name,) = load_features(f"affectbench.features.extractors.{target}"), load_features(name)
     assert (by_class.spec, by_class.prepare()) == (by_name.spec, by_name.prepare())
 
 
@@ -126,7 +126,7 @@ def test_a_setting_whose_value_cannot_be_told_is_refused(tmp_path):
 def test_a_path_in_quotes_may_hold_commas_and_plus_signs(tmp_path):
     spec = write_plugin(tmp_path / "c++, v2" / "p.py", "note: str = ''" + EXTRACT)
     plugin, built_in = load_features(f'"{spec}",note="a+b"+logmel')
-    assert (plugin.extractor.note, built_in.spec.name) == ("a+b", "logmel")
+    assert (plugin.factory.extractor.note, built_in.spec.name) == ("a+b", "logmel")
     assert load_features(str(plugin.spec))[0].spec == plugin.spec
 
 

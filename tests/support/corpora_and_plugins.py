@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from affectbench.features.extraction import open_stream
 from affectbench.features.plugins.samples import measure
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
@@ -60,7 +59,7 @@ def write_plugin(path, body):
 
 
 def stream(spec, clips, cache, form="pooled", workers=None, condition=None):
-    return open_stream(load_features(spec)[0], clips, form, cache, workers or InTurn(), condition)
+    return load_features(spec)[0].open(clips, form, cache, workers or InTurn(), condition)
 
 
 def everything(stream):

@@ -124,7 +124,7 @@ def copies_of_hidden(workspace: WorkspaceView, challenge: Challenge, corpus: str
 
 @lru_cache(maxsize=16)
 def _copies(challenge: Challenge, hosted: tuple[Manifest, ...], manifest: Manifest, cache: Path) -> Array:
-    from affectbench.features.audio.sameness import recording_digests
+    from affectbench.features.cache.sameness import recording_digests
 
     hidden: list[str] = []
     for each in hosted:

@@ -10,7 +10,7 @@ from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
-from affectbench.features.audio.sameness import recording_digests
+from affectbench.features.cache.sameness import recording_digests
 from affectbench.scoring.reference import Reference
 from affectbench.training.experiment import Experiment
 from affectbench.training.folds import Clips, Fold
@@ -73,7 +73,7 @@ def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
 
 def _vector_digests(experiment: Experiment, splits: list[Reference], inputs: Inputs) -> dict[int, bytes]:
     """By row of the manifest, a hash of each precomputed vector that can stand for one recording."""
-    parts = [part for part in experiment.all_features if part.extractor is None]
+    parts = [part for part in experiment.all_features if not part.from_audio]
     if not parts:
         return {}
     for part in parts:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.features.distortion.conditions import Condition
-from affectbench.features.registry import Features, load_features
+from affectbench.features.interface import Features
+from affectbench.features.registry import load_features
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips, Fold, folds_of, train_and_validation
@@ -96,7 +97,7 @@ def plan_experiment(
     manifest = manifest_of(task)
     reference = reference_of(task, manifest, split)
     for part in features + teacher_features:
-        if part.extractor is None and (noisy_copies or len(conditions) > 1):
+        if not part.from_audio and (noisy_copies or len(conditions) > 1):
             raise Refused(f"{part.spec} has no audio to distort, so it runs under the clean condition only")
     experiment = Experiment(
         system,
@@ -123,7 +124,7 @@ def _features_and_head(system: System, task: Task) -> tuple[tuple[Features, ...]
     for part in features:
         if part.chooses_layer and head.form == "audio":
             raise Refused(f"{system.head_spec(task)} trains the encoder itself, so it cannot take layer=best")
-        if part.extractor is None and head.form != "pooled":
+        if not part.from_audio and head.form != "pooled":
             raise Refused(f"{system.head_spec(task)} needs {head.form}, but {part.spec} has one row per clip")
     return features, head
 

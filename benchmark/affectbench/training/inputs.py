@@ -11,8 +11,7 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.progress import progress
 from affectbench.corpora.manifest import Manifest
 from affectbench.features.distortion.conditions import Condition
-from affectbench.features.extraction import open_stream, stream_identity
-from affectbench.features.registry import Features
+from affectbench.features.interface import Features
 from affectbench.features.streams import Form, Stream
 from affectbench.parallel.workers import Workers, load_blas
 from affectbench.scoring.reference import Reference
@@ -50,8 +49,8 @@ class Inputs:
         """A hash of the extractor and the split's audio. Only a plugin's sample clips are extracted."""
         key = _key(features, split)
         if key not in self._identities:
-            self._identities[key] = stream_identity(
-                features, self.manifest(split.task).clips.iloc[split.rows], self.cache, self.workers
+            self._identities[key] = features.identity(
+                self.manifest(split.task).clips.iloc[split.rows], self.cache, self.workers
             )
         return self._identities[key]
 
@@ -62,7 +61,7 @@ class Inputs:
         keys = [(_key(features, split), form, condition.key) for split in splits]
         if new := {k: split.rows for k, split in zip(keys, splits, strict=True) if k not in self._streams}:
             clips = self.manifest(splits[0].task).clips.iloc[np.concatenate(list(new.values()))]
-            whole = open_stream(features, clips, form, self.cache, self.workers, condition)
+            whole = features.open(clips, form, self.cache, self.workers, condition)
             start = 0
             for key, rows in new.items():
                 self._streams[key] = whole.take(np.arange(start, start + len(rows)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from affectbench.base.arrays import Array
 from affectbench.base.progress import log
-from affectbench.features.registry import Features
+from affectbench.features.interface import Features
 from affectbench.training.experiment import Experiment
 from affectbench.training.folds import Fold
 from affectbench.training.heads.interface import Examples
@@ -28,7 +28,7 @@ def prepare(experiment: Experiment, inputs: Inputs) -> Experiment:
     for part in experiment.features:
         inputs.open(part, experiment.splits, "layers" if part.chooses_layer else experiment.head.form)
     for part in experiment.all_features:
-        if part.extractor is None:
+        if not part.from_audio:
             train, _ = experiment.train_and_validation(folds[0])
             refuse_leaks(experiment.task, inputs.stream(part, train, "pooled"), train.labels)
     layers = {

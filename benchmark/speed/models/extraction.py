@@ -12,7 +12,6 @@ import soundfile
 import soxr
 from benchmark.speed.timing import Ratio, best_of, python, recordings, report
 
-from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 
@@ -40,7 +39,7 @@ def measure() -> Iterator[Ratio]:
 def _extract(spec: str, paths: list[Path], cache: str | None = None) -> object:
     clips = pd.DataFrame({"id": [path.stem for path in paths], "audio": list(map(str, paths))})
     with tempfile.TemporaryDirectory() as empty:
-        return open_stream(load_features(spec)[0], clips, "pooled", Path(cache or empty), Workers()).matrix()
+        return load_features(spec)[0].open(clips, "pooled", Path(cache or empty), Workers()).matrix()
 
 
 def _opensmile(name: str, feature_set: str, paths: list[Path], corpus: str) -> Iterator[Ratio]:

@@ -18,8 +18,7 @@ from benchmark.speed.timing import recordings
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
-from affectbench.features import shard_writing as units
-from affectbench.features.extraction import open_stream
+from affectbench.features.extraction import instances
 from affectbench.features.registry import load_features
 from affectbench.features.streams import Form
 from affectbench.parallel.workers import Workers
@@ -110,7 +109,7 @@ def _extract(spec: str, form: Form, number: int, device: str) -> Array:
     files = sorted((recordings() / "emodb" / "wav").glob("*.wav"))[: number if FULL else 2]
     clips = pd.DataFrame({"id": [file.stem for file in files], "audio": list(map(str, files))})
     with tempfile.TemporaryDirectory() as cache:
-        stream = open_stream(load_features(spec)[0], clips, form, Path(cache), Workers(device))
+        stream = load_features(spec)[0].open(clips, form, Path(cache), Workers(device))
         return np.concatenate([clip.ravel() for clip in stream.read(np.arange(len(files)))])
 
 
@@ -140,7 +139,7 @@ def _agrees(name: str, work: Work, tolerance: float = TOLERANCE) -> Finding:
 @contextmanager
 def _memory(limit: float) -> Iterator[None]:
     """Only so many bytes more for this process, which starts without any model."""
-    units._loaded.clear()
+    instances._loaded.clear()
     gc.collect()
     if DEVICE == "cuda":
         torch.cuda.empty_cache()

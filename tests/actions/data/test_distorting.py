@@ -11,7 +11,6 @@ from affectbench.actions.data.distorting import distort_corpus
 from affectbench.actions.data.importing import import_corpus, import_table
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import conditions
-from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.tables.clip_ids import match_ids
@@ -44,7 +43,7 @@ def test_the_files_are_sample_for_sample_what_an_extractor_hears(name, clips, sh
     assert json.loads(done.stdout)["condition"] == f"{name}/v1"
     (tmp_path / "samples.py").write_text(SAMPLES)
     [features] = load_features(f"{tmp_path}/samples.py:Samples")
-    heard = open_stream(features, clips, "pooled", tmp_path / "cache", Workers(), *conditions(name))
+    heard = features.open(clips, "pooled", tmp_path / "cache", Workers(), *conditions(name))
     written = [soundfile.read(tmp_path / f"out/{clip}.wav", dtype="float32") for clip in "abc"]
     np.testing.assert_array_equal(heard.read([0, 1, 2]), [samples[1000:3000] for samples, _ in written])
     assert {rate for _, rate in written} == {16_000}

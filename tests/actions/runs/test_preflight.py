@@ -60,7 +60,10 @@ def test_a_missing_extra_is_named_with_its_worker_before_anything_is_extracted(d
     ("change", "fault"),
     [
         (("affectbench", "__version__", "0.0"), "it has affectbench 0.0"),
-        (("affectbench.features.registry", "DECODER", "older"), "logmel is not the same where it runs"),
+        (
+            ("affectbench.features.extraction.factory", "DECODER", "older"),
+            "logmel is not the same where it runs",
+        ),
         (("sys.modules", "affectbench.parallel.cluster", None), ".*ModuleNotFoundError"),
     ],
 )

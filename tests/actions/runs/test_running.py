@@ -22,8 +22,9 @@ from affectbench.actions.entries.submitting import submit
 from affectbench.actions.runs.running import run
 from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.base.errors import Refused
+from affectbench.features.precomputed.precomputed_features import PrecomputedFeatures
 from affectbench.scoring.reference import reference_of
-from affectbench.training import inputs, saved_models, scheduling
+from affectbench.training import saved_models, scheduling
 from affectbench.training.heads.interface import joined
 from affectbench.training.heads.linear import Linear, LinearModel
 from affectbench.training.heads.mlp.head import Mlp
@@ -166,8 +167,8 @@ def test_a_model_that_would_crowd_the_disk_leaves_only_its_predictions(lab, fits
 
 
 def test_a_run_checks_each_splits_features_once(lab, monkeypatch):
-    opened, real = [], inputs.open_stream
-    monkeypatch.setattr(inputs, "open_stream", lambda *given: opened.append(given[1]) or real(*given))
+    opened, real = [], PrecomputedFeatures.open
+    monkeypatch.setattr(PrecomputedFeatures, "open", lambda *given: opened.append(given[1]) or real(*given))
     run(["kinds", "values"], lab.features)
     assert pd.concat(opened)["id"].is_unique
 

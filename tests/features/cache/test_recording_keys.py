@@ -9,7 +9,6 @@ from affectbench.features.cache import digests, recording_keys
 from affectbench.features.cache.shards import new_shard
 from affectbench.features.cache.shelves import DIGESTS, shelves
 from affectbench.features.distortion.conditions import conditions
-from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
 from tests.support.audio_formats import by_ffmpeg, by_libsndfile, mp3_without_xing, saved, sweep
 from tests.support.corpora_and_plugins import everything, stream, table_of, write_clips
@@ -67,7 +66,7 @@ def test_a_new_ffmpeg_changes_the_identity_of_the_files_that_it_reads_and_no_oth
     m4a = saved(tmp_path / "a.m4a", by_ffmpeg(SIGNAL, "ipod", "aac"))
 
     def identities():
-        return [stream_identity(load_features("logmel")[0], table_of([p]), tmp_path) for p in (wav, m4a)]
+        return [load_features("logmel")[0].identity(table_of([p]), tmp_path) for p in (wav, m4a)]
 
     before = identities()
     monkeypatch.setattr(recording_keys, "_method", lambda: "a later version")

@@ -5,7 +5,6 @@ import pytest
 from benchmark.fixtures.tiny_models import WIDTH, tiny_model
 
 from affectbench.base.errors import Refused
-from affectbench.features.extraction import read_transcripts
 from affectbench.features.registry import load_features
 from tests.support.corpora_and_plugins import InTurn, everything, noise, stream, table_of, write_clips
 
@@ -49,7 +48,7 @@ def test_transcripts_are_cached_for_every_text_model_and_may_be_empty(tmp_path):
     clips, workers = write_clips(tmp_path, [noise(9000), np.zeros(2000)]), InTurn()
     frames = everything(stream(words("hubert-large"), clips, tmp_path, "frames", workers))
     pooled = stream(words("hubert-large", ",layer=1"), clips, tmp_path, workers=workers).matrix()
-    texts = read_transcripts(load_features(words("hubert-large"))[0], clips, tmp_path, workers)
+    texts = load_features(words("hubert-large"))[0].transcripts(clips, tmp_path, workers)
     assert [unit.kind for unit in workers.units] == ["transcripts", "frames", "pooled"]
     assert texts[1] == "" and frames[1].shape == (2, WIDTH) and pooled.shape == (2, WIDTH)
     np.testing.assert_allclose(frames[0], prepared(words("hubert-large")).embed(texts[:1])[0], atol=1e-5)
@@ -73,5 +72,5 @@ def test_real_recognisers_hear_synthetic_speech(tmp_path, program, hub_model, mo
     sentence, path = "i am really happy to see you", tmp_path / "a.wav"
     subprocess.run([program("espeak-ng"), "-v", "en-us", "-s", "140", "-w", path, sentence], check=True)
     (features,) = load_features(f"words,asr={hub_model(model)},bert={tiny_model('bert')}")
-    (text,) = read_transcripts(features, table_of([path]), tmp_path, InTurn())
+    (text,) = features.transcripts(table_of([path]), tmp_path, InTurn())
     assert text.lower().rstrip(".") == sentence

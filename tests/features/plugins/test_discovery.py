@@ -42,7 +42,7 @@ def test_listing_imports_no_plugin_and_no_model(install):
 
 
 def test_a_broken_plugin_breaks_only_itself(install):
-    assert type(load_features("sound")[0].extractor).__name__ == "Mine"
+    assert type(load_features("sound")[0].factory.extractor).__name__ == "Mine"
     with pytest.raises(Refused, match=r"no GPU.*broken_plugin\.py, line 1"):
         load_features("broken")
 

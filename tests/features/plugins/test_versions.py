@@ -13,14 +13,13 @@ from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.features import extraction
 from affectbench.features.distortion.conditions import conditions
-from affectbench.features.extraction import stream_identity
+from affectbench.features.plugins import plugin_features
 from affectbench.features.plugins.samples import agree
-from affectbench.features.plugins.versions import Version
-from affectbench.features.registry import UNMEASURED, load_features
+from affectbench.features.plugins.versions import UNMEASURED, Version
+from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
-from tests.features.test_extraction import LAYERED
+from tests.features.extraction.test_extracted_features import LAYERED
 from tests.support.corpora_and_plugins import InTurn, everything, stream, write_clips, write_plugin
 
 GAIN = "float(__import__('os').environ['GAIN'])"
@@ -169,7 +168,7 @@ def test_rounding_is_no_edit_but_randomness_is_never_reused(tmp_path, caplog, mo
     stream(spec, clips, tmp_path, workers=(workers := InTurn()))
     assert workers.clips == extracted
     assert ("other features each time" in caplog.text) == bool(extracted)
-    one_command = {stream_identity(load_features(spec)[0], clips, tmp_path, workers) for _ in range(2)}
+    one_command = {load_features(spec)[0].identity(clips, tmp_path, workers) for _ in range(2)}
     assert len(one_command) == 1
 
 
@@ -210,7 +209,7 @@ def test_features_cached_without_a_version_are_kept_if_they_match(tmp_path, gain
     (spec, set_gain), clips = gained, write_clips(tmp_path, 5)
     set_gain(1)
     with pytest.MonkeyPatch.context() as unmeasured:
-        unmeasured.setattr(extraction, "current_version", lambda *_: Version(UNMEASURED))
+        unmeasured.setattr(plugin_features, "current_version", lambda *_: Version(UNMEASURED))
         before = everything(stream(spec, clips, tmp_path, form))
     set_gain(gain)
     after = everything(stream(spec, clips, tmp_path, form, workers := InTurn()))

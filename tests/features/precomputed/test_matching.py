@@ -4,7 +4,6 @@ import pytest
 
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import conditions
-from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
 from tests.support.corpora_and_plugins import stream
 
@@ -20,7 +19,7 @@ def read(path, form="pooled", **options):
 
 
 def identity_of(path):
-    return stream_identity(load_features(f"precomputed,path={path}")[0], CLIPS, path.parent / "cache")
+    return load_features(f"precomputed,path={path}")[0].identity(CLIPS, path.parent / "cache")
 
 
 def write_arrays(folder, **changed):

@@ -6,7 +6,6 @@ import pandas as pd
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.errors import Forbidden, Refused, unknown
-from affectbench.features.extraction import open_stream
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import Reference
@@ -34,7 +33,7 @@ def pitch_and_energy(
     clips = clips.sample(frac=1, random_state=0).groupby("label").head(CLIPS_PER_CLASS)
     clips = clips.sort_values(["label", "id"], ignore_index=True)
     try:
-        stream = open_stream(load_features("prosody")[0], clips, "pooled", workspace.cache, Workers())
+        stream = load_features("prosody")[0].open(clips, "pooled", workspace.cache, Workers())
     except Refused:
         if not workspace.may_see_machine:  # The refusal names files on the server.
             raise Refused(f"the recordings of {corpus} cannot be read") from None

@@ -13,13 +13,12 @@ from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import Condition, conditions
-from affectbench.features.extraction import open_stream, read_transcripts
-from affectbench.features.extractor import TextExtractor
+from affectbench.features.extraction.extracted_features import ExtractedFeatures
+from affectbench.features.interface import Features
 from affectbench.features.registry import load_features
-from affectbench.features.streams import Stream
-from affectbench.output.formats import render
-from affectbench.output.sheets import Sheet
+from affectbench.features.streams import Form, Stream
 from affectbench.parallel.workers import Workers
+from affectbench.tables.writing import spreadsheet_csv
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,17 +67,7 @@ def extract(
     target = _target(out, ".npz")
     home, clips = _clips(workspace, corpus, split)
     check_workers(workers, home, [clips], parts, [distortion])
-    streams = tuple(
-        open_stream(
-            part,
-            clips,
-            "frames" if frames else "layers" if part.chooses_layer else "pooled",
-            home.cache,
-            workers,
-            distortion,
-        )
-        for part in parts
-    )
+    streams = tuple(part.open(clips, _form(part, frames), home.cache, workers, distortion) for part in parts)
     extracted = Extracted(pd.Index(clips["id"]), streams)
     if target:
         ids = np.array(extracted.ids.tolist(), dtype=str)
@@ -99,19 +88,27 @@ def transcribe(
     workspace: WorkspaceLike = None,
 ) -> "pd.Series[str]":
     """The transcripts behind `words`, by clip id. `out` is a .csv file for them."""
-    parts = [part for part in load_features(features) if isinstance(part.extractor, TextExtractor)]
+    parts = [
+        part for part in load_features(features) if isinstance(part, ExtractedFeatures) and part.transcribes
+    ]
     if len(parts) != 1:
         raise Refused(f'transcripts come from one words extractor, and "{features}" has {len(parts)}')
     target = _target(out, ".csv")
     home, clips = _clips(workspace, corpus, split)
     workers, distortion = Workers(device, scheduler), _condition(condition)
     check_workers(workers, home, [clips], parts, [distortion])
-    texts = read_transcripts(parts[0], clips, home.cache, workers, distortion)
+    texts = parts[0].transcripts(clips, home.cache, workers, distortion)
     if target:
-        sheet = Sheet(("id", "transcript"), list(zip(clips["id"], texts, strict=True)))
+        rows = [("id", "transcript"), *zip(clips["id"], texts, strict=True)]
         with replacing(target) as file:
-            file.write(render([sheet], "csv").encode())
+            file.write(spreadsheet_csv(rows).encode())
     return pd.Series(texts, index=pd.Index(clips["id"]), name="transcript", dtype="str")
+
+
+def _form(part: Features, frames: bool) -> Form:
+    if frames:
+        return "frames"
+    return "layers" if part.chooses_layer else "pooled"
 
 
 def _clips(workspace: WorkspaceLike, corpus: str, split: str | None) -> tuple[WorkspaceView, pd.DataFrame]:

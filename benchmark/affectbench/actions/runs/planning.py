@@ -147,7 +147,7 @@ class Planner:
                 features.prepare()
         faults.refuse()
         # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
-        if plugins := [part for e in experiments for part in e.all_features if part.plugin]:
+        if plugins := [part for e in experiments for part in e.all_features if part.is_measured]:
             corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
             check_workers(self.workers, self.workspace, corpora, plugins, [])
         for experiment in experiments:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from affectbench.base.errors import Refused
+from affectbench.features.extraction.extracted_features import ExtractedFeatures
 from affectbench.features.plugins.checks import try_extractor
 from affectbench.features.plugins.discovery import offers
 from affectbench.features.plugins.scaffold import write_plugin
@@ -24,4 +26,9 @@ def new_plugin(name: str, parent: Path | str = ".") -> Path:
 def check_plugin(features: str, *, device: str = "auto") -> pd.DataFrame:
     """Try each extractor of a spec on synthetic clips: `features`, `check`, `passed` and `detail`."""
     parts, device = load_features(features), Workers(device).device
-    return pd.DataFrame([finding for part in parts for finding in try_extractor(part, device)])
+    findings = []
+    for part in parts:
+        if not isinstance(part, ExtractedFeatures):
+            raise Refused("precomputed features have no extractor to check")
+        findings += try_extractor(part.factory, device)
+    return pd.DataFrame(findings)

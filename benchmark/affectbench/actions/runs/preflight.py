@@ -12,7 +12,7 @@ import affectbench
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import Condition
-from affectbench.features.registry import Features
+from affectbench.features.interface import Features
 from affectbench.parallel.devices import check_device
 from affectbench.parallel.workers import Workers
 from affectbench.training.heads.registry import load_head
@@ -32,7 +32,7 @@ def check_workers(
     """Refuse, naming each worker and its faults. `corpora` are tables of clips, and `heads` are specs."""
     if workers.cluster is None:
         return
-    extractors = {part.prepare(): part for part in features if part.extractor}
+    extractors = {part.prepare(): part for part in features if part.from_audio}
     files = [file for clips in corpora if extractors for file in _spread(clips["audio"].dropna().tolist())]
     banks = {bank for condition in conditions for bank in (condition.noises, condition.rooms) if bank}
     files += [

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from affectbench.base.arrays import Array, Floats32
-from affectbench.base.errors import Refused
-from affectbench.features.batches import Batcher, Fault, checked, run_in_windows
+from affectbench.features.extraction.batches import Batcher, Fault, checked, run_in_windows
+from affectbench.features.extraction.factory import ExtractorFactory
+from affectbench.features.extraction.instances import loaded
 from affectbench.features.extractor import Extractor
-from affectbench.features.registry import Features
-from affectbench.features.shard_writing import loaded
 
 TOLERANCE = 1e-4
 """Of the difference between two results, relative to their largest value or to 1."""
@@ -29,19 +28,17 @@ class Finding:
     detail: str
 
 
-def try_extractor(features: Features, device: str) -> list[Finding]:
+def try_extractor(factory: ExtractorFactory, device: str) -> list[Finding]:
     """Shape and finite values for each kind of clip, then width, repeatability, batching and speed."""
-    if features.extractor is None:
-        raise Refused("precomputed features have no extractor to check")
-    features.prepare()
-    with loaded(features, "frames", device) as extractor:
+    factory.key()
+    with loaded(factory, "frames", device) as extractor:
         clips = _clips(extractor.sample_rate)
 
         def one_by_one(waveforms: Sequence[Floats32]) -> list[Any]:
             return [extractor.extract(waveform) for waveform in waveforms]
 
         def run(method: Callable[[Sequence[Floats32]], Sequence[Any]], *names: str) -> dict[str, Outcome]:
-            return _run(extractor, Batcher(method, features.files), {name: clips[name] for name in names})
+            return _run(extractor, Batcher(method, factory.files), {name: clips[name] for name in names})
 
         alone = {name: run(one_by_one, name)[name] for name in clips}
         sound = {name: result for name, result in alone.items() if not isinstance(result, Fault)}
@@ -59,7 +56,7 @@ def try_extractor(features: Features, device: str) -> list[Finding]:
             speed = sum(len(clips[n]) for n in brief) / extractor.sample_rate / (time.perf_counter() - start)
             rows.append(("independent of its batch", *_agreement(sound, together)))
             rows.append(("speed", True, f"{speed:,.1f} seconds of audio a second"))
-    return [Finding(str(features.spec), *row) for row in rows]
+    return [Finding(str(factory.spec), *row) for row in rows]
 
 
 def _clips(rate: int) -> dict[str, Floats32]:

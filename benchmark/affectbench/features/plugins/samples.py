@@ -7,10 +7,18 @@ import numpy as np
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
-from affectbench.features.batches import Fault
+from affectbench.features.extraction.batches import Fault
+from affectbench.features.extraction.instances import loaded
+from affectbench.features.extraction.shard_writing import (
+    Clip,
+    ShardOrder,
+    Written,
+    contents,
+    mean_frame,
+    write_shard,
+)
 from affectbench.features.extractor import LayeredExtractor, TextExtractor
 from affectbench.features.plugins.checks import TOLERANCE
-from affectbench.features.shard_writing import Clip, Unit, contents, extract_unit, loaded, mean_frame
 
 Sample = dict[str, Array]
 """One clip's features in brief: rows of `pooled`, `frames`, `length` and `layers`. Empty if the plugin failed."""
@@ -21,29 +29,29 @@ _TOLERANCE_BETWEEN_WORKERS = 1e-2
 _confirmed: set[object] = set()
 
 
-def measure(unit: Unit) -> dict[bytes, Sample]:
-    """A sample of each of the unit's clips whose recording can be read. Nothing is written to the cache."""
+def measure(order: ShardOrder) -> dict[bytes, Sample]:
+    """A sample of each of the order's clips whose recording can be read. Nothing is written to the cache."""
     samples = {}
-    for clip in unit.clips:  # Each alone, so that no sample depends on which others were asked for.
-        if (sample := _sample(replace(unit, clips=(clip,), condition=None))) is not None:
+    for clip in order.clips:  # Each alone, so that no sample depends on which others were asked for.
+        if (sample := _sample(replace(order, clips=(clip,), condition=None))) is not None:
             samples[clip.digest] = sample
     return samples
 
 
-def _sample(unit: Unit) -> Sample | None:
+def _sample(order: ShardOrder) -> Sample | None:
     unreadable: dict[bytes, Fault] = {}
     sample: Sample = {}
-    features, (clip,) = unit.features, unit.clips
-    with loaded(features, "layers", unit.device) as extractor:
+    factory, (clip,) = order.factory, order.clips
+    with loaded(factory, "layers", order.device) as extractor:
         if isinstance(extractor, TextExtractor):
-            with loaded(features, "transcripts", unit.device) as recogniser:
-                for _, text in contents(replace(unit, kind="transcripts"), recogniser, unreadable):
-                    unit = replace(unit, clips=(clip._replace(transcript=str(text)),))
-        for _, frames in contents(replace(unit, kind="frames"), extractor, unreadable):
+            with loaded(factory, "transcripts", order.device) as recogniser:
+                for _, text in contents(replace(order, kind="transcripts"), recogniser, unreadable):
+                    order = replace(order, clips=(clip._replace(transcript=str(text)),))
+        for _, frames in contents(replace(order, kind="frames"), extractor, unreadable):
             if not isinstance(frames, Fault | str):
                 sample.update(sample_of_frames(np.concatenate(frames)))
         if isinstance(extractor, LayeredExtractor):
-            for _, layers in contents(replace(unit, kind="layers"), extractor, unreadable):
+            for _, layers in contents(replace(order, kind="layers"), extractor, unreadable):
                 if not isinstance(layers, Fault | str):
                     sample["layers"] = np.concatenate(layers)
     return None if unreadable else sample
@@ -83,15 +91,15 @@ def _sizes(arrays: Sequence[Array]) -> Array:
     return np.asarray(np.maximum(largest, 0.1 * np.quantile(largest, 0.5, method="lower")))
 
 
-def extract_if_alike(expected: Mapping[Clip, Sample], unit: Unit) -> tuple[int, dict[bytes, Fault]]:
-    """`extract_unit`, once this process has shown that its copy of the plugin gives the expected samples."""
-    if expected and (key := unit.features.key_of_instance()) not in _confirmed:
-        found = measure(replace(unit, clips=tuple(expected)))
+def write_shard_if_alike(expected: Mapping[Clip, Sample], order: ShardOrder) -> Written:
+    """`write_shard`, once this process has shown that its copy of the plugin gives the expected samples."""
+    if expected and order.kind != "audio" and (key := order.factory.instance_key()) not in _confirmed:
+        found = measure(replace(order, clips=tuple(expected)))
         wanted = {clip.digest: sample for clip, sample in expected.items()}
         if found and not agree(wanted, found, _TOLERANCE_BETWEEN_WORKERS):
             raise Refused(
-                f"{unit.features.spec} gives other features in one worker than it gave when the work began",
+                f"{order.factory.spec} gives other features in one worker than it gave when the work began",
                 ["A file that it reads has changed or differs between machines, or its weights are random."],
             )
         _confirmed.add(key)
-    return extract_unit(unit)
+    return write_shard(order)

@@ -22,11 +22,14 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.features.cache.digests import digest_of
 from affectbench.features.cache.shelves import Kind, shelf_of
+from affectbench.features.extraction.factory import ExtractorFactory
+from affectbench.features.extraction.shard_workers import USUAL_CLIPS
+from affectbench.features.extraction.shard_writing import Clip, ShardOrder
 from affectbench.features.plugins.samples import Sample, agree, measure, sample_of_frames
-from affectbench.features.registry import UNMEASURED, Features
-from affectbench.features.shard_writing import USUAL_CLIPS, Clip, Unit
 from affectbench.parallel.workers import WorkerDied, Workers
 
+UNMEASURED = "unmeasured"
+"""The version of features that were cached without being measured."""
 _SAMPLE_CLIPS = 3
 _RECORDS = "plugin-versions"
 """The folder, within the cache. Clearing the cache leaves it, so that stored runs are still recognised."""
@@ -42,27 +45,29 @@ _known: WeakKeyDictionary[Workers, dict[tuple[Path, str], Version]] = WeakKeyDic
 """A command has one `Workers`, and must see one version in all of its tasks and folds."""
 
 
-def current_version(features: Features, clips: Sequence[Clip], cache: Path, workers: Workers) -> Version:
+def current_version(
+    factory: ExtractorFactory, clips: Sequence[Clip], cache: Path, workers: Workers
+) -> Version:
     """The version that the plugin is now, with what it makes of some of these clips."""
-    known, key = _known.setdefault(workers, {}), (cache, features.key())
+    known, key = _known.setdefault(workers, {}), (cache, factory.key())
     if key not in known:
         try:
-            known[key] = _find_version(features, clips, cache, workers)
+            known[key] = _find_version(factory, clips, cache, workers)
         except WorkerDied:  # The extraction will meet the same crash, and name its clip.
             known[key] = Version(uuid4().hex)
     return known[key]
 
 
-def _find_version(features: Features, clips: Sequence[Clip], cache: Path, workers: Workers) -> Version:
-    folder = cache / _RECORDS / features.key()
+def _find_version(factory: ExtractorFactory, clips: Sequence[Clip], cache: Path, workers: Workers) -> Version:
+    folder = cache / _RECORDS / factory.key()
     recorded = _read_versions(folder)
     chosen = heapq.nsmallest(_SAMPLE_CLIPS, {clip.digest: clip for clip in clips}.values())
     # A new plugin's first clips go where the rest will, so that a crash ends a worker and not the command.
-    inline = bool(recorded) or len(clips) <= USUAL_CLIPS or _is_thread_safe(features)
+    inline = bool(recorded) or len(clips) <= USUAL_CLIPS or factory.extractor.thread_safe
 
     def measured(wanted: Iterable[Clip]) -> dict[bytes, Sample]:
-        units = [Unit(features, "frames", None, workers.device, (clip,), cache) for clip in wanted]
-        results = workers.map(measure, units, inline=inline, uses_torch=features.uses_torch)
+        orders = [ShardOrder(factory, "frames", None, workers.device, (clip,), cache) for clip in wanted]
+        results = workers.map(measure, orders, inline=inline, uses_torch=factory.uses_torch)
         return {digest: sample for result in results for digest, sample in result.items()}
 
     now = measured(chosen)
@@ -78,7 +83,7 @@ def _find_version(features: Features, clips: Sequence[Clip], cache: Path, worker
         if not agree(before, now):
             continue
         if added := {clip: sample for clip, sample in samples.items() if clip.digest not in before}:
-            if version.name == UNMEASURED and _unmeasured_agree(features, added, cache) is False:
+            if version.name == UNMEASURED and _unmeasured_agree(factory, added, cache) is False:
                 continue
             _write_version(folder, Version(version.name, {**version.samples, **added}))
         return Version(version.name, samples)
@@ -87,31 +92,27 @@ def _find_version(features: Features, clips: Sequence[Clip], cache: Path, worker
         log.warning(
             "%s gives other features each time for the same clip, so nothing of an earlier run is reused. "
             "Seed its random numbers in extract(), and put its model in evaluation mode.",
-            features.spec,
+            factory.spec,
         )
         return Version(uuid4().hex)
-    if not recorded and _unmeasured_agree(features, samples, cache):
+    if not recorded and _unmeasured_agree(factory, samples, cache):
         version = Version(UNMEASURED, samples)
     else:
         version = Version(digest_of([(c.digest, _as_lists(s)) for c, s in samples.items()]), samples)
     if recorded:
-        log.info("%s gives other features than before, so they are extracted again.", features.spec)
+        log.info("%s gives other features than before, so they are extracted again.", factory.spec)
     _write_version(folder, version)
     return version
 
 
-def _is_thread_safe(features: Features) -> bool:
-    return features.extractor is not None and features.extractor.thread_safe
-
-
-def _unmeasured_agree(features: Features, samples: Mapping[Clip, Sample], cache: Path) -> bool | None:
+def _unmeasured_agree(factory: ExtractorFactory, samples: Mapping[Clip, Sample], cache: Path) -> bool | None:
     """Whether features that were cached without a version match these samples. None if there are none."""
-    now, key, verdicts = _by_digest(samples), features.key(), []
+    now, key, verdicts = _by_digest(samples), factory.key(), []
     # Samples are of the model's own output, whose layer is None.
     output = digest_of(key, None)
     shelves: dict[Kind, str] = {"layers": key, "frames": output, "pooled": output}
     for kind, identity in shelves.items():
-        stored = shelf_of(cache, str(features.spec), identity, kind, CLEAN).find(list(now))
+        stored = shelf_of(cache, str(factory.spec), identity, kind, CLEAN).find(list(now))
         found = np.flatnonzero(stored.found)
         for row, rows in zip(found, stored.read(found), strict=True):
             sample: Sample = sample_of_frames(rows) if kind == "frames" else {kind: rows}

@@ -9,7 +9,6 @@ import soundfile
 from affectbench.base.errors import Refused
 from affectbench.features.cache.digests import file_digest
 from affectbench.features.distortion.conditions import conditions
-from affectbench.features.extraction import stream_identity
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from tests.support.corpora_and_plugins import (
@@ -92,7 +91,7 @@ def test_a_moved_folder_is_not_extracted_again_but_a_replaced_recording_is(tmp_p
 def test_the_identity_needs_no_extraction_and_follows_settings_and_audio(tmp_path):
     clips, cache = write_clips(tmp_path, 3), tmp_path / "cache"
     cases = [("logmel", clips), ("logmel,bands=64", clips), ("logmel,bands=8", clips), ("logmel", clips[:2])]
-    same, *others = (stream_identity(load_features(spec)[0], rows, cache) for spec, rows in cases)
+    same, *others = (load_features(spec)[0].identity(rows, cache) for spec, rows in cases)
     assert [other == same for other in others] == [True, False, False]
     assert not list(cache.glob("*/*.shard"))
 
@@ -205,7 +204,7 @@ def test_a_corpus_that_has_moved_is_told_in_a_few_lines_with_the_way_out(tmp_pat
     clips = write_clips(tmp_path / "audio", 12)
     (tmp_path / "audio").rename(tmp_path / "elsewhere")
     with pytest.raises(Refused, match="12 recordings cannot be opened") as refusal:
-        stream_identity(load_features("logmel")[0], clips, tmp_path / "cache")
+        load_features("logmel")[0].identity(clips, tmp_path / "cache")
     assert refusal.value.problems[5:] == ("and 7 more",) and "import it again" in refusal.value.__notes__[0]
 
 

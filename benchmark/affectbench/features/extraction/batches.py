@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from affectbench.base.arrays import Array, Floats32
 from affectbench.features.audio.waveforms import windows
 from affectbench.features.extractor import Extractor
 from affectbench.features.failures import FAILURES, describe
-from affectbench.parallel.memory import is_out_of_memory
+from affectbench.parallel.memory import BatchLimit, is_out_of_memory
 
 BATCH_SECONDS = 240
 
@@ -34,13 +34,15 @@ class Batcher(Generic[Input]):
 
     method: Callable[[Sequence[Input]], Sequence[Any]]
     files: Collection[str]
-    most: int = 1 << 30
+    limit: BatchLimit = field(default_factory=BatchLimit)
 
     def __call__(self, inputs: Sequence[Input]) -> list[Any]:
         """Each input's result, or its `Fault`."""
         results: list[Any] = []
-        while len(results) < len(inputs):
-            results += self._attempt(inputs[len(results) : len(results) + self.most])
+        while (done := len(results)) < len(inputs):
+            results += self.limit.run(
+                lambda size: self._attempt(inputs[done : done + size]), len(inputs) - done
+            )
         return results
 
     def _attempt(self, inputs: Sequence[Input]) -> list[Any]:
@@ -51,14 +53,11 @@ class Batcher(Generic[Input]):
                 raise ValueError(f"extract_batch gave {len(results)} results for {len(inputs)} clips")
             return results
         except FAILURES as error:
-            if len(inputs) == 1:
-                return [Fault(describe(error, self.files), in_code=True)]
             reason = describe(error, self.files)
-            too_large = is_out_of_memory(error)
-        # Only past the except block is the traceback gone, and with it the memory that it held.
-        if too_large:
-            self.most = (len(inputs) + 1) // 2
-            return self(inputs)
+            if len(inputs) == 1:
+                return [Fault(reason, in_code=True)]
+            if isinstance(error, Exception) and is_out_of_memory(error):
+                raise
         alone = [self._attempt([x])[0] for x in inputs]
         if any(isinstance(result, Fault) for result in alone):
             return alone
@@ -86,7 +85,10 @@ def run_in_windows(
     for key, waveform in clips:
         begun.append((key, []))
         for window in windows(waveform, shortest, longest):
-            if len(batch) >= batcher.most or samples + len(window) > BATCH_SECONDS * extractor.sample_rate:
+            if (
+                len(batch) >= batcher.limit.size
+                or samples + len(window) > BATCH_SECONDS * extractor.sample_rate
+            ):
                 run_batch()
                 yield from begun[:-1]
                 del begun[:-1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from affectbench.base.errors import Refused
-from affectbench.features.batches import Batcher
+from affectbench.features.extraction.batches import Batcher
 from tests.support.corpora_and_plugins import noise, stream, write_clips, write_plugin
 
 
@@ -83,7 +83,7 @@ def test_a_plugin_may_reuse_its_buffer_and_print(tmp_path, capsys):
 
 
 def test_a_batch_holds_a_bounded_amount_of_audio(tmp_path, monkeypatch):
-    monkeypatch.setattr("affectbench.features.batches.BATCH_SECONDS", 3)
+    monkeypatch.setattr("affectbench.features.extraction.batches.BATCH_SECONDS", 3)
     body = """
         max_seconds = 1.0
         def extract(self, w): ...

@@ -1,0 +1,1 @@
+"""Running an extractor on recordings, on any number of workers, to fill the cache."""
