@@ -42,12 +42,16 @@ class Description:
     def facts(self) -> dict[str, str]:
         """What the task file says, in words."""
         subject = self.subject
-        state = " (synthetic)" * self.synthetic + " (not imported)" * (not self.imported)
+        corpus = self.corpus
+        if self.synthetic:
+            corpus += " (synthetic)"
+        if not self.imported:
+            corpus += " (not imported)"
         if isinstance(subject, Suite):
-            return {"corpus": self.corpus + state, "mean of": ", ".join(subject.tasks)}
+            return {"corpus": corpus, "mean of": ", ".join(subject.tasks)}
         facts = {
             "version": str(subject.version),
-            "corpus": self.corpus + state,
+            "corpus": corpus,
             "protocol": subject.protocol,
             "default split": self.default_split,
             "metrics": ", ".join(subject.metrics).upper(),
