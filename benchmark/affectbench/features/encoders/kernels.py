@@ -39,24 +39,39 @@ def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return (_product if _suits(rows) else functional.linear)(rows, weight, bias)
 
 
-class _Affine(torch.autograd.Function):
+class Affine(torch.autograd.Function):
+    """`linear` with a gradient, which oneDNN's product lacks, made from a caller's two ways to multiply.
+
+    `multiply(rows, weight, bias)` is `linear`, and `weight_gradient(gradient, rows)` is `gradient.T @ rows`.
+    """
+
     @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(
+        context: Any,
+        rows: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        multiply: Callable[[Tensor, Tensor, Tensor | None], Tensor],
+        weight_gradient: Callable[[Tensor, Tensor], Tensor],
+    ) -> Tensor:
         context.save_for_backward(rows, weight)
-        return _product(rows, weight, bias)
+        context.multiply, context.weight_gradient = multiply, weight_gradient
+        return multiply(rows, weight, bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, weight = context.saved_tensors
-        for_rows, for_weight, for_bias = context.needs_input_grad
+        for_rows, for_weight, for_bias, *_ = context.needs_input_grad
         return (
-            _product(gradient, weight.T) if for_rows else None,
-            _weight_gradient(rows, gradient) if for_weight else None,
+            context.multiply(gradient, weight.T, None) if for_rows else None,
+            context.weight_gradient(gradient, rows) if for_weight else None,
             gradient.sum(0) if for_bias else None,
+            None,
+            None,
         )
 
 
-def _weight_gradient(rows: Tensor, gradient: Tensor) -> Tensor:
+def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
     """oneDNN copies a transposed first argument, so of two tall matrices the narrower goes first."""
     if rows.shape[1] < gradient.shape[1] < len(rows):
         return _product(rows.T, gradient.T).T
@@ -69,11 +84,15 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return functional.linear(rows, weight, bias)
     flat = rows.reshape(-1, weight.shape[1])
     number = len(flat)
-    if spare := (-number % _ROW_STEP if number > _ROWS_ROUNDED_FROM else 0):
-        flat = torch.cat((flat, flat.new_zeros(spare, weight.shape[1])))
-    affine: Callable[..., Tensor] = functional.linear if torch.is_autocast_enabled("cpu") else _Affine.apply
-    output = affine(flat, weight, bias)
-    return (output[:number] if spare else output).view(*rows.shape[:-1], len(weight))
+    if number > _ROWS_ROUNDED_FROM and number % _ROW_STEP:
+        flat = functional.pad(flat, (0, 0, 0, -number % _ROW_STEP))
+    if torch.is_autocast_enabled("cpu"):
+        output = functional.linear(flat, weight, bias)
+    else:
+        output = Affine.apply(flat, weight, bias, _product, _weight_gradient)  # type: ignore[no-untyped-call]
+    if len(output) > number:
+        output = output[:number]
+    return output.view(*rows.shape[:-1], len(weight))
 
 
 class _Linear(nn.Linear):

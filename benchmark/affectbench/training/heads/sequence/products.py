@@ -5,9 +5,7 @@ frames. So whole blocks go to it, and the rest to torch's own product.
 """
 
 from collections.abc import Callable
-from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -22,7 +20,16 @@ def _linear_for(block: Tensor) -> Callable[..., Tensor]:
 
 def linear(frames: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`."""
-    output: Tensor = (_Linear.apply if frames.is_cpu else functional.linear)(frames, weight, bias)
+    if not frames.is_cpu:
+        return functional.linear(frames, weight, bias)
+    output: Tensor = kernels.Affine.apply(frames, weight, bias, _in_blocks, weight_gradient)  # type: ignore[no-untyped-call]
+    return output
+
+
+def _in_blocks(frames: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    weight, output = weight.contiguous(), frames.new_empty(len(frames), len(weight))
+    for block, place in zip(frames.split(_BLOCK), output.split(_BLOCK), strict=True):
+        place.copy_(_linear_for(block)(block, weight, bias))
     return output
 
 
@@ -34,23 +41,3 @@ def weight_gradient(gradient: Tensor, frames: Tensor) -> Tensor:
     for block, slopes in zip(frames.split(_BLOCK), gradient.split(_BLOCK), strict=True):
         total += _linear_for(block)(block.T, slopes.T)
     return total.T
-
-
-class _Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, frames: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(frames, weight)
-        weight, output = weight.contiguous(), frames.new_empty(len(frames), len(weight))
-        for block, place in zip(frames.split(_BLOCK), output.split(_BLOCK), strict=True):
-            place.copy_(_linear_for(block)(block, weight, bias))
-        return output
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        frames, weight = context.saved_tensors
-        for_frames, _, for_bias = context.needs_input_grad
-        return (
-            linear(gradient, weight.T) if for_frames else None,
-            weight_gradient(gradient, frames),
-            gradient.sum(0) if for_bias else None,
-        )
