@@ -1,6 +1,6 @@
 """One training step of a stack of MLPs.
 
-At a batch of 8, autograd and `torch.optim` cost more than the arithmetic. So the backward pass is written
+At a batch of 8, autograd and an optimiser object cost more than the arithmetic. So the backward pass is written
 out, and one fused AdamW call updates every parameter. A step never waits for the device.
 """
 
@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+from torch.optim.adamw import adamw
 
 from affectbench.training.heads.losses import SMALLEST_SPREAD
 from affectbench.training.heads.mlp.settings import MlpSettings
@@ -55,7 +57,7 @@ class Trainer:
             width = summed.shape[2:]
             normal, mean, inverse_sd = torch.native_layer_norm(summed, width, None, None, NORM_EPS)
             norms.append((normal, summed, width, mean, inverse_sd))
-            inputs.append(torch._C._nn.leaky_relu_(torch.addcmul(shift, normal, gain), head.slope))
+            inputs.append(functional.leaky_relu_(torch.addcmul(shift, normal, gain), head.slope))
         logits = torch.baddbmm(layers[-1].bias, inputs[-1], layers[-1].weight)
 
         slope = (_cross_entropy_slope if self.classifies else _concordance_slope)(logits, targets)
@@ -71,14 +73,14 @@ class Trainer:
                 slope.mul_(layers[index - 1].gain)
                 slope = _layer_norm_backward(slope, *statistics, None, None, (True, False, False))[0]
 
-        self.steps.add_(1)
-        torch._fused_adamw_(
+        adamw(
             [self.weights.flat],
             [self._gradients.flat],
             [self.mean.flat],
             [self.square.flat],
             [],
             [self.steps],
+            fused=True,
             lr=head.lr,
             beta1=0.9,
             beta2=0.999,
