@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from affectbench.access import client_limits as limits
 from affectbench.access.audit import record_alone
 from affectbench.access.challenges import is_hosted
@@ -13,7 +10,8 @@ from affectbench.access.client_limits import Crowd, Rate
 from affectbench.access.tokens import TOKEN, token_hash
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.base.errors import Forbidden, Refused
-from affectbench.store.models import TeamRow
+from affectbench.store.database import Transaction
+from affectbench.store.teams import has_token, team_with_token
 
 
 class Unauthorised(Refused):
@@ -65,16 +63,15 @@ def team_for_token(workspace: WorkspaceLike, token: str) -> str | None:
     workspace, token = open_workspace(workspace), token.strip()
     if not TOKEN.fullmatch(token) or not workspace.has_database:
         return None
-    with workspace.database.read() as session:
-        return session.scalar(select(TeamRow.name).where(TeamRow.token_hash == token_hash(token)))
+    with workspace.database.read() as transaction:
+        return team_with_token(transaction, token_hash(token))
 
 
-def acting_team(session: Session, workspace: WorkspaceView) -> str:
+def acting_team(transaction: Transaction, workspace: WorkspaceView) -> str:
     """The viewer's team, unless it has been revoked since its token was shown."""
-    team = session.get(TeamRow, workspace.team) if workspace.team else None
-    if team is None or team.token_hash is None:
+    if not workspace.team or not has_token(transaction, workspace.team):
         raise Forbidden("this needs a team's token")
-    return team.name
+    return workspace.team
 
 
 def record_refusal(viewer: WorkspaceView, address: str, request: str, refusal: Refused) -> None:

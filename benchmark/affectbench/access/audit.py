@@ -5,32 +5,35 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pandas as pd
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from affectbench.access.tokens import without_tokens
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.base.errors import Refused
 from affectbench.base.wording import printable
-from affectbench.store.models import AuditRow
+from affectbench.store.audit_log import AuditLine, add_line, all_lines
+from affectbench.store.database import Transaction
 
 _LONGEST_DETAIL = 1000
 
 
-def record(session: Session, workspace: WorkspaceView, action: str, detail: str) -> None:
+def record(transaction: Transaction, workspace: WorkspaceView, action: str, detail: str) -> None:
     """Add a line in the transaction that does the thing, so that both are stored or neither is."""
-    role = "team" if workspace.team else "visitor" if workspace.visitor else "organiser"
+    if workspace.team:
+        role = "team"
+    elif workspace.visitor:
+        role = "visitor"
+    else:
+        role = "organiser"
     detail = printable(without_tokens(detail)[:_LONGEST_DETAIL])
-    now = datetime.now(UTC)
-    session.add(AuditRow(time=now, role=role, team=workspace.team or "", action=action, detail=detail))
+    add_line(transaction, AuditLine(datetime.now(UTC), role, workspace.team or "", action, detail))
 
 
 def record_alone(workspace: WorkspaceView, action: str, detail: str) -> None:
     """For what changes nothing else, and so may also happen in a workspace that is read-only."""
     if workspace.database.read_only:
         return
-    with workspace.database.write() as session:
-        record(session, workspace, action, detail)
+    with workspace.database.write() as transaction:
+        record(transaction, workspace, action, detail)
 
 
 @contextmanager
@@ -47,7 +50,6 @@ def refusals_recorded(workspace: WorkspaceView, request: str) -> Iterator[None]:
 def audit_log(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """The columns `time`, `role`, `team`, `action` and `detail`, oldest first."""
     workspace = open_local(workspace, "read the audit log")
-    columns = (AuditRow.time, AuditRow.role, AuditRow.team, AuditRow.action, AuditRow.detail)
-    with workspace.database.read() as session:
-        rows = session.execute(select(*columns).order_by(AuditRow.id)).all()
-    return pd.DataFrame(rows, columns=[column.key for column in columns])
+    with workspace.database.read() as transaction:
+        lines = all_lines(transaction)
+    return pd.DataFrame(map(vars, lines), columns=["time", "role", "team", "action", "detail"])

@@ -3,13 +3,11 @@
 import hmac
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from affectbench.access.rules import Phase, Rules
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.scoring.task import Task
-from affectbench.store.models import ChallengeRow
+from affectbench.store.challenges import StoredChallenge, challenge_revision, stored_challenge
+from affectbench.store.database import Transaction
 
 TRAINING_SPLITS = ("train", "val")
 """Those of a hosted corpus that visitors may see, unless a phase uses them."""
@@ -51,31 +49,35 @@ def keyed(secret: str, *words: str) -> str:
     return hmac.digest(secret.encode(), "\0".join(words).encode(), "sha256").hex()[:16]
 
 
-def held_splits(row: ChallengeRow) -> dict[tuple[str, str], HeldSplit]:
-    return {(held["corpus"], held["split"]): HeldSplit(**held) for held in row.held}
+def held_splits(stored: StoredChallenge) -> dict[tuple[str, str], HeldSplit]:
+    return {(held["corpus"], held["split"]): HeldSplit(**held) for held in stored.held}
 
 
 _loaded: dict[str, tuple[str, Challenge | None]] = {}
 """The last challenge read under each secret, with its revision."""
-_CURRENT = select(ChallengeRow.secret, ChallengeRow.revision)
 
 
-def load_challenge(session: Session) -> Challenge | None:
-    if (current := session.execute(_CURRENT).one_or_none()) is None:
+def load_challenge(transaction: Transaction) -> Challenge | None:
+    if (current := challenge_revision(transaction)) is None:
         return None
-    known = _loaded.get(current.secret)
-    if known is None or known[0] != current.revision:
-        row = session.get_one(ChallengeRow, current.secret)
-        found = Challenge(Rules(**row.rules), row.secret, held_splits(row)) if row.rules else None
-        known = _loaded[row.secret] = row.revision, found
+    secret, revision = current
+    known = _loaded.get(secret)
+    if known is None or known[0] != revision:
+        known = _loaded[secret] = revision, _challenge_of(stored_challenge(transaction))
     return known[1]
+
+
+def _challenge_of(stored: StoredChallenge | None) -> Challenge | None:
+    if stored is None or stored.rules is None:
+        return None
+    return Challenge(Rules(**stored.rules), stored.secret, held_splits(stored))
 
 
 def installed(workspace: WorkspaceView) -> Challenge | None:
     if not workspace.has_database:
         return None
-    with workspace.database.read() as session:
-        return load_challenge(session)
+    with workspace.database.read() as transaction:
+        return load_challenge(transaction)
 
 
 def challenge(workspace: WorkspaceLike = None) -> Rules | None:

@@ -54,10 +54,13 @@ class Rate:
             now = self._clock()
             left, then = self._left.pop(client, (self._per_minute, now))
             left = min(self._per_minute, left + (now - then) * self._per_minute / 60)
-            self._left[client] = left - (left >= 1), now
+            allowed = left >= 1
+            if allowed:
+                left -= 1
+            self._left[client] = left, now
             if len(self._left) > _MOST_CLIENTS:
                 del self._left[next(iter(self._left))]
-        if left < 1:
+        if not allowed:
             refusal = TooFast(f"the limit is {self._per_minute:,} {self._what} a minute")
             refusal.seconds = (1 - left) * 60 / self._per_minute
             raise refusal

@@ -117,7 +117,9 @@ def known_clips(
     challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], targets: tuple[str, ...], whole: bool
 ) -> Manifest:
     """These splits, or the `whole` corpus, under the ids that participants know and without labels or speakers."""
-    clips = manifest.clips.loc[manifest.clips["split"].isin(splits) | whole, ["id", "split"]]
+    clips = manifest.clips[["id", "split"]]
+    if not whole:
+        clips = clips[clips["split"].isin(splits)]
     for split in (split for split in splits if (manifest.corpus, split) in challenge.held):
         inside = clips["split"] == split
         clips.loc[inside, "id"] = published_ids(challenge, manifest.corpus, pd.Index(clips["id"][inside]))

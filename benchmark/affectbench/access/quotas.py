@@ -1,16 +1,14 @@
-"""When a team may submit, and how often."""
+"""The quota check: when a team may submit, and how many tries it has left."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
-
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from affectbench.access.rules import Phase, in_words
 from affectbench.access.visibility import not_yet_open
 from affectbench.base.errors import Forbidden, Refused
 from affectbench.base.wording import count
-from affectbench.store.models import EntryRow, TryRow
+from affectbench.store.challenges import try_times
+from affectbench.store.database import Transaction
 
 
 class OverQuota(Refused):
@@ -30,7 +28,7 @@ class Allowance:
     tomorrow: datetime
 
     def after_one(self) -> "Allowance":
-        return replace(self, tries=self.tries and self.tries - 1, today=self.today and self.today - 1)
+        return replace(self, tries=_left(self.tries, 1), today=_left(self.today, 1))
 
     def require_one(self) -> None:
         if self.tries == 0:
@@ -45,15 +43,18 @@ class Allowance:
             raise refusal
 
 
-def allowance(session: Session, phase: Phase, task: str, team: str, now: datetime) -> Allowance:
-    mine = (EntryRow.task == task, EntryRow.split == phase.split, EntryRow.owner == team)
-    days = [moment.date() for moment in session.scalars(select(TryRow.received).join(EntryRow).where(*mine))]
+def allowance(transaction: Transaction, phase: Phase, task: str, team: str, now: datetime) -> Allowance:
+    days = [received.date() for received in try_times(transaction, task, phase.split, team)]
     day = now.astimezone(UTC).date()
-    tries = phase.max_entries and max(0, phase.max_entries - len(days))
-    today = phase.max_per_day and max(0, phase.max_per_day - days.count(day))
+    tries = _left(phase.max_entries, len(days))
+    today = _left(phase.max_per_day, days.count(day))
     if tries is not None and today is not None:
         today = min(tries, today)
     return Allowance(phase, task, tries, today, datetime.combine(day + timedelta(1), time(), UTC))
+
+
+def _left(limit: int | None, used: int) -> int | None:
+    return None if limit is None else max(0, limit - used)
 
 
 def require_open(phase: Phase, now: datetime) -> None:

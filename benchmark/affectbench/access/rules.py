@@ -71,7 +71,9 @@ class Phase(Declaration):
 
     def state(self, time: datetime | None = None) -> State:
         time = time or datetime.now(UTC)
-        return "upcoming" if time < self.opens else "open" if time <= self.closes else "closed"
+        if time < self.opens:
+            return "upcoming"
+        return "open" if time <= self.closes else "closed"
 
 
 class Rules(Declaration):

@@ -40,7 +40,9 @@ def shared_splits(workspace: WorkspaceView, tasks: Sequence[Task]) -> tuple[list
     first, *others = (visible_splits(workspace, task) for task in tasks)
     shown = [split for split in first if all(split in each for each in others)]
     default = default_split(workspace, tasks[0])
-    return shown, default if default in shown else shown[-1] if shown else None
+    if default not in shown:
+        default = shown[-1] if shown else None
+    return shown, default
 
 
 def checkable(workspace: WorkspaceView, task: Task, split: str | None) -> tuple[Task, Manifest]:

@@ -95,16 +95,18 @@ class Client:
         return request
 
     def _ask(self, method: str, path: str, **body: Any) -> dict[str, Any]:
-        for pause in (*PAUSES, None):
+        url = f"{self._address}/api/{path}"
+        for pause in PAUSES:
             try:
-                return self._ask_once(method, f"{self._address}/api/{path}", body)
+                return self._ask_once(method, url, body)
             except Unanswered as fault:
-                if pause is None:
-                    fault.add_note("It is safe to send the same request again: an entry counts once.")
-                    raise
                 log.warning("%s. Trying again.", printable(fault.message.rstrip(".")))
                 time.sleep(pause)
-        raise AssertionError("the last attempt returns or raises")
+        try:
+            return self._ask_once(method, url, body)
+        except Unanswered as fault:
+            fault.add_note("It is safe to send the same request again: an entry counts once.")
+            raise
 
     def _ask_once(self, method: str, url: str, body: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -128,9 +130,8 @@ class Client:
             return answer
         passing = response.status_code in _PASSING_FAULTS or answer.get("code") == "rate"
         foreign = f"{url} answered {response.status_code} {response.reason}, and not as affectbench does"
-        raise (Unanswered if passing else Refused)(
-            str(answer.get("error", foreign)), answer.get("problems", ())
-        )
+        kind = Unanswered if passing else Refused
+        raise kind(str(answer.get("error", foreign)), answer.get("problems", ()))
 
 
 def _address(server: str) -> str:

@@ -55,16 +55,16 @@ class Workspace:
 
         if not self.has_database:
             return []
-        with self.database.read() as session:
-            return corpus_names(session)
+        with self.database.read() as transaction:
+            return corpus_names(transaction)
 
     def manifest(self, corpus: str) -> Manifest:
         """An imported corpus. The table is shared between callers, so it must not be changed in place."""
         from affectbench.store.manifests import load_manifest
 
         if self.has_database:
-            with self.database.read() as session:
-                if manifest := load_manifest(session, corpus):
+            with self.database.read() as transaction:
+                if manifest := load_manifest(transaction, corpus):
                     return manifest
         has = f", which has {some(names, 12)}" if (names := self.corpora()) else ""
         raise NotImported(

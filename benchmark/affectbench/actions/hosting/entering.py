@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
-from sqlalchemy.orm import Session
 
 from affectbench.access.admission import acting_team
 from affectbench.access.audit import record, refusals_recorded
@@ -29,7 +28,9 @@ from affectbench.base.errors import Forbidden, Refused
 from affectbench.base.names import valid_name
 from affectbench.base.wording import count
 from affectbench.scoring.task import Task
-from affectbench.store.models import EntryRow, TryRow
+from affectbench.store.challenges import add_try, is_try
+from affectbench.store.database import Transaction
+from affectbench.store.entries import StoredEntry
 from affectbench.store.origin import Origin, stated_origin
 from affectbench.store.runs import run_digests
 from affectbench.tables import Upload
@@ -47,9 +48,9 @@ def check_files(
     """Whether a team's files are valid. It reveals no score and uses no try."""
     workspace = open_workspace(workspace)
     with refusals_recorded(workspace, f"check for {task}"):
-        with workspace.database.read() as session:
-            acting_team(session, workspace)
-            challenge = load_challenge(session)
+        with workspace.database.read() as transaction:
+            acting_team(transaction, workspace)
+            challenge = load_challenge(transaction)
         _require_size(files)
         with _scoring:
             checked = check(task, files, split=split, workspace=workspace)
@@ -81,12 +82,14 @@ def enter(
         origin = stated_origin(description, trained_on)
         _require_publishable(name, origin)
         _require_size(files)
-        with workspace.database.read() as session:
-            team = acting_team(session, workspace)
-            if not (challenge := load_challenge(session)) or not challenge.rules.current(found.name):
-                raise Forbidden(f"{found.name} is in no phase of a challenge")
+        with workspace.database.read() as transaction:
+            team = acting_team(transaction, workspace)
+            challenge = load_challenge(transaction)
+        if challenge is None or challenge.rules.current(found.name) is None:
+            raise Forbidden(f"{found.name} is in no phase of a challenge")
         splits = [phase.split for phase in challenge.rules.phases if found.name in phase.tasks]
-        split = split or (splits[0] if len(splits) == 1 else None)
+        if not split:
+            split = splits[0] if len(splits) == 1 else None
         with _scoring:
             given = read_submission(workspace, *checkable(workspace, found, split), files, split)
             _phase(challenge, found, given.reference.split)
@@ -94,8 +97,8 @@ def enter(
             entry = _scored(scope, given, name, origin, team)
         warnings = given.warnings
         del given  # The predictions are packed now, and need not wait for the database twice over.
-        with workspace.database.write() as session:
-            phase, repeated, left, changes = _store(session, workspace, entry, received)
+        with workspace.database.write() as transaction:
+            phase, repeated, left, changes = _store(transaction, workspace, entry, received)
     score = replace(scope.score(entry.measured[scope.reference][CLEAN], name), warnings=warnings)
     return Receipt(score, team, phase.name, repeated, left.tries, left.today, changes)
 
@@ -115,7 +118,7 @@ def _require_size(files: Sequence[Source]) -> None:
 
 
 def _phase(challenge: Challenge | None, task: Task, split: str) -> Phase:
-    if phase := challenge and challenge.phase(task, split):
+    if challenge and (phase := challenge.phase(task, split)):
         return phase
     phases = challenge.rules.phases if challenge else ()
     wanted = [f"phase {p.name} takes split {p.split}" for p in phases if task.name in p.tasks]
@@ -138,32 +141,32 @@ def _scored(scope: Scope, given: Submission, name: str, origin: Origin, team: st
 
 
 def _store(
-    session: Session, workspace: WorkspaceView, entry: Draft, received: datetime
+    transaction: Transaction, workspace: WorkspaceView, entry: Draft, received: datetime
 ) -> tuple[Phase, bool, Allowance, tuple[str, ...]]:
     """Writers take turns, so the rules, the token and the quota are judged as they stand at the write."""
-    task, team = entry.reference.task, acting_team(session, workspace)
-    phase = _phase(load_challenge(session), task, entry.reference.split)
-    left = allowance(session, phase, task.name, team, received)
+    task, team = entry.reference.task, acting_team(transaction, workspace)
+    phase = _phase(load_challenge(transaction), task, entry.reference.split)
+    left = allowance(transaction, phase, task.name, team, received)
     what, stated = f"{task.name}, phase {phase.name}: {entry.name}", entry.origin.model_fields_set
-    row = entry.namesake(session)
-    if row and _is_repeat(session, row, entry):
-        if changes := write_entry(session, entry, stated).changes:
+    namesake = entry.namesake(transaction)
+    if namesake and _is_repeat(transaction, namesake, entry):
+        if changes := write_entry(transaction, entry, stated).changes:
             require_open(phase, received)  # A refusal undoes the write.
-            record(session, workspace, "details changed", f"{what}. {' '.join(changes)}")
+            record(transaction, workspace, "details changed", f"{what}. {' '.join(changes)}")
         else:
-            record(session, workspace, "repeated", what)
+            record(transaction, workspace, "repeated", what)
         return phase, True, left, changes
     require_open(phase, received)
     left.require_one()
-    if row:
-        state = "a withdrawn entry" if row.withdrawn else "other predictions"
+    if namesake:
+        state = "a withdrawn entry" if namesake.withdrawn else "other predictions"
         raise NameTaken(f'your team has {state} under the name "{entry.name}". Choose another name.')
-    session.add(TryRow(entry_id=write_entry(session, entry, stated).entry_id, received=received))
-    record(session, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
+    add_try(transaction, write_entry(transaction, entry, stated).entry_id, received)
+    record(transaction, workspace, "submitted", f"{what} ({count(len(entry.runs[CLEAN]), 'run')})")
     return phase, False, left.after_one(), ()
 
 
-def _is_repeat(session: Session, row: EntryRow, entry: Draft) -> bool:
-    if row.withdrawn or session.get(TryRow, row.id) is None:
+def _is_repeat(transaction: Transaction, stored: StoredEntry, entry: Draft) -> bool:
+    if stored.withdrawn or not is_try(transaction, stored.id):
         return False
-    return entry.repeats(CLEAN, run_digests(session, row.id).get(CLEAN, {}))
+    return entry.repeats(CLEAN, run_digests(transaction, stored.id).get(CLEAN, {}))

@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from affectbench.access.audit import record, refusals_recorded
-from affectbench.access.challenges import HeldSplit, held_splits, load_challenge
+from affectbench.access.challenges import held_splits, load_challenge
 from affectbench.access.parts import draw
 from affectbench.access.rules import UNLIMITED, Phase, Rules
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
@@ -18,7 +15,14 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
 from affectbench.scoring.reference import Reference, reference_of
-from affectbench.store.models import ChallengeRow, EntryRow, TryRow
+from affectbench.store.challenges import (
+    StoredChallenge,
+    entered_splits,
+    remove_rules,
+    save_challenge,
+    stored_challenge,
+)
+from affectbench.store.database import Transaction
 from affectbench.tables import fold
 
 Event = tuple[Phase, Reference]
@@ -32,17 +36,16 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
     """
     workspace = open_local(workspace, "install rules")
     rules, events = _resolved(workspace, read_declaration(Rules, Path(file).expanduser()), str(file))
-    with refusals_recorded(workspace, "host"), workspace.database.write() as session:
-        entered = _entered(session)
-        if not replace and (dangers := list(_dangers(session, events, entered))):
+    with refusals_recorded(workspace, "host"), workspace.database.write() as transaction:
+        entered = entered_splits(transaction)
+        if not replace and (dangers := list(_dangers(transaction, events, entered))):
             raise Refused(
                 "these rules undermine entries already made. Pass --replace to install them.", dangers
             )
-        row = session.query(ChallengeRow).one_or_none() or ChallengeRow(secret=secrets.token_hex(32), held=[])
-        held = _held(workspace, row, events, entered)
-        row.rules, row.held, row.revision = rules.model_dump(mode="json"), held, secrets.token_hex(8)
-        session.add(row)
-        record(session, workspace, "rules installed", rules.model_dump_json())
+        earlier = stored_challenge(transaction) or StoredChallenge(secrets.token_hex(32), None, [])
+        held = _held(workspace, earlier, events, entered)
+        save_challenge(transaction, StoredChallenge(earlier.secret, rules.model_dump(mode="json"), held))
+        record(transaction, workspace, "rules installed", rules.model_dump_json())
     for corpus in sorted({reference.task.corpus for _, reference in events}):
         if workspace.manifest(corpus).open:
             log.warning("%s is an open corpus, so a team could look its labels up by their audio", corpus)
@@ -52,8 +55,8 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
 def end_hosting(*, replace: bool = False, workspace: WorkspaceLike = None) -> None:
     """Remove the rules, which makes every split an ordinary board again. Teams and entries stay."""
     workspace = open_local(workspace, "remove rules")
-    with workspace.database.write() as session:
-        if (current := load_challenge(session)) is None:
+    with workspace.database.write() as transaction:
+        if (current := load_challenge(transaction)) is None:
             raise Refused("no rules are installed")
         running = [phase.name for phase in current.rules.phases if phase.state() != "closed"]
         if running and not replace:
@@ -61,9 +64,8 @@ def end_hosting(*, replace: bool = False, workspace: WorkspaceLike = None) -> No
                 f"phase {some(running)} has not closed, and without rules visitors see scores on whole splits. "
                 "Pass --replace to end hosting anyway."
             )
-        row = session.query(ChallengeRow).one()
-        row.rules, row.revision = None, secrets.token_hex(8)
-        record(session, workspace, "rules removed", current.rules.name)
+        remove_rules(transaction)
+        record(transaction, workspace, "rules removed", current.rules.name)
 
 
 def _resolved(workspace: WorkspaceView, rules: Rules, source: str) -> tuple[Rules, list[Event]]:
@@ -79,7 +81,8 @@ def _resolved(workspace: WorkspaceView, rules: Rules, source: str) -> tuple[Rule
         phase = phase.model_copy(update={"tasks": tasks, "split": references[0].split})
         phases.append(_with_earlier_values(workspace, phase, references))
         events += [(phases[-1], reference) for reference in references]
-    if problems := problems + list(dict.fromkeys(_clashes(events))):
+    problems += dict.fromkeys(_clashes(events))
+    if problems:
         raise Refused(f"{source} is not valid", problems)
     return rules.model_copy(update={"phases": tuple(phases)}), events
 
@@ -101,10 +104,10 @@ def _earlier_values(workspace: WorkspaceView, references: list[Reference]) -> di
     """Those of the installed phase with one of these tasks, or else the share of a split that has entries."""
     if not workspace.has_database:
         return {}
-    with workspace.database.read() as session:
-        if (row := session.query(ChallengeRow).one_or_none()) is None:
+    with workspace.database.read() as transaction:
+        if (stored := stored_challenge(transaction)) is None:
             return {}
-        current, held, entered = load_challenge(session), held_splits(row), _entered(session)
+        current, held, entered = load_challenge(transaction), held_splits(stored), entered_splits(transaction)
     for reference in references:
         if current and (phase := current.phase(reference.task, reference.split)):
             return {"private_share": phase.private_share, "max_per_day": phase.max_per_day}
@@ -147,14 +150,8 @@ def _clashes(events: list[Event]) -> Iterator[str]:
             yield f"{both}, which is divided once: give them the same private_share and split_by_clip"
 
 
-def _entered(session: Session) -> set[tuple[str, str]]:
-    """Each task and split that a team has submitted to."""
-    query = select(EntryRow.task, EntryRow.split).join(TryRow).distinct()
-    return {(task, split) for task, split in session.execute(query)}
-
-
-def _dangers(session: Session, events: list[Event], entered: set[tuple[str, str]]) -> Iterator[str]:
-    before = load_challenge(session)
+def _dangers(transaction: Transaction, events: list[Event], entered: set[tuple[str, str]]) -> Iterator[str]:
+    before = load_challenge(transaction)
     after = {(reference.task.name, reference.split): phase for phase, reference in events}
     if before is None:
         for (task, split), phase in after.items():
@@ -173,15 +170,15 @@ def _dangers(session: Session, events: list[Event], entered: set[tuple[str, str]
 
 
 def _held(
-    workspace: WorkspaceView, row: ChallengeRow, events: list[Event], entered: set[tuple[str, str]]
+    workspace: WorkspaceView, earlier: StoredChallenge, events: list[Event], entered: set[tuple[str, str]]
 ) -> list[dict[str, object]]:
     """A split that teams have submitted to stays held, and keeps its draw whatever has been imported since."""
     tasks = workspace.catalogue.tasks
     used = {(tasks[task].corpus, split) for task, split in entered if task in tasks}
-    held: dict[tuple[str, str], HeldSplit] = {key: h for key, h in held_splits(row).items() if key in used}
+    held = {key: split for key, split in held_splits(earlier).items() if key in used}
     for phase, reference in events:
         key = reference.task.corpus, reference.split
         kept = held.get(key)
         if not kept or (kept.private_share, kept.split_by_clip) != (phase.private_share, phase.split_by_clip):
-            held[key] = draw(row.secret, phase, reference)
+            held[key] = draw(earlier.secret, phase, reference)
     return [vars(split) for split in held.values()]

@@ -37,12 +37,14 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
     tasks = [workspace.catalogue.task(name) for name in names]
     with new_folder(folder) as kit:
         recordings: list[Recording] = []
-        for corpus in (corpora := dict.fromkeys(task.corpus for task in tasks)):
-            these, root = [t for t in tasks if t.corpus == corpus], kit / corpus if len(corpora) > 1 else kit
+        corpora = dict.fromkeys(task.corpus for task in tasks)
+        for corpus in corpora:
+            these = [task for task in tasks if task.corpus == corpus]
+            root = kit / corpus if len(corpora) > 1 else kit
             if workspace.manifest(corpus).clips["audio"].isna().any():
                 log.warning("the kit has no audio for the clips of %s that were imported without it", corpus)
-            recordings += [*_training(workspace, challenge, these, root)]
-            recordings += [*_evaluation(workspace, challenge, these, root)]
+            recordings += _training(workspace, challenge, these, root)
+            recordings += _evaluation(workspace, challenge, these, root)
         _write_audio(list(dict.fromkeys(recordings)))
     record_alone(workspace, "kit written", str(folder))
     return Path(folder)
@@ -102,7 +104,10 @@ def _write_audio(recordings: list[Recording]) -> None:
         folder.mkdir()
     with progress(f"Writing {count(len(recordings), 'recording')}", len(recordings)) as advance:
         for source, target, strip in recordings:
-            (_samples_alone if strip else shutil.copyfile)(source, target)
+            if strip:
+                _samples_alone(source, target)
+            else:
+                shutil.copyfile(source, target)
             advance(1)
 
 

@@ -1,18 +1,15 @@
 """Teams and their tokens."""
 
 import unicodedata
-from datetime import UTC, datetime
 
 import pandas as pd
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from affectbench.access.audit import record
 from affectbench.access.tokens import new_token, token_hash
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.names import valid_name
-from affectbench.store.models import EntryRow, TeamRow, TryRow
+from affectbench.store.teams import all_teams, insert_team, set_token, team_names
 
 MAX_TEAM_NAME = 100
 
@@ -24,56 +21,48 @@ def add_team(name: str, *, workspace: WorkspaceLike = None) -> str:
         raise Refused(
             f'a team\'s name has at most {MAX_TEAM_NAME} characters and no "/", which follows it on a board'
         )
-    with workspace.database.write() as session:
-        for other in session.scalars(select(TeamRow.name)):
+    token = new_token()
+    with workspace.database.write() as transaction:
+        for other in team_names(transaction):
             if _look(other) == _look(name):
                 raise Refused(f'there is already a team "{other}". "team replace" gives it a new token.')
-        team = TeamRow(name=name, created=datetime.now(UTC))
-        session.add(team)
-        record(session, workspace, "team added", name)
-        return _new_token(team)
+        insert_team(transaction, name, token_hash(token))
+        record(transaction, workspace, "team added", name)
+    return token
 
 
 def replace_token(name: str, *, workspace: WorkspaceLike = None) -> str:
     """Return a new token for the team. Its old one stops working at once."""
-    workspace = _organiser(workspace)
-    with workspace.database.write() as session:
-        record(session, workspace, "token replaced", name)
-        return _new_token(_team(session, name))
+    token = new_token()
+    _change_token(_organiser(workspace), name, token_hash(token), "token replaced")
+    return token
 
 
 def revoke_token(name: str, *, workspace: WorkspaceLike = None) -> None:
     """Stop the team's token from working. Its entries stay."""
-    workspace = _organiser(workspace)
-    with workspace.database.write() as session:
-        record(session, workspace, "token revoked", name)
-        _team(session, name).token_hash = None
+    _change_token(_organiser(workspace), name, None, "token revoked")
 
 
 def list_teams(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     """The columns `name`, `created`, `revoked` and `entries`."""
-    entries = select(func.count()).select_from(TryRow).join(EntryRow).where(EntryRow.owner == TeamRow.name)
-    query = select(TeamRow.name, TeamRow.created, TeamRow.token_hash.is_(None), entries.scalar_subquery())
-    with _organiser(workspace).database.read() as session:
-        rows = session.execute(query.order_by(TeamRow.created)).all()
-    return pd.DataFrame(rows, columns=["name", "created", "revoked", "entries"])
+    with _organiser(workspace).database.read() as transaction:
+        teams = all_teams(transaction)
+    return pd.DataFrame(map(vars, teams), columns=["name", "created", "revoked", "entries"])
 
 
 def _organiser(where: WorkspaceLike) -> WorkspaceView:
     return open_local(where, "manage teams")
 
 
-def _team(session: Session, name: str) -> TeamRow:
-    if (team := session.get(TeamRow, valid_name(name))) is None:
-        raise unknown("team", name, session.scalars(select(TeamRow.name)))
-    return team
+def _change_token(workspace: WorkspaceView, name: str, new_hash: str | None, action: str) -> None:
+    with workspace.database.write() as transaction:
+        team, names = valid_name(name), team_names(transaction)
+        if team not in names:
+            raise unknown("team", name, names)
+        set_token(transaction, team, new_hash)
+        record(transaction, workspace, action, name)
 
 
 def _look(name: str) -> str:
+    """Names that look alike on a board give the same text."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _new_token(team: TeamRow) -> str:
-    token = new_token()
-    team.token_hash = token_hash(token)
-    return token
