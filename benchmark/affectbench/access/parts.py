@@ -12,13 +12,11 @@ from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.registry import ids_hide_labels
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.significance import FEWEST_SPEAKERS
 from affectbench.scoring.verdicts import gives_verdicts
 from affectbench.tables.clip_ids import id_keys
-
-OFFICIAL_IDS = ("hume-vb", "msp-podcast")
-"""Corpora whose clips' names say nothing of their labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +87,7 @@ def part_of(challenge: Challenge, whole: Reference, part: str) -> tuple[Referenc
 
 def published_ids(challenge: Challenge, corpus: str, ids: pd.Index) -> pd.Index:
     """What participants call these clips of a held split. Sorting opaque ids shuffles the clips."""
-    if corpus in OFFICIAL_IDS:
+    if ids_hide_labels(corpus):
         return ids
     # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
     return pd.Index([f"c{keyed(challenge.secret, 'id', corpus, clip)}" for clip in ids.tolist()], dtype="str")

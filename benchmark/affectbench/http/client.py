@@ -20,6 +20,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import printable
 from affectbench.tables import Upload
+from affectbench.tables.writing import csv_bytes
 
 T = TypeVar("T")
 
@@ -154,9 +155,8 @@ def _uploads(predictions: Predictions) -> list[Upload]:
         raise TooLarge.upload()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame | pd.Series):
-            content = source.to_csv(
-                index=not isinstance(source.index, pd.RangeIndex) or bool(source.index.name)
-            ).encode()
+            has_index = not isinstance(source.index, pd.RangeIndex) or bool(source.index.name)
+            content = csv_bytes(pd.DataFrame(source), index=has_index)
             uploads.append(Upload(f"table {number}", content))
         elif isinstance(source, Path | str):
             uploads.append(Upload(Path(source).name, Path(source).read_bytes()))

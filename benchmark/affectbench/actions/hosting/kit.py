@@ -9,7 +9,7 @@ import soundfile
 
 from affectbench.access.audit import record_alone
 from affectbench.access.challenges import Challenge, installed
-from affectbench.access.parts import OFFICIAL_IDS, published
+from affectbench.access.parts import published
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.access.visibility import copies_of_hidden
@@ -18,6 +18,7 @@ from affectbench.base.atomic_files import new_folder
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log, progress
 from affectbench.base.wording import count, some
+from affectbench.corpora.registry import ids_hide_labels
 from affectbench.features.audio.decoding import open_recording
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
@@ -89,7 +90,7 @@ def _evaluation(
             folder = root / _folder_name(clips)
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{task.name}.csv").write_bytes(csv_bytes(blank_submission(clips)))
-            opaque = task.corpus not in OFFICIAL_IDS
+            opaque = not ids_hide_labels(task.corpus)
             for clip, path in audio.iloc[clips.rows].set_axis(clips.ids).dropna().items():
                 yield path, folder / "audio" / (f"{clip}.wav" if opaque else Path(path).name), opaque
 
