@@ -14,14 +14,17 @@ from benchmark.fixtures.label_files import hume_labels, write_hume
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 
-with TemporaryDirectory() as scratch:
-    folder, clips, random = Path(scratch), hume_labels(), np.random.default_rng(0)
+
+def write_inputs(folder: Path) -> None:
+    clips, random = hume_labels(), np.random.default_rng(0)
     features = random.standard_normal((len(clips), 1024), np.float32)
     features += clips[list(LABEL_FILES["high_info"])].to_numpy(np.float32) @ random.normal(0, 0.4, (10, 1024))
     np.savez(folder / "wide.npz", ids=clips["File_ID"].to_numpy(str), features=features)
     labels = write_hume(folder / "hume", clips, ["high_info", "data_info"])
     affectbench.import_corpus("hume-vb", labels, workspace=folder / "workspace")
 
+
+def time_run(folder: Path) -> None:
     words = (
         "-m affectbench --workspace workspace run avb-high --features precomputed,path=wide.npz --head mlp"
     )
@@ -34,3 +37,9 @@ with TemporaryDirectory() as scratch:
     if run.returncode:
         raise subprocess.CalledProcessError(run.returncode, words)
     print(f"{time.perf_counter() - start:.0f} s, with a peak of {peak / 1e9:.2f} GB over all its processes")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        write_inputs(Path(scratch))
+        time_run(Path(scratch))

@@ -15,8 +15,8 @@ import torch
 sys.path.append(str(Path(__file__).parents[2]))
 
 from benchmark.speed.on_gpu import checks, timings
-from benchmark.speed.random_models import DEVICE, FULL
-from benchmark.speed.timing import Ratio, report
+from benchmark.speed.random_models import DEVICE
+from benchmark.speed.timing import FULL, Ratio, report
 
 TIMINGS = ("stacks", "encoders", "recognisers", "sequences", "fine_tuning")
 
@@ -32,12 +32,16 @@ def main(asked: Sequence[str]) -> bool:
     if FULL and DEVICE == "cpu":
         return True
     failures = 0
-    for passed, what in checks.findings() if "checks" in asked else ():
-        failures += not passed
-        print("ok    " if passed else "FAILED", what, flush=True)
+    if "checks" in asked:
+        for passed, what in checks.findings():
+            print("ok    " if passed else "FAILED", what, flush=True)
+            if not passed:
+                failures += 1
     report(measure([name for name in asked if name != "checks"]))
     return not failures
 
 
 if __name__ == "__main__":
-    sys.exit(not main([word for word in sys.argv[1:] if word != "rehearse"] or ("checks", *TIMINGS)))
+    named = [word for word in sys.argv[1:] if word != "rehearse"]
+    if not main(named or ("checks", *TIMINGS)):
+        sys.exit(1)

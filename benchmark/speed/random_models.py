@@ -1,7 +1,6 @@
 """Random models of the real sizes, so that nothing is downloaded, and data to run them on."""
 
 import shutil
-import sys
 import time
 from functools import cache
 
@@ -10,6 +9,7 @@ import torch
 import transformers
 from benchmark.fixtures.tiny_models import tiny_model
 from benchmark.speed.models.encoders import excerpts
+from benchmark.speed.timing import FULL
 
 from affectbench.base.arrays import Array, Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
@@ -21,8 +21,6 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-FULL = "rehearse" not in sys.argv
-"""In a rehearsal everything is tiny."""
 
 VALUES = Task(name="values", corpus="generated", targets=("a", "v", "d"), range=(1, 7), metrics=("ccc",))
 CLASSES = Task(name="kinds", corpus="generated", targets=("kind",), classes=tuple("abcd"), metrics=("uar",))

@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+FULL = "rehearse" not in sys.argv
+"""The word `rehearse` makes the serving and GPU timings tiny, to show that they run. Its figures mean nothing."""
+
 
 @dataclass(frozen=True)
 class Ratio:
@@ -34,6 +37,11 @@ def python(*words: object) -> None:
     done = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, env=environment)
     if done.returncode:
         raise RuntimeError(done.stderr)
+
+
+def command(workspace: Path | str, *words: object) -> None:
+    """Run `affectbench` as a shell would."""
+    python("-m", "affectbench", "--workspace", workspace, *words)
 
 
 def recordings() -> Path:

@@ -12,7 +12,7 @@ RATE = 48_000
 def sweep(seconds=3, rate=RATE):
     """A rising tone, in which no stretch is like another. Its noisy start makes a bitrate vary."""
     time = np.arange(round(seconds * rate)) / rate
-    hiss = np.random.default_rng(0).normal(0, 0.05, len(time)) * (time < 0.5)
+    hiss = np.where(time < 0.5, np.random.default_rng(0).normal(0, 0.05, len(time)), 0)
     return (0.4 * np.sin(2 * np.pi * (200 + 150 * time) * time) + hiss).astype(np.float32)
 
 

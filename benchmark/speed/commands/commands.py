@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 from benchmark.speed.commands import plain
-from benchmark.speed.timing import Ratio, best_of, python, report
+from benchmark.speed.timing import Ratio, best_of, command, python, report
 
 import affectbench as ab
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
@@ -184,7 +184,7 @@ def ratios(job: Job, size: str, words: dict[str, str]) -> Iterator[Ratio]:
         f"{job.title}, {size}, from Python", "plain.py", theirs, best(3, "", lambda n, _: job.call(n))
     )
     theirs = best(2, job.script, lambda _, w: python(plain.__file__, *w))
-    ours = best(2, "--workspace {f}/w " + job.command, lambda _, w: python("-m", "affectbench", *w))
+    ours = best(2, "{f}/w " + job.command, lambda _, w: command(*w))
     yield Ratio(f"{job.title}, {size}, from the shell", "plain.py", theirs, ours)
 
 
@@ -194,12 +194,12 @@ def measure() -> Iterator[Ratio]:
     theirs, ours = (best_of(5, partial(python, "-c", code)) for code in ("import pandas", LIBRARIES))
     yield Ratio("starting our libraries, with nothing of ours", "import pandas", theirs, ours)
     sizes = [size for size in ("small", "long", "wide") if size in sys.argv] or ["small", "long", "wide"]
-    titles = tuple(word for word in sys.argv[1:] if word not in sizes) or ""
+    titles = tuple(word for word in sys.argv[1:] if word not in sizes)
     for size in sizes:
         with TemporaryDirectory() as folder:
             words = prepared(Path(folder), size)
             for job in jobs(Path(folder), words):
-                if job.title.startswith(titles):
+                if not titles or job.title.startswith(titles):
                     yield from ratios(job, size, words)
 
 

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
-from benchmark.speed.timing import Ratio, best_of, python, report
+from benchmark.speed.timing import Ratio, best_of, command, python, report
 from confidence_intervals import evaluate_with_conf_int
 
 import affectbench
@@ -55,9 +55,7 @@ def boards(folder: Path) -> Ratio:
             "avb-high", table.assign(Awe=table["Awe"] + noise), str(entry), workspace=workspace
         )
         if entry in (10, 500):
-            times.append(
-                best_of(5, lambda: python("-m", "affectbench", "--workspace", workspace, "board", "avb-high"))
-            )
+            times.append(best_of(5, lambda: command(workspace, "board", "avb-high")))
     return Ratio("board of 500 entries, from the shell", "a board of 10", *times)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark.speed.timing import Ratio, best_of, python, recordings, report
+from benchmark.speed.timing import Ratio, best_of, command, recordings, report
 
 from affectbench.corpora.audio_files import find_audio
 
@@ -18,16 +18,16 @@ def measure() -> Iterator[Ratio]:
 
 
 def _ratios(corpus: str, folder: Path) -> Iterator[Ratio]:
-    def command(*words: object) -> float:
-        return best_of(1, lambda: python("-m", "affectbench", "--workspace", folder, *words))
+    def seconds_of(*words: object) -> float:
+        return best_of(1, lambda: command(folder, *words))
 
     (folder / "audio").mkdir()
     for path in find_audio(recordings() / corpus)[:_MOST_CLIPS]:
         (folder / "audio" / path.name).symlink_to(path)
-    command("data", "import", corpus, folder / "audio")
-    extraction = command("extract", corpus, "--features", "egemaps")
+    command(folder, "data", "import", corpus, folder / "audio")
+    extraction = seconds_of("extract", corpus, "--features", "egemaps")
     for condition in ("snr10", "reverb-snr10"):
-        seconds = command("data", "distort", corpus, "--condition", condition, "--out", folder / condition)
+        seconds = seconds_of("data", "distort", corpus, "--condition", condition, "--out", folder / condition)
         yield Ratio(f"data distort {corpus}, {condition}", "extracting its eGeMAPS", extraction, seconds)
 
 

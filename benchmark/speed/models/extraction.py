@@ -1,16 +1,16 @@
 """Extraction into an empty cache beside the loop that a user would write, and a second run from the cache."""
 
-import importlib.util
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from runpy import run_path
 
 import numpy as np
 import pandas as pd
 import soundfile
 import soxr
-from benchmark.speed.timing import Ratio, best_of, python, recordings, report
+from benchmark.speed.timing import Ratio, best_of, command, recordings, report
 
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
@@ -54,12 +54,10 @@ def _opensmile(name: str, feature_set: str, paths: list[Path], corpus: str) -> I
 def _plugin(paths: list[Path]) -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "spectrum.py")).write_text(PLUGIN)
-        spec = importlib.util.spec_from_file_location("spectrum", file)
-        assert spec and spec.loader
-        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        spectrum = run_path(str(file))["Spectrum"]
 
         def loop() -> object:
-            rows, extractor = [], module.Spectrum()
+            rows, extractor = [], spectrum()
             for path in paths:
                 samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
                 rows.append(extractor.extract(soxr.resample(samples.mean(axis=1), rate, 16_000)).mean(axis=0))
@@ -73,11 +71,10 @@ def _plugin(paths: list[Path]) -> Iterator[Ratio]:
 
 def _second_run() -> Ratio:
     with tempfile.TemporaryDirectory() as workspace:
-        command = partial(python, "-m", "affectbench", "--workspace", workspace)
-        command("data", "import", "emodb", recordings() / "emodb")
+        command(workspace, "data", "import", "emodb", recordings() / "emodb")
         load_features("w2v2-base")[0].prepare()
         extract = partial(
-            command, "extract", "emodb", "--features", "w2v2-base", "--out", f"{workspace}/f.npz"
+            command, workspace, "extract", "emodb", "--features", "w2v2-base", "--out", f"{workspace}/f.npz"
         )
         first = best_of(1, extract)
         return Ratio(

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 from benchmark.fixtures.label_files import hume_labels, write_hume
-from benchmark.speed.timing import Ratio, best_of, python, recordings, report
+from benchmark.speed.timing import Ratio, best_of, command, python, recordings, report
 
 import affectbench
 from affectbench.features.precomputed import matching as precomputed
@@ -51,7 +51,7 @@ score = recall_score(val["Voc_Type"], guesses, average="macro")
 
 
 def _command(*words: object, workspace: Path | str = "workspace") -> None:
-    python("-m", "affectbench", "--workspace", workspace, *words)
+    command(workspace, *words)
 
 
 def _untrained(run: Callable[..., object], repeats: int) -> tuple[float, Path]:

@@ -5,19 +5,18 @@ from functools import partial
 
 import numpy as np
 import torch
+from benchmark.speed.random_models import VALUES
 from benchmark.speed.timing import Ratio, best_of, report
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from affectbench.base.arrays import Floats, Floats32
 from affectbench.features.streams import InMemory, Stream
-from affectbench.scoring.task import Task
 from affectbench.training.heads.interface import Examples, FitContext
 from affectbench.training.heads.losses import task_loss
 from affectbench.training.heads.sequence.tc_gru import TcGru
 
 CLIPS, EPOCHS = 64, 2
-TASK = Task(name="speed", corpus="generated", targets=("a", "v", "d"), range=(1, 7), metrics=("ccc",))
 CASES = (  # What the frames stand for, their width, frames a second, and the shortest and longest clip.
     ("mfbf0", 43, 100, 3, 11),
     ("HuBERT", 1024, 50, 3, 11),
@@ -52,7 +51,7 @@ def plain_loop(arrays: list[Floats32], labels: Floats) -> None:
     for _ in range(EPOCHS):
         for batch in torch.randperm(len(clips)).split(32):
             optimizer.zero_grad()
-            task_loss(TASK, network([clips[i] for i in batch]), torch.from_numpy(labels)[batch]).backward()
+            task_loss(VALUES, network([clips[i] for i in batch]), torch.from_numpy(labels)[batch]).backward()
             optimizer.step()
 
 
@@ -62,7 +61,7 @@ def measure() -> Iterator[Ratio]:
         lengths = (generator.uniform(shortest, longest, CLIPS) * rate).astype(int)
         arrays = [generator.standard_normal((length, width), np.float32) for length in lengths]
         labels = generator.uniform(1, 7, (CLIPS, 3))
-        train = Examples(TASK, (Stream(name, "frames", InMemory(arrays), np.arange(CLIPS)),), labels)
+        train = Examples(VALUES, (Stream(name, "frames", InMemory(arrays), np.arange(CLIPS)),), labels)
         yield Ratio(
             f"tc-gru, {width:,}-wide frames, clips of {shortest} to {longest} s",
             "a loop over padded batches",

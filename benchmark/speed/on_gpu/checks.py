@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 import torch
 from benchmark.fixtures.tiny_models import ENCODERS, edit_json
-from benchmark.speed.random_models import CLASSES, DEVICE, FULL, VALUES, examples, frames, model, speech
-from benchmark.speed.timing import recordings
+from benchmark.speed.random_models import CLASSES, DEVICE, VALUES, examples, frames, model, speech
+from benchmark.speed.timing import FULL, recordings
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused

@@ -13,7 +13,6 @@ from benchmark.speed.models.sequence import Padded
 from benchmark.speed.random_models import (
     CLASSES,
     DEVICE,
-    FULL,
     VALUES,
     clock,
     examples,
@@ -21,7 +20,7 @@ from benchmark.speed.random_models import (
     model,
     speech,
 )
-from benchmark.speed.timing import Ratio, best_of
+from benchmark.speed.timing import FULL, Ratio, best_of
 from torch import Tensor, nn
 
 from affectbench.base.arrays import Floats32

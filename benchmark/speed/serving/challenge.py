@@ -1,8 +1,5 @@
-"""A challenge on the A-VB tasks, hosted by affectbench or by `plain_server.py`, and requests to either."""
+"""A challenge on the A-VB tasks, served on loopback, and requests to it."""
 
-import socket
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +15,6 @@ from urllib3 import encode_multipart_formdata
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 
-BASELINE = "a plain Starlette, pandas and SQLite server"
 TARGETS = {f"avb-{name.removesuffix('_info')}": list(targets) for name, targets in LABEL_FILES.items()}
 RULES = """[[phases]]
 tasks = ["avb"]
@@ -26,6 +22,7 @@ split = "test"
 opens = 2001-01-01T00:00:00Z
 closes = 2999-01-01T00:00:00Z
 max_entries = 10
+max_per_day = 10
 private_share = 0.5
 """
 
@@ -48,7 +45,8 @@ class Host:
         self, method: str, path: str, team: int | None, headers: dict[str, str], data: bytes | None
     ) -> requests.Response:
         """Any request that fails ends the measurement."""
-        headers |= {} if team is None else {"Authorization": f"Bearer {self.tokens[team]}"}
+        if team is not None:
+            headers["Authorization"] = f"Bearer {self.tokens[team]}"
         answer = requests.request(
             method, f"{self.url}/api/{path}", headers=headers, data=data, timeout=PATIENCE
         )
@@ -77,25 +75,3 @@ def hosting(labels: pd.DataFrame, teams: int) -> Iterator[Host]:
         tokens = [affectbench.add_team(f"team {number}", workspace=workspace) for number in range(teams)]
         with serving(workspace) as server:
             yield Host(server.url, server.process.pid, tokens)
-
-
-@contextmanager
-def plain_hosting(labels: pd.DataFrame, teams: int) -> Iterator[Host]:
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
-        for task, targets in TARGETS.items():
-            labels.query("Split == 'Test'").set_index("File_ID")[targets].to_parquet(
-                f"{folder}/{task}.parquet"
-            )
-        command = [
-            sys.executable,
-            Path(__file__).with_name("plain_server.py"),
-            folder,
-            str(listener.fileno()),
-        ]
-        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
-            try:
-                yield Host(
-                    f"http://127.0.0.1:{listener.getsockname()[1]}", process.pid, [*map(str, range(teams))]
-                )
-            finally:
-                process.kill()

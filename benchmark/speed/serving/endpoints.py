@@ -1,44 +1,53 @@
-"""Each address of the API alone, in a small and a large challenge on A-VB High, against `plain_server.py`."""
+"""Each address of the API alone, in a large challenge on A-VB High against a small one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmark.fixtures.label_files import hume_labels
-from benchmark.speed.serving.challenge import BASELINE, Host, body, hosting, plain_hosting, submission
-from benchmark.speed.timing import Ratio, best_of, report
+from benchmark.speed.serving.challenge import Host, body, hosting, submission
+from benchmark.speed.timing import FULL, Ratio, best_of, report
 
-from affectbench.http.endpoints import ENDPOINTS
-
-SIZES = {"10 teams, 1,000 clips": (10, 0.05), "200 teams, 20,000 clips": (200, 1)}
 TASK, ROUNDS = "tasks/avb-high", 5
-QUERIES = {"compare": "?a=entry 0&b=entry 1", "entry": "?name=entry 0", "predictions": "?name=entry 0"}
+READS = (
+    "challenge",
+    "tasks",
+    "team",
+    TASK,
+    f"{TASK}/template",
+    f"{TASK}/board",
+    f"{TASK}/compare?a=entry 0&b=entry 1",
+    f"{TASK}/entry?name=entry 0",
+    f"{TASK}/predictions?name=entry 0",
+)
 
 
-def time_each(host: Host, files: list[bytes]) -> dict[str, float]:
-    for team in range(len(host.tokens)):
-        host.post(f"{TASK}/entries", team, body(f"entry {team}", files[team % len(files)]))
+def _requests(host: Host, name: str, file: bytes) -> dict[str, Callable[[], object]]:
+    """Every read, and then the life of one new entry."""
+    asked = {f"GET {path.partition('?')[0]}": partial(host.get, path, 0) for path in READS}
+    upload, named = body(name, file), body(name)
+    for action, sent in (("check", upload), ("entries", upload), ("final", named), ("withdraw", named)):
+        asked[f"POST {TASK}/{action}"] = partial(host.post, f"{TASK}/{action}", 2, sent)
+    return asked
+
+
+def _times(teams: int, scale: float) -> dict[str, float]:
+    labels = hume_labels(scale)
+    files = [submission(labels, "avb-high", 0.3 + seed / 50, seed) for seed in range(10)]
     times: dict[str, list[float]] = {}
-    for number in range(ROUNDS):
-        for endpoint in ENDPOINTS:
-            path, action = endpoint.path[1:].format(task="avb-high"), endpoint.path.rpartition("/")[2]
-            if fields := getattr(endpoint, "fields", None):
-                sent = body(f"round {number}", *files[: "files" in fields])
-                what, ask = f"POST {endpoint.path}", partial(host.post, path, 2, sent)
-            else:
-                what, ask = f"GET {endpoint.path}", partial(host.get, path + QUERIES.get(action, ""), 0)
-            times.setdefault(what, []).append(best_of(1, ask))
+    with hosting(labels, teams) as host:
+        for team in range(teams):
+            host.post(f"{TASK}/entries", team, body(f"entry {team}", files[team % len(files)]))
+        for number in range(ROUNDS):
+            for what, ask in _requests(host, f"round {number}", files[0]).items():
+                times.setdefault(what, []).append(best_of(1, ask))
     return {what: min(seconds) for what, seconds in times.items()}
 
 
 def measure() -> Iterator[Ratio]:
-    for size, (teams, scale) in SIZES.items():
-        labels = hume_labels(scale)
-        files = [submission(labels, "avb-high", 0.3 + seed / 50, seed) for seed in range(10)]
-        with hosting(labels, teams) as host:
-            ours = time_each(host, files)
-        with plain_hosting(labels, teams) as host:
-            plain = time_each(host, files)
-        yield from (Ratio(f"{what}, {size}", BASELINE, plain[what], ours[what]) for what in ours)
+    small = _times(teams=10, scale=0.05)
+    large = _times(teams=200, scale=1) if FULL else small
+    for what in small:
+        yield Ratio(f"{what}, 200 teams, 20,000 clips", "10 teams, 1,000 clips", small[what], large[what])
 
 
 if __name__ == "__main__":
