@@ -45,9 +45,11 @@ def _times(teams: int, scale: float) -> dict[str, float]:
 
 def measure() -> Iterator[Ratio]:
     small = _times(teams=10, scale=0.05)
-    large = _times(teams=200, scale=1) if FULL else small
+    size, large = "the small case again", small
+    if FULL:
+        size, large = "200 teams, 20,000 clips", _times(teams=200, scale=1)
     for what in small:
-        yield Ratio(f"{what}, 200 teams, 20,000 clips", "10 teams, 1,000 clips", small[what], large[what])
+        yield Ratio(f"{what}, {size}", "10 teams, 1,000 clips", small[what], large[what])
 
 
 if __name__ == "__main__":

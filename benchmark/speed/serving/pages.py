@@ -82,9 +82,11 @@ def _times(browser: Browser, entries: int, scale: float) -> dict[str, float]:
 def measure() -> Iterator[Ratio]:
     with chromium(shutil.which("chromium")) as browser:
         small = _times(browser, entries=10, scale=0.05)
-        large = _times(browser, entries=200, scale=1) if FULL else small
+        size, large = "the small case again", small
+        if FULL:
+            size, large = "200 entries, 20,000 clips", _times(browser, entries=200, scale=1)
     for what in small:
-        yield Ratio(f"{what}, 200 entries, 20,000 clips", "10 entries, 1,000 clips", small[what], large[what])
+        yield Ratio(f"{what}, {size}", "10 entries, 1,000 clips", small[what], large[what])
 
 
 if __name__ == "__main__":
