@@ -1,4 +1,4 @@
-"""Before a run: checking everything that it needs, and finding each entry's name."""
+"""Before a run: checking everything that it needs, and finding what is stored already."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceView, require_local
+from affectbench.actions.runs.naming import Naming, PlannedEntry
 from affectbench.actions.runs.preflight import check_workers
-from affectbench.actions.runs.stored_results import entry_origin, leaves_range, stored_result
-from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.actions.runs.stored_results import entry_origin, stored_result
+from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
 from affectbench.features.distortion.conditions import Condition, conditions, training_conditions
@@ -17,9 +18,6 @@ from affectbench.features.plugins.modules import reading_plugins_once
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
-from affectbench.store.origin import Origin
-from affectbench.store.parquet import Damaged
-from affectbench.store.training_data import is_outdated
 from affectbench.training.duplicates import without_duplicates
 from affectbench.training.experiment import Experiment, plan_experiment
 from affectbench.training.identities import experiment_identity
@@ -66,17 +64,6 @@ class Options:
         return [word for option, value in given.items() if value for word in (option, str(value))]
 
 
-@dataclass(frozen=True, eq=False)
-class PlannedEntry:
-    """An experiment, and the entry that it makes."""
-
-    experiment: Experiment
-    identity: str
-    name: str
-    supersedes: bool = False
-    """Whether the name is held by an earlier run of the same system that no longer stands."""
-
-
 @dataclass(frozen=True)
 class Step:
     """One line of a plan."""
@@ -96,14 +83,13 @@ class Planner:
     options: Options
     _noisy_copies: dict[int, tuple[Condition, ...]] = field(default_factory=dict)
     """By their number. Finding them reads every file of the user's noises and rooms."""
-    _with_duplicates: dict[Experiment, str] = field(default_factory=dict)
-    """For each experiment that leaves out copies of scored clips, the identity of a run that trained on them."""
 
     def __post_init__(self) -> None:
         require_local(self.workspace, "run an experiment")
         options = self.options
         self.workers = Workers(options.device, options.scheduler)
         self.inputs = Inputs(self.workspace.manifest, self.workspace.cache, self.workers)
+        self.naming = Naming(self.workspace, options.replace)
         self._conditions = conditions(f"{CLEAN},{options.conditions}", options.noises, options.rooms)
 
     def tasks(self, names: str | Sequence[str]) -> list[Task]:
@@ -121,17 +107,7 @@ class Planner:
         """Every system on every task, or one refusal that lists all that is missing."""
         experiments = [self._without_duplicates(each) for each in self._checked(systems, tasks)]
         identities = {e: experiment_identity(e, self.inputs) for e in experiments}
-        entries: list[PlannedEntry] = []
-        for system in systems:
-            own = [e for e in experiments if e.system is system]
-            suffixes = {}
-            for corpus in dict.fromkeys(e.task.corpus for e in own):
-                together = {e: identities[e] for e in own if e.task.corpus == corpus}
-                suffixes[corpus] = self._suffix(together, exact_names)
-            entries += [
-                self._entry(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own
-            ]
-        return entries
+        return self.naming.entries(identities, exact_names)
 
     def _checked(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Experiment]:
         faults = _Faults()
@@ -182,51 +158,11 @@ class Planner:
         keys = [condition.key for condition in experiment.conditions]
         return stored_result(self.workspace, experiment.reference, entry.name, entry.identity, keys)
 
-    def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
-        """Whether the name is held by an entry that this run must leave alone."""
-        origin = self._origin(experiment, name)
-        return origin is not None and origin.identity != identity and not self._has_lapsed(origin, experiment)
-
-    def _entry(self, experiment: Experiment, identity: str, name: str) -> PlannedEntry:
-        if (origin := self._origin(experiment, name)) is None:
-            return PlannedEntry(experiment, identity, name)
-        if self._has_lapsed(origin, experiment):
-            return PlannedEntry(experiment, identity, name, supersedes=True)
-        if origin.identity != identity:
-            return PlannedEntry(experiment, identity, name)
-        keys = [condition.key for condition in experiment.conditions]
-        submitted = [condition_name(key) for key in keys if key in origin.submitted_conditions]
-        if submitted and not self.options.replace:
-            raise Refused(
-                f'the predictions of "{name}" on {experiment.task.name} for {", ".join(submitted)} were '
-                "submitted as files. Leave that out of --conditions, or pass --replace."
-            )
-        try:
-            # Version 0.1.0 gave the same identity to a head that did not keep within the range.
-            supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
-        except Damaged:
-            supersedes = True
-        return PlannedEntry(experiment, identity, name, supersedes)
-
-    def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
-        """Whether an entry is an earlier run of this system, trained on what it may no longer be."""
-        system, task = experiment.system, experiment.task
-        if origin.identity == self._with_duplicates.get(experiment):
-            return True
-        if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
-            return False
-        return is_outdated(origin.as_json(), task, experiment.manifest)
-
     def _without_duplicates(self, planned: Experiment) -> Experiment:
         experiment = without_duplicates(planned, self.inputs)
         if experiment is not planned:
-            self._with_duplicates[experiment] = experiment_identity(planned, self.inputs)
+            self.naming.with_duplicates[experiment] = experiment_identity(planned, self.inputs)
         return experiment
-
-    def _origin(self, experiment: Experiment, name: str) -> Origin | None:
-        if experiment.reference.labels is None:
-            return None
-        return entry_origin(self.workspace, experiment.reference, valid_name(name))
 
     def _experiment(self, system: System, task: Task) -> Experiment:
         valid_name(system.entry_name(task))
@@ -236,20 +172,6 @@ class Planner:
         return plan_experiment(
             system, task, self.inputs.manifest, options.split, self._conditions, self._noisy_copies[number]
         )
-
-    def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
-        """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""
-        for number in itertools.count(1):
-            suffix = f"#{number}" if number > 1 else ""
-            taken = [e for e, identity in identities.items() if self.taken(e, e.name + suffix, identity)]
-            if not taken or self.options.replace:
-                break
-            if exact:
-                raise Refused(
-                    f'{taken[0].task.name} already has an entry "{taken[0].name}" that was made another way. '
-                    "Choose another name, or pass --replace."
-                )
-        return suffix
 
 
 class _Faults(dict[str, Refused]):

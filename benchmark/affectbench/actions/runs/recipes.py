@@ -6,7 +6,8 @@ from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.comparing import compare
-from affectbench.actions.runs.planning import Options, PlannedEntry, Planner, Step
+from affectbench.actions.runs.naming import PlannedEntry
+from affectbench.actions.runs.planning import Options, Planner, Step
 from affectbench.actions.runs.running import Result, run_entries
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log

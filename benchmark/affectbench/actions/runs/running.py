@@ -11,7 +11,8 @@ import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.entries.submitting import store_runs
-from affectbench.actions.runs.planning import Options, PlannedEntry, Planner
+from affectbench.actions.runs.naming import PlannedEntry
+from affectbench.actions.runs.planning import Options, Planner
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN, condition_name
@@ -144,7 +145,7 @@ def run_entries(
 
 def _explain_name(planner: Planner, entry: PlannedEntry) -> None:
     experiment = entry.experiment
-    if planner.taken(experiment, experiment.name, entry.identity):
+    if planner.naming.taken(experiment, experiment.name, entry.identity):
         log.warning(
             '%s: "%s" was made another way, such as from other features or seeds. It is kept, and this run '
             'is "%s". With --replace, this run takes the name instead.',

@@ -7,10 +7,7 @@ import numpy as np
 from affectbench.access.viewers import WorkspaceView
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, metrics_of, summarise
-from affectbench.store.entries import (
-    find_entry,
-    with_name,
-)
+from affectbench.store.entries import find_entry, with_name
 from affectbench.store.origin import Origin
 from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.standings import Selection, standings

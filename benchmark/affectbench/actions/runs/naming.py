@@ -1,0 +1,101 @@
+"""The name under which a run is stored, and whether it takes the place of an earlier run."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from affectbench.access.viewers import WorkspaceView
+from affectbench.actions.runs.stored_results import entry_origin, leaves_range
+from affectbench.base.condition_keys import condition_name
+from affectbench.base.errors import Refused
+from affectbench.base.names import valid_name
+from affectbench.store.origin import Origin
+from affectbench.store.parquet import Damaged
+from affectbench.store.training_data import is_outdated
+from affectbench.training.experiment import Experiment
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedEntry:
+    """An experiment, and the entry that it makes."""
+
+    experiment: Experiment
+    identity: str
+    name: str
+    supersedes: bool = False
+    """Whether the name is held by an earlier run of the same system that no longer stands."""
+
+
+@dataclass
+class Naming:
+    workspace: WorkspaceView
+    replace: bool
+    with_duplicates: dict[Experiment, str] = field(default_factory=dict)
+    """For each experiment that leaves out copies of scored clips, the identity of a run that trained on them."""
+
+    def entries(self, identities: dict[Experiment, str], exact_names: bool) -> list[PlannedEntry]:
+        """An entry for each experiment, given with its identity. With `exact_names`, a taken name is refused."""
+        entries: list[PlannedEntry] = []
+        for _, group in itertools.groupby(identities, key=lambda experiment: experiment.system):
+            own = list(group)
+            suffixes = {}
+            for corpus in dict.fromkeys(e.task.corpus for e in own):
+                together = {e: identities[e] for e in own if e.task.corpus == corpus}
+                suffixes[corpus] = self._suffix(together, exact_names)
+            entries += [
+                self._entry(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own
+            ]
+        return entries
+
+    def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
+        """Whether the name is held by an entry that this run must leave alone."""
+        origin = self._origin(experiment, name)
+        return origin is not None and origin.identity != identity and not self._has_lapsed(origin, experiment)
+
+    def _entry(self, experiment: Experiment, identity: str, name: str) -> PlannedEntry:
+        if (origin := self._origin(experiment, name)) is None:
+            return PlannedEntry(experiment, identity, name)
+        if self._has_lapsed(origin, experiment):
+            return PlannedEntry(experiment, identity, name, supersedes=True)
+        if origin.identity != identity:
+            return PlannedEntry(experiment, identity, name)
+        keys = [condition.key for condition in experiment.conditions]
+        submitted = [condition_name(key) for key in keys if key in origin.submitted_conditions]
+        if submitted and not self.replace:
+            raise Refused(
+                f'the predictions of "{name}" on {experiment.task.name} for {", ".join(submitted)} were '
+                "submitted as files. Leave that out of --conditions, or pass --replace."
+            )
+        try:
+            # Version 0.1.0 gave the same identity to a head that did not keep within the range.
+            supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
+        except Damaged:
+            supersedes = True
+        return PlannedEntry(experiment, identity, name, supersedes)
+
+    def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
+        """Whether an entry is an earlier run of this system, trained on what it may no longer be."""
+        system, task = experiment.system, experiment.task
+        if origin.identity == self.with_duplicates.get(experiment):
+            return True
+        if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
+            return False
+        return is_outdated(origin.as_json(), task, experiment.manifest)
+
+    def _origin(self, experiment: Experiment, name: str) -> Origin | None:
+        if experiment.reference.labels is None:
+            return None
+        return entry_origin(self.workspace, experiment.reference, valid_name(name))
+
+    def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
+        """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""
+        for number in itertools.count(1):
+            suffix = f"#{number}" if number > 1 else ""
+            taken = [e for e, identity in identities.items() if self.taken(e, e.name + suffix, identity)]
+            if not taken or self.replace:
+                break
+            if exact:
+                raise Refused(
+                    f'{taken[0].task.name} already has an entry "{taken[0].name}" that was made another way. '
+                    "Choose another name, or pass --replace."
+                )
+        return suffix
