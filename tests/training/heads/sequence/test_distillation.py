@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from affectbench.base.errors import Refused
-from affectbench.training.experiment import load_learner
+from affectbench.training.experiment import plan_experiment
 from affectbench.training.heads.interface import Examples, Teacher
 from affectbench.training.heads.sequence.distillation import Lesson, confidence
 from affectbench.training.heads.sequence.fusion import Fusion
@@ -88,4 +88,4 @@ def test_the_teacher_reads_each_training_clip_once_and_no_other(teacher):
 def test_a_student_whose_embedding_has_another_width_is_refused_before_any_work():
     system = System(features="logmel", head="tc-gru,embedding=5", teacher="logmel+mfbf0")
     with pytest.raises(Refused, match="embedding=5 and its teacher 128"):
-        load_learner(system, DIMENSIONS)
+        plan_experiment(system, DIMENSIONS, lambda task: pytest.fail("the corpus was read"))
