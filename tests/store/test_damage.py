@@ -94,6 +94,16 @@ def test_a_damaged_entry_is_set_aside_until_it_is_whole_again(database, study, s
     assert affectbench.board("mood").as_json() == before
 
 
+def test_a_damaged_entry_is_not_said_to_have_stopped_covering_its_split(study, caplog):
+    change_predictions(study, "first")
+    with study.database.write() as session:
+        session.execute(delete(ScoreRow))
+    store_manifest(Manifest("study", CLIPS))
+    (unranked,) = affectbench.board("mood").incomplete
+    assert unranked.reason.startswith("cannot be scored on split") and "are damaged" in unranked.reason
+    assert "kept, but damaged" in caplog.text and "no longer" not in caplog.text
+
+
 def test_a_report_is_written_although_an_entry_is_damaged(study, tmp_path, shell):
     change_predictions(study, "three seeds")
     shell("report", tmp_path / "report")

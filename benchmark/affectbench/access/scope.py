@@ -113,6 +113,10 @@ class Scope:
                 "so there is no view by clip, speaker or class"
             )
 
+    def require_labels(self) -> None:
+        if not self.shows_labels:
+            raise Forbidden(f"the labels of {self.manifest.corpus} may not be shown to visitors")
+
     def require_seeds(self) -> None:
         if not self.shows_seeds:
             raise Forbidden("public scores are not shown seed by seed, so seeds cannot be paired")

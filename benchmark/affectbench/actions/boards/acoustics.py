@@ -5,7 +5,7 @@ import pandas as pd
 
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
-from affectbench.base.errors import Forbidden, Refused, unknown
+from affectbench.base.errors import Refused, unknown
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from affectbench.scoring.reference import Reference
@@ -24,8 +24,7 @@ def pitch_and_energy(
     workspace = open_workspace(workspace)
     scope = scope_of(workspace, workspace.catalogue.task(task), split)
     corpus = scope.manifest.corpus
-    if not scope.shows_labels:  # Whoever has a recording could find its pitch here, and so its label.
-        raise Forbidden(f"the labels of {corpus} may not be shown to visitors")
+    scope.require_labels()  # Whoever has a recording could find its pitch here, and so its label.
     clips = scope.manifest.clips[["id", "audio"]].iloc[scope.reference.rows]
     clips = clips.assign(label=_classes(scope.reference, target)).dropna()
     if clips.empty:

@@ -12,13 +12,14 @@ from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import Forbidden, Refused, unknown
+from affectbench.base.errors import Refused, unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
 from affectbench.scoring.task import Metric
 from affectbench.tables import fold
+from affectbench.tables.column_roles import SPEAKER_FACTS
 
 SMALLEST_GROUP = 10
 """A score on fewer clips would tell a visitor too much about labels that may not be shown."""
@@ -189,9 +190,8 @@ def confusion(
         raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
     listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
     runs = np.array(list(_runs(scope, entry, key)) if listeners is None else listeners)
-    counts = np.zeros(
-        (len(classes), len(classes) + 1)
-    )  # A listener's "unknown", -1, lands in the last column.
+    # A listener's "unknown", -1, lands in the last column.
+    counts = np.zeros((len(classes), len(classes) + 1))
     np.add.at(counts, (reference.truth, runs), 1)
     table = pd.DataFrame(counts / len(runs), index=classes, columns=[*classes, "unknown"])
     table = table if counts[:, -1].any() else table.iloc[:, :-1]
@@ -208,8 +208,7 @@ def clip_results(
 ) -> pd.DataFrame:
     """The columns `id`, `target`, `truth` and `prediction`, for the entry's first run."""
     scope, key = _scope(workspace, task, split, condition)
-    if not scope.shows_labels:
-        raise Forbidden(f"the labels of {scope.manifest.corpus} may not be shown to visitors")
+    scope.require_labels()
     reference, declared = scope.reference, scope.reference.task
     values = {"truth": reference.truth, "prediction": next(_runs(scope, entry, key))}
     names = pd.Index(declared.classes)
@@ -234,7 +233,7 @@ def _columns(scope: Scope) -> list[str]:
     columns = [str(name) for name in scope.manifest.clips.columns]
     if scope.shows_labels:
         return [name for name in columns if name != "audio" or scope.workspace.may_see_machine]
-    return [name for name in columns if name in ("speaker", "gender", "country")]
+    return [name for name in columns if name in ("speaker", *SPEAKER_FACTS)]
 
 
 def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:

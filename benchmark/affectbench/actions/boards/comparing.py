@@ -10,8 +10,10 @@ from affectbench.actions.entries.prediction_files import Predictions
 from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
+from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.scores import measure, metric_named, signature
 from affectbench.scoring.significance import Evidence
+from affectbench.scoring.task import Metric, Task
 from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
 from affectbench.tables import TableSource
 
@@ -38,7 +40,7 @@ def compare(
     workspace = open_workspace(workspace)
     if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
         try:
-            return _entries(workspace, task, a, b, split, metric, method, condition, part)
+            return _compare_entries(workspace, task, a, b, split, metric, method, condition, part)
         except Refused as refusal:
             paths = [side for side in (a, b) if workspace.may_see_machine and _is_path(side)]
             if len(paths) == 1:
@@ -55,23 +57,36 @@ def compare(
         raise Refused("--condition is for stored entries. Files are compared as they are.")
     found = workspace.catalogue.task(task)
     manifest = manifest_for(workspace, found, labels, speakers)
-    ranking, sides = metric_named(found, metric), []
-    for letter, predictions in (("A", a), ("B", b)):
-        given = read_submission(workspace, found, manifest, predictions, split)
-        reference, split = given.reference, given.reference.split
-        measured = measure(reference, (run.values for run in given.runs.values()))[ranking]
-        name = str(predictions) if isinstance(predictions, str | Path) else letter
-        by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
-        sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))
-    signed = signature(reference, ranking)
-    return judge(found.name, ranking, bounds_of([ranking]), signed, reference, sides[0], sides[1], method)
+    return _compare_files(workspace, found, manifest, a, b, split, metric_named(found, metric), method)
 
 
 def _is_path(text: str) -> bool:
     return os.path.exists(text)  # noqa: PTH110  Unlike Path.exists, it takes a name too long for a file.
 
 
-def _entries(
+def _compare_files(
+    workspace: WorkspaceView,
+    task: Task,
+    manifest: Manifest,
+    a: Predictions,
+    b: Predictions,
+    split: str | None,
+    metric: Metric,
+    method: str,
+) -> Comparison:
+    sides = []
+    for letter, predictions in (("A", a), ("B", b)):
+        given = read_submission(workspace, task, manifest, predictions, split)
+        reference, split = given.reference, given.reference.split
+        measured = measure(reference, (run.values for run in given.runs.values()))[metric]
+        name = str(predictions) if isinstance(predictions, str | Path) else letter
+        by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
+        sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))
+    signed = signature(reference, metric)
+    return judge(task.name, metric, bounds_of([metric]), signed, reference, sides[0], sides[1], method)
+
+
+def _compare_entries(
     workspace: WorkspaceView,
     task: str,
     a: str,

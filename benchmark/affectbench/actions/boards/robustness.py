@@ -69,9 +69,8 @@ def robustness(
 def _figures(entry: BoardEntry, clean: BoardEntry | None, board_scope: BoardScope) -> tuple[float, ...]:
     interval = loss_interval = [np.nan, np.nan]
     if gives_verdicts(board_scope.scopes[0].reference):
-        alone, pair = estimate(
-            [(clean or entry).tested, entry.tested], board_scope.group_sizes, board_scope.bounds
-        )
+        baseline = entry if clean is None else clean
+        alone, pair = estimate([baseline.tested, entry.tested], board_scope.group_sizes, board_scope.bounds)
         interval = alone.interval()[1].tolist()
         loss_interval = pair.interval()[0].tolist() if clean else loss_interval
     return entry.score, *interval, clean.score - entry.score if clean else np.nan, *loss_interval

@@ -100,7 +100,10 @@ def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Man
             delete_stale_scores(transaction, reference)
         scored = standings(workspace.database, reference, condition, task.metrics[0])
         outdated = [standing for standing in scored if is_outdated(standing.origin, task, manifest)]
-        if uncovered := [each.label for each in scored if each.problem and each not in outdated]:
+        unscored = [each for each in scored if each.problem and each not in outdated]
+        if damaged := [each.label for each in unscored if each.damaged]:
+            log.warning("kept, but damaged, on %s, split %s: %s", name, split, some(damaged))
+        if uncovered := [each.label for each in unscored if not each.damaged]:
             log.warning("kept, but no longer covering %s, split %s: %s", name, split, some(uncovered))
         if outdated and condition == CLEAN:
             log.warning(

@@ -14,7 +14,7 @@ MARKS = {
     "contaminated": "a pretrained model in it was trained on this corpus",
 }
 DETERMINISTIC_HEADS = frozenset({"linear"})
-"""The heads with no randomness. Asking the heads themselves would make a board import torch."""
+"""The heads with no randomness. A test holds this to their registry, which would slow a board to import."""
 
 
 def marks_of(standings: Sequence[Standing], manifest: Manifest) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
-from affectbench.actions.entries.prediction_files import Predictions
+from affectbench.actions.entries.prediction_files import Predictions, read_source
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Outcome, draft, write_entry
 from affectbench.actions.entries.submission import read_submission
@@ -14,11 +14,10 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import valid_name
 from affectbench.base.progress import log
 from affectbench.base.wording import count
-from affectbench.scoring.predictions import check_run, header_names
+from affectbench.scoring.predictions import check_run
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Score, summarise
 from affectbench.store.origin import Origin, stated_origin
-from affectbench.tables import read_table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,9 +83,9 @@ def store_runs(
     replace: bool = False,
 ) -> list[Score]:
     """Store a head's predictions, by condition and seed, through the check that any file gets."""
-    header = header_names(reference.task)
+    task = reference.task
     checked = {
-        condition: {seed: check_run(reference, read_table(table, header)) for seed, table in tables.items()}
+        condition: {seed: check_run(reference, read_source(task, table)) for seed, table in tables.items()}
         for condition, tables in runs.items()
     }
     entry = draft(reference, name, checked, origin)
@@ -96,5 +95,5 @@ def store_runs(
             stated = stated - {"trained_on"}  # The user may have corrected it since the first run.
         written = write_entry(transaction, entry, stated, replace)
     for change in written.changes:
-        log.warning('%s, "%s": %s', reference.task.name, entry.name, change)
+        log.warning('%s, "%s": %s', task.name, entry.name, change)
     return [summarise(reference, each, entry.name, key) for key, each in entry.measured[reference].items()]

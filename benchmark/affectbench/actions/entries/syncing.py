@@ -8,6 +8,7 @@ from typing import Literal
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.entries.entry_file import ENTRY_FILE, EntryFile
+from affectbench.actions.entries.prediction_files import read_source
 from affectbench.actions.entries.seeds import require_few_enough
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Draft, Outcome, draft, write_entry
@@ -15,13 +16,12 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
-from affectbench.scoring.predictions import Run, check_run, header_names
+from affectbench.scoring.predictions import Run, check_run
 from affectbench.scoring.reference import reference_of
 from affectbench.store.database import Transaction
 from affectbench.store.entries import set_origin
 from affectbench.store.origin import Origin
 from affectbench.store.training_data import OUTDATED, is_outdated
-from affectbench.tables import read_table
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
         seeds = runs.setdefault(condition_key(workspace, [task.name], reference.split, run.condition), {})
         if run.seed in seeds or str(folder / run.file) in (other.source for other in seeds.values()):
             raise Refused(f"{file} lists seed {run.seed} or {run.file} twice")
-        seeds[run.seed] = check_run(reference, read_table(folder / run.file, header_names(task)))
+        seeds[run.seed] = check_run(reference, read_source(task, folder / run.file))
     owner = valid_name(declared.owner) if declared.owner else ""
     entry = draft(reference, declared.name, runs, declared.origin, owner)
     with workspace.database.write() as transaction:
