@@ -147,7 +147,7 @@ def test_a_fault_says_nothing_of_itself_and_uses_no_try(study, red, monkeypatch)
         raise OSError("the database /secret/place cannot be used")
 
     with monkeypatch.context() as patch:
-        patch.setattr(entering, "save_scores", full_disk)
+        patch.setattr(entering, "add_try", full_disk)  # The entry has been written by then.
         response = red.post(ENTRIES, **form(uploads(study), name="one"))
     assert refusal(response) == (503, "fault") and "secret" not in response.text
     assert red.post(ENTRIES, **form(uploads(study), name="one")).json()["tries_left"] == 1
