@@ -15,6 +15,7 @@ from affectbench.actions.runs.extracting import extract
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.errors import Refused
 from affectbench.corpora.synthetic import write_miniature
+from affectbench.features.distortion.conditions import conditions
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from tests.support.corpora_and_plugins import write_clips, write_plugin
@@ -96,14 +97,17 @@ def test_recordings_and_workspaces_that_workers_do_not_share_are_refused(dask, t
     with dask.client() as client:
         client.run(os.chdir, dask.folder)
 
-    def check(workspace, audio):
+    def check(workspace, audio, distortions=()):
         clips, workers = write_clips(audio, 2), Workers(scheduler=dask.address)
-        check_workers(workers, WorkspaceView(workspace), [clips], load_features("logmel"), [])
+        check_workers(workers, WorkspaceView(workspace), [clips], load_features("logmel"), distortions)
 
     check(tmp_path / "shared", tmp_path / "audio")
     assert not list((tmp_path / "shared").iterdir())
     with pytest.raises(Refused, match=f"cannot read the recordings, such as {OWN}/audio/clip0.wav"):
         check(tmp_path / "shared", OWN / "audio")
+    write_clips(tmp_path / "noises", 2)
+    with pytest.raises(Refused, match=f"cannot read the recordings, such as {OWN}/noises/"):
+        check(tmp_path / "shared", tmp_path / "audio", conditions("snr10", noises=OWN / "noises"))
     with pytest.raises(Refused, match="cannot write in the workspace"):
         check(OWN / "shared", tmp_path / "audio")
     shutil.copytree(tmp_path / "shared", dask.folder / "shared")

@@ -12,6 +12,7 @@ import affectbench
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import Condition
+from affectbench.features.distortion.noise_files import NoiseFile
 from affectbench.features.interface import Features
 from affectbench.parallel.devices import check_device
 from affectbench.parallel.workers import Workers
@@ -33,11 +34,13 @@ def check_workers(
     if workers.cluster is None:
         return
     extractors = {part.prepare(): part for part in features if part.from_audio}
-    files = [file for clips in corpora if extractors for file in _spread(clips["audio"].dropna().tolist())]
+    files: list[str] = []
+    if extractors:
+        for clips in corpora:
+            files += _spread(clips["audio"].dropna().tolist())
     banks = {bank for condition in conditions for bank in (condition.noises, condition.rooms) if bank}
-    files += [
-        file for bank in banks for file in _spread([str(s) for s in bank.sounds if isinstance(s, Path)])
-    ]
+    for bank in banks:
+        files += _spread([str(sound.path) for sound in bank.sounds if isinstance(sound, NoiseFile)])
     checks: list[Callable[[], object]] = [
         partial(_has_version, affectbench.__version__),
         partial(_can_write, workspace.path),
