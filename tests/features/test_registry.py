@@ -60,7 +60,7 @@ def test_a_built_in_extractor_goes_by_its_class_too(target, name):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.extras.find_spec", lambda name: None)
     with pytest.raises(Refused, match='egemaps needs the "opensmile" extra'):
         load_features("logmel+egemaps")
 

@@ -1,14 +1,12 @@
 """From a spec to its features: built in, precomputed, or a plugin that is installed or named by file or module."""
 
 from dataclasses import replace
-from typing import cast
 
 from affectbench.base.errors import Refused
 from affectbench.base.specs import Spec, parse_joined
 from affectbench.features.built_in import BUILT_IN, HEAR, PRECOMPUTED
 from affectbench.features.extraction.extracted_features import ExtractedFeatures
 from affectbench.features.extraction.factory import ExtractorFactory, built_in_extractor
-from affectbench.features.extractors.hear import Hear
 from affectbench.features.interface import Features
 from affectbench.features.plugins.discovery import target_of
 from affectbench.features.plugins.factories import ClassFactory, SourceFactory
@@ -39,8 +37,8 @@ def _load(spec: Spec) -> Features:
     if spec.name == PRECOMPUTED:
         return PrecomputedFeatures(spec)
     if spec.name == HEAR:
-        hear = cast(Hear, built_in_extractor(spec))
-        return PluginFeatures(SourceFactory(spec, hear, hear.source))
+        hear = built_in_extractor(spec)
+        return PluginFeatures(SourceFactory(spec, hear, read_plugin(spec.settings["module"])))
     if spec.name in BUILT_IN:
         return ExtractedFeatures(ExtractorFactory(spec, built_in_extractor(spec)))
     if spec.name.endswith(".py"):

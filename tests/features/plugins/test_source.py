@@ -97,7 +97,9 @@ def test_a_plugin_may_have_the_name_of_the_library_that_it_wraps(tmp_path, value
 @pytest.mark.parametrize("path", ["self.weights", "__import__('pathlib').Path(__file__).with_name('w.npy')"])
 def test_new_weights_in_a_named_file_count(tmp_path, value, path):
     body = f"weights: str = ''\ndef load(self): self.w = np.load({path})\ndef extract(self, w): return self.w"
-    spec = write_plugin(tmp_path / "p.py", body) + f",weights={tmp_path / 'w.npy'}" * (path == "self.weights")
+    spec = write_plugin(tmp_path / "p.py", body)
+    if path == "self.weights":
+        spec += f",weights={tmp_path / 'w.npy'}"
     for weight in (1, 2):
         np.save(tmp_path / "w.npy", [weight])
         assert value(spec) == weight

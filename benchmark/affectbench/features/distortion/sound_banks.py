@@ -53,7 +53,7 @@ def bank(kind: Kind, folder: Path | None, use: Use) -> Bank:
     if not (paths := find_audio(Path(folder).expanduser().absolute())):
         raise Refused(f"{folder} is not a folder that holds audio files, so it gives no {kind}s")
     files = {file_digest(path): path for path in paths}
-    digests = sorted(files)[use == "training" :: 2]
+    digests = sorted(files)[1::2] if use == "training" else sorted(files)[::2]
     if not digests:
         log.info("Evaluation takes the only %s in %s, so training uses generated ones.", kind, folder)
         return generated

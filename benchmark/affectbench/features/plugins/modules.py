@@ -1,9 +1,9 @@
-"""Finding a plugin's source, which travels to the workers: its modules, and those that they import."""
+"""Reading a plugin's source: the module that the user names, and the author's modules that it imports."""
 
 import ast
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import invalidate_caches
@@ -11,12 +11,13 @@ from pathlib import Path
 
 from affectbench.base.errors import Refused
 from affectbench.features.cache.digests import digest_of
-from affectbench.features.plugins.source import (
-    PluginSource,
-    found_elsewhere,
-    is_in_added_folder,
-    is_installed,
+from affectbench.features.plugins.module_files import (
+    ModuleFiles,
+    authors_files_on_sys_path,
+    files_in_folder,
+    files_on_sys_path,
 )
+from affectbench.features.plugins.source import PluginSource, is_installed
 
 _SIGN_OF_A_PLUGIN = re.compile(rb"affectbench|get_(scene|timestamp)_embeddings")
 _already_read: ContextVar[dict[str, PluginSource]] = ContextVar("already_read")
@@ -36,82 +37,61 @@ def read_plugin(where: str) -> PluginSource:
     """The source of `file.py` or `package.module`. None of it is run."""
     known = _already_read.get({})
     if where not in known:
-        known[where] = _read(where)
+        invalidate_caches()
+        known[where] = _read_file(where) if where.endswith(".py") else _read_module(where)
     return known[where]
 
 
-def _read(where: str) -> PluginSource:
-    invalidate_caches()
-    if not where.endswith(".py"):
-        for folder in (None, Path.cwd()) if (top := where.partition(".")[0]).isidentifier() else ():
-            if modules := _top_level(top, folder):
-                _spare_library(top, modules)
-                return _with_imports(where, modules, folder)
-        raise Refused(f'there is no module "{where}". Install its package, or name a file: file.py:Class')
+def _read_file(where: str) -> PluginSource:
     file = Path(where).expanduser().resolve()
     if not file.is_file():
         raise Refused(f"there is no plugin file {where}")
+    text = file.read_bytes()
     root = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
     parts = file.relative_to(root).with_suffix("").parts
-    if len(parts) > 1 and _imports_relatively(file):
-        return _with_imports(".".join(parts).removesuffix(".__init__"), _top_level(parts[0], root), root)
+    if len(parts) > 1 and any(isinstance(node, ast.ImportFrom) and node.level for node in _nodes(text)):
+        return _with_imports(".".join(parts).removesuffix(".__init__"), files_in_folder(parts[0], root), root)
     # Under its own name, a plugin called whisper.py would hide the library that it wraps.
-    main = f"affectbench_plugin_{digest_of(file.read_bytes())}"
-    return _with_imports(main, {main: file}, file.parent, hidden=file.stem)
+    main = f"affectbench_plugin_{digest_of(text)}"
+    return _with_imports(main, {main: file}, file.parent, own_name=file.stem)
 
 
-def _spare_library(name: str, modules: dict[str, Path]) -> None:
-    """A plugin is run afresh from its source, which a library in use, such as NumPy, would not survive."""
-    texts = (file.read_bytes() for file in modules.values() if file.exists())
-    if name == "affectbench" or (_is_in_use(name) and not any(map(_SIGN_OF_A_PLUGIN.search, texts))):
-        raise Refused(f'{name} is not a plugin. "affectbench plugins list" names the extractors.')
+def _read_module(name: str) -> PluginSource:
+    """From where Python finds it, or else from the working folder."""
+    top = name.partition(".")[0]
+    files: ModuleFiles = {}
+    beside = None
+    if top.isidentifier() and not (files := files_on_sys_path(top)):
+        beside = Path.cwd()
+        files = files_in_folder(top, beside)
+    if not files:
+        raise Refused(f'there is no module "{name}". Install its package, or name a file: file.py:Class')
+    # A plugin is run afresh from its source, which a library in use, such as NumPy, would not survive.
+    texts = (file.read_bytes() for file in files.values() if file.exists())
+    if top == "affectbench" or (_is_in_use(top) and not any(map(_SIGN_OF_A_PLUGIN.search, texts))):
+        raise Refused(f'{top} is not a plugin. "affectbench plugins list" names the extractors.')
+    return _with_imports(name, files, beside)
 
 
-def _with_imports(main: str, start: dict[str, Path], beside: Path | None, hidden: str = "") -> PluginSource:
+def _with_imports(main: str, start: ModuleFiles, beside: Path | None, own_name: str = "") -> PluginSource:
+    """Follow the imports into the author's other modules. Whatever else is imported is a library."""
     modules: dict[str, tuple[str, bytes]] = {}
     libraries: set[str] = set()
     seen = {"affectbench", main.partition(".")[0], *sys.stdlib_module_names}
     waiting = list(start.items())
     while waiting:
         name, file = waiting.pop()
-        modules[name] = (str(file), text := file.read_bytes() if file.exists() else b"")
-        for top in _imported(_nodes(text)) - seen:
+        text = file.read_bytes() if file.exists() else b""
+        modules[name] = (str(file), text)
+        for top in _imported(text) - seen:
             seen.add(top)
-            found = _top_level(top, beside) if beside and top != hidden and not _is_in_use(top) else {}
-            if found := found or _top_level(top, None, installed=False):
-                waiting += found.items()
-            else:
+            files = files_in_folder(top, beside) if beside and top != own_name and not _is_in_use(top) else {}
+            if not files:
+                files = authors_files_on_sys_path(top)
+            if not files:
                 libraries.add(top)
+            waiting += files.items()
     return PluginSource(main, modules, frozenset(libraries))
-
-
-def _top_level(name: str, folder: Path | None, installed: bool = True) -> dict[str, Path]:
-    """The files of a module or a whole package: the one in `folder`, or else the one that Python finds."""
-    if folder:
-        places = [folder / name / "__init__.py", folder / f"{name}.py"]
-        # As in Python, a bare folder is a package only where nothing else has its name.
-        places += [] if (spec := found_elsewhere(name)) and spec.origin else [folder / name]
-        places = [place for place in places if place.exists()][:1]
-    else:
-        spec = found_elsewhere(name)
-        found = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
-        # A folder that an earlier run of the plugin added to sys.path must not change its source.
-        places = [Path(p).resolve() for p in found or () if installed or not is_in_added_folder(name, p)]
-    modules = {}
-    for place in places:
-        if not installed and is_installed(place):
-            continue
-        if place.suffix == ".py" and place.name != "__init__.py":
-            modules[name] = place
-        elif (package := place.parent if place.name == "__init__.py" else place).is_dir():
-            for file in package.rglob("*.py"):
-                parts = file.relative_to(package).with_suffix("").parts
-                if all(part.isidentifier() for part in parts) and file.is_file():
-                    modules[".".join((name, *parts)).removesuffix(".__init__")] = file
-                    for depth in range(len(parts)):
-                        inner = parts[:depth]
-                        modules[".".join((name, *inner))] = package.joinpath(*inner, "__init__.py")
-    return modules
 
 
 def _is_in_use(name: str) -> bool:
@@ -122,19 +102,10 @@ def _is_in_use(name: str) -> bool:
     return bool(file and is_installed(Path(file)) and not ours)
 
 
-def _nodes(text: bytes) -> Iterator[ast.AST]:
-    # A module that does not parse is reported when it is imported, if it ever is.
-    with suppress(SyntaxError, ValueError):
-        yield from ast.walk(ast.parse(text))
-
-
-def _imports_relatively(file: Path) -> bool:
-    return any(isinstance(node, ast.ImportFrom) and node.level for node in _nodes(file.read_bytes()))
-
-
-def _imported(nodes: Iterable[ast.AST]) -> set[str]:
+def _imported(text: bytes) -> set[str]:
+    """The top-level modules that this source imports by name."""
     names: set[str] = set()
-    for node in nodes:
+    for node in _nodes(text):
         match node:
             case ast.Import(names=aliases):
                 names.update(alias.name for alias in aliases)
@@ -146,3 +117,9 @@ def _imported(nodes: Iterable[ast.AST]) -> set[str]:
             ):
                 names.add(name)
     return {top for name in names if (top := name.partition(".")[0]).isidentifier()}
+
+
+def _nodes(text: bytes) -> Iterator[ast.AST]:
+    # A module that does not parse is reported when it is imported, if it ever is.
+    with suppress(SyntaxError, ValueError):
+        yield from ast.walk(ast.parse(text))

@@ -97,7 +97,8 @@ def write_plugin(name: str, parent: Path) -> Path:
     # The prefix keeps a plugin called librosa from hiding the library.
     module = "_".join(("affectbench", *words))
     cls = "".join(word.capitalize() for word in words)
-    cls += "Features" if cls in ("Extractor", "None", "True", "False") else ""
+    if cls in ("Extractor", "None", "True", "False"):
+        cls += "Features"
     names = {"name": name, "module": module, "package": module.replace("_", "-"), "cls": cls}
     for path, template in {
         "pyproject.toml": _PYPROJECT,

@@ -142,8 +142,10 @@ def is_installed(path: Path) -> bool:
 
 def found_elsewhere(name: str) -> ModuleSpec | None:
     """The top-level module that Python would find if there were no plugins."""
-    finders = (finder for finder in sys.meta_path if not isinstance(finder, PluginSource))
-    return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+    for finder in sys.meta_path:
+        if not isinstance(finder, PluginSource) and (spec := finder.find_spec(name, None)):
+            return spec
+    return None
 
 
 def _versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
