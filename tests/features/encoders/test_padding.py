@@ -7,8 +7,7 @@ import pytest
 import torch
 from benchmark.fixtures.tiny_models import ENCODERS, edit_json, edit_weights, tiny_model
 
-from affectbench.features.encoders import convolutions, networks, transformer
-from affectbench.features.encoders.inference import last
+from affectbench.features.encoders import convolutions, transformer, wav2vec
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 
 CLIPS = [
@@ -20,7 +19,7 @@ CLIPS = [
 def both_ways(monkeypatch):
     def results(work):
         expected = work()
-        for module in (convolutions, networks, transformer):
+        for module in (convolutions, transformer, wav2vec):
             monkeypatch.setattr(module, "prefers_few_calls", lambda values: True)
         return zip(work(), expected, strict=True)
 
@@ -55,13 +54,13 @@ def test_padding_stays_out_of_a_batch_norm_before_the_positions(both_ways, tmp_p
 @pytest.mark.parametrize("name", ["wav2vec2", "hubert-large"])
 def test_padding_changes_no_gradient_even_after_inference(both_ways, name):
     made = SpeechEncoder(str(tiny_model(name)))
-    network = networks.load_network(made.checkpoint)
+    network = wav2vec.load_wav2vec(made.checkpoint)
 
     def gradients():
         made.pool_layers(CLIPS)
         network.zero_grad()
         packed = transformer.Packed.of([network.front(clip) for clip in CLIPS])
-        last(network.states(packed, packed.lengths, None)).means().sin().sum().backward()
+        transformer.last(network.contextualise(network.project(packed), None)).means().sin().sum().backward()
         return [weights.grad for weights in network.parameters() if weights.grad is not None]
 
     pairs = list(both_ways(gradients))

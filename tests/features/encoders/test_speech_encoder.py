@@ -89,8 +89,9 @@ def test_no_clip_of_any_length_depends_on_its_batch(group_norm, lengths):
 @pytest.mark.parametrize("name", ["wav2vec2", "whisper"])
 def test_frames_of_a_layer_do_not_compute_the_layers_above(name):
     made, ran = encoder(tiny_model(name), layer=1), []
-    for number, block in enumerate(made._inference.network.blocks, 1):
-        block.feed_forward.register_forward_hook(lambda *_, number=number: ran.append(number))
+    model = made._inference.network.model
+    for number, layer in enumerate(model.layers if name == "whisper" else model.encoder.layers, 1):
+        layer.final_layer_norm.register_forward_hook(lambda *_, number=number: ran.append(number))
     made.extract(*noise(4_000))
     assert ran == [1]
 

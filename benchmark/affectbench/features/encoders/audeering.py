@@ -6,9 +6,8 @@ from torch import nn
 from transformers import Wav2Vec2Model, Wav2Vec2PreTrainedModel
 
 from affectbench.features.encoders.checkpoint import Checkpoint
-from affectbench.features.encoders.loading import load_model
-from affectbench.features.encoders.networks import Wav2Vec, is_mask_embedding
-from affectbench.features.encoders.speech_encoder import preprocessor_of
+from affectbench.features.encoders.loading import is_mask_embedding, load_model
+from affectbench.features.encoders.wav2vec import Wav2Vec
 
 
 class _WithHead(Wav2Vec2PreTrainedModel):
@@ -24,4 +23,4 @@ def load_with_head(checkpoint: Checkpoint) -> tuple[Wav2Vec, nn.Module]:
     """The encoder, and what turns the time mean of its output into arousal, dominance and valence."""
     model = load_model(_WithHead, checkpoint, is_mask_embedding)
     head = nn.Sequential(model.classifier["dense"], nn.Tanh(), model.classifier["out_proj"])
-    return Wav2Vec(model.wav2vec2, preprocessor_of(checkpoint)), head
+    return Wav2Vec(model.wav2vec2, checkpoint.preprocessor), head

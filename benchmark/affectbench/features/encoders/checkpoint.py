@@ -30,6 +30,18 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return self.read("config.json")
 
+    @property
+    def preprocessor(self) -> dict[str, Any]:
+        """How the model wants its audio, from either file in which transformers saves that."""
+        if nested := self.read("processor_config.json").get("feature_extractor"):
+            return dict(nested)
+        if settings := self.read("preprocessor_config.json"):
+            return settings
+        raise Refused(
+            f'{self.source} is a "{self.config.get("model_type")}" model that has no preprocessor_config.json, '
+            "which says how to prepare its audio. If it takes audio, save its feature extractor beside it."
+        )
+
     def read(self, name: str) -> dict[str, Any]:
         """One of the checkpoint's JSON files; empty if it has none of that name."""
         if not (path := self.folder / name).is_file():

@@ -1,48 +1,48 @@
 """A loaded encoder, giving features for any number of clips in bounded memory."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from affectbench.base.arrays import Floats32
+from affectbench.base.errors import Refused
+from affectbench.features.encoders.architectures import is_wav2vec, is_whisper
 from affectbench.features.encoders.checkpoint import Checkpoint
-from affectbench.features.encoders.networks import Network, load_network
-from affectbench.features.encoders.speech_encoder import Precision
-from affectbench.features.encoders.transformer import Packed
+from affectbench.features.encoders.plain import PlainEncoder, Whisper
+from affectbench.features.encoders.transformer import Packed, last
+from affectbench.features.encoders.wav2vec import load_wav2vec
 from affectbench.parallel.devices import torch_device
 
-_FRAMES_AT_ONCE = {"cpu": 768}
-"""Enough for full speed, and few enough to stay in the processor's cache."""
-_FRAMES_ON_AN_ACCELERATOR = 16_384
 
-
-def arithmetic(precision: Precision, device: torch.device) -> AbstractContextManager[object]:
+def arithmetic(precision: str, device: torch.device) -> AbstractContextManager[object]:
     """In bfloat16 the matrix products are rounded; the sums between layers stay in float32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16")
 
 
-def packs(clips: Iterable[Tensor]) -> Iterator[Packed]:
-    """The clips in order, a pass's worth at a time."""
-    waiting: list[Tensor] = []
-    for clip in clips:
-        waiting.append(clip)
-        if sum(map(len, waiting)) >= _FRAMES_AT_ONCE.get(clip.device.type, _FRAMES_ON_AN_ACCELERATOR):
-            yield Packed.of(waiting)
-            waiting = []
-    if waiting:
-        yield Packed.of(waiting)
+class Network(Protocol):
+    model: Any
+
+    def passes(self, waveforms: Sequence[Floats32], top: int | None) -> Iterator[Iterator[Packed]]:
+        """For each group of clips in turn, transformers' `hidden_states` up to `top`.
+
+        With no `top`, all of them and then `last_hidden_state`.
+        """
 
 
-def last(states: Iterator[Packed]) -> Packed:
-    return deque(states, maxlen=1)[0]
+def _load_network(checkpoint: Checkpoint) -> Network:
+    if is_wav2vec(checkpoint):
+        return load_wav2vec(checkpoint)
+    if is_whisper(checkpoint):
+        return Whisper(checkpoint)
+    return PlainEncoder(checkpoint)
 
 
 class Inference:
-    def __init__(self, checkpoint: Checkpoint, precision: Precision, device: str, vad: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, precision: str, device: str, vad: bool) -> None:
         self.precision, self.device = precision, torch.device(torch_device(device))
         self.network: Network
         self.head: nn.Module | None = None
@@ -52,10 +52,10 @@ class Inference:
             self.network, head = load_with_head(checkpoint)
             self.head = head.to(self.device)
         else:
-            self.network = load_network(checkpoint)
-        self.network.to(self.device).requires_grad_(False)
-        for module in self.network.modules():
-            if nn.utils.parametrize.is_parametrized(module):
+            self.network = _load_network(checkpoint)
+        self.network.model.to(self.device).requires_grad_(False)
+        for module in self.network.model.modules():
+            if nn.utils.parametrize.is_parametrized(module, "weight"):
                 nn.utils.parametrize.remove_parametrizations(module, "weight")
             # The layer that reads the samples, a single channel, keeps its precision.
             if (
@@ -69,7 +69,7 @@ class Inference:
         """For each clip `(frames, dim)`."""
         clips = []
         with torch.inference_mode(), arithmetic(self.precision, self.device):
-            for states in self._passes(waveforms, None if self.head else layer):
+            for states in self.network.passes(waveforms, None if self.head else layer):
                 if self.head and layer is not None:
                     chosen, output = next(islice(states, layer, None)), last(states)
                 else:
@@ -81,15 +81,16 @@ class Inference:
         """For each clip `(depth + 1, dim)`."""
         clips = []
         with torch.inference_mode(), arithmetic(self.precision, self.device):
-            for states in self._passes(waveforms, None):
-                means = [(output := state).means() for state in states]
+            for states in self.network.passes(waveforms, None):
+                means = []
+                for output in states:
+                    means.append(output.means())
+                if len({mean.shape for mean in means}) > 1:
+                    raise Refused(
+                        "this model's layers differ in width, so their means cannot be kept together"
+                    )
                 clips += self._finished(torch.stack(means, dim=1).unbind(), output)
         return clips
-
-    def _passes(self, waveforms: Sequence[Floats32], top: int | None) -> Iterator[Iterator[Packed]]:
-        covered = (self.network.covered(len(waveform)) for waveform in waveforms)
-        for pack in packs(map(self.network.front, waveforms)):
-            yield self.network.states(pack, list(islice(covered, len(pack.lengths))), top)
 
     def _finished(self, clips: Sequence[Tensor], output: Packed) -> list[Floats32]:
         if self.head:

@@ -1,7 +1,7 @@
 """Faster ways to multiply matrices, attend and drop out on a processor.
 
 On x86, torch gives float32 products to MKL, which reaches half of oneDNN's speed on AMD processors, and a
-third of it on the few frames of a short clip. `_linear_pointwise` is the operator that `torch.compile` emits.
+third of it on the few frames of a short clip, where they have AVX-512.
 """
 
 from collections.abc import Callable
@@ -12,8 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_QUERIES_AT_ONCE = 500
-"""Their scores against a 30-second clip stay in the processor's cache."""
 _ROW_STEP, _ROWS_ROUNDED_FROM = 30, 120
 """oneDNN keeps a kernel for each shape, hundreds of megabytes in all, unless row counts are rounded up.
 
@@ -21,22 +19,18 @@ The step divides Whisper's 1,500 frames.
 """
 
 
-def _suits(values: Tensor) -> bool:
-    if not (values.is_cpu and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
-        return False
-    if values.dtype == torch.bfloat16:
-        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    return values.dtype == torch.float32
-
-
-def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    output: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return output
+def _has_onednn(values: Tensor) -> bool:
+    return bool(values.is_cpu and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available())
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`linear` without a gradient, for a caller that keeps to a few shapes by itself."""
-    return (_product if _suits(rows) else functional.linear)(rows, weight, bias)
+    if not (_has_onednn(rows) and rows.dtype == torch.float32):
+        return functional.linear(rows, weight, bias)
+    # This operator, which `torch.compile` emits, is private, so pyproject.toml bounds torch's version.
+    # The public way, `to_mkldnn`, copies its arguments and takes up to twice as long.
+    output: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return output
 
 
 class Affine(torch.autograd.Function):
@@ -74,13 +68,13 @@ class Affine(torch.autograd.Function):
 def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
     """oneDNN copies a transposed first argument, so of two tall matrices the narrower goes first."""
     if rows.shape[1] < gradient.shape[1] < len(rows):
-        return _product(rows.T, gradient.T).T
-    return _product(gradient.T, rows.T)
+        return product(rows.T, gradient.T).T
+    return product(gradient.T, rows.T)
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the fastest way."""
-    if not _suits(rows):
+    if not _has_onednn(rows):
         return functional.linear(rows, weight, bias)
     flat = rows.reshape(-1, weight.shape[1])
     number = len(flat)
@@ -89,7 +83,7 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if torch.is_autocast_enabled("cpu"):
         output = functional.linear(flat, weight, bias)
     else:
-        output = Affine.apply(flat, weight, bias, _product, _weight_gradient)  # type: ignore[no-untyped-call]
+        output = Affine.apply(flat, weight, bias, product, _weight_gradient)  # type: ignore[no-untyped-call]
     if len(output) > number:
         output = output[:number]
     return output.view(*rows.shape[:-1], len(weight))
@@ -125,19 +119,10 @@ def accelerate(module: nn.Module) -> None:
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropped: float) -> Tensor:
     """Attention within one clip. The first three and the result are `(frames, heads, width)`."""
     query, key, value = (values.transpose(0, 1) for values in (query, key, value))
-    scale = query.shape[2] ** -0.5
     if dropped and query.is_cpu:
         with torch.autocast("cpu", enabled=False):
-            scores = (query.float() * scale) @ key.float().mT
+            scores = (query.float() * query.shape[2] ** -0.5) @ key.float().mT
             weights = (scores if bias is None else scores + bias[0]).softmax(-1)
             return (dropout(weights, dropped) @ value.float()).transpose(0, 1)
-    if bias is None and query.shape[1] >= _QUERIES_AT_ONCE and _suits(query) and not torch.is_grad_enabled():
-        heads = zip(query * scale, key.contiguous(), value.mT.contiguous(), strict=True)
-        return torch.stack([_attend_in_blocks(*head) for head in heads], dim=1)
     mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], bias, dropped)
     return mixed[0].transpose(0, 1)
-
-
-def _attend_in_blocks(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    blocks = query.split(_QUERIES_AT_ONCE)
-    return torch.cat([_product(_product(block, key).softmax(-1), value) for block in blocks])

@@ -22,11 +22,14 @@ def load_model(
     try:
         with quiet(), torch.random.fork_rng(devices=[]):
             model, report = architecture.from_pretrained(
-                checkpoint.folder, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+                checkpoint.folder,
+                dtype=torch.float32,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,
+                trust_remote_code=False,
             )
     except Exception as error:  # Each file format and each field of a configuration has errors of its own.
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise Refused(f"{checkpoint.source} could not be loaded", [reason]) from None
+        raise Refused(f"{checkpoint.source} could not be loaded", [first_line(error)]) from None
     absent = sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
     if needed := [name for name in absent if not optional(name)]:
         raise Refused(
@@ -38,6 +41,15 @@ def load_model(
         owner, _, parameter = name.rpartition(".")
         setattr(model.get_submodule(owner), parameter, None)
     return model.eval()
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def is_mask_embedding(name: str) -> bool:
+    """Only training uses it, and many checkpoints have none."""
+    return name.endswith("masked_spec_embed")
 
 
 @contextmanager

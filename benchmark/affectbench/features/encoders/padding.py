@@ -48,14 +48,10 @@ def _padding(lengths: tuple[int, ...], device: torch.device) -> Padding:
     return Padding(real.to(device), real.flatten().nonzero()[:, 0].to(device))
 
 
-def attend_together(
-    query: Tensor, key: Tensor, value: Tensor, asking: Padding, heard: Padding, dropped: float
-) -> Tensor:
+def attend_together(query: Tensor, key: Tensor, value: Tensor, padding: Padding, dropped: float) -> Tensor:
     """Attention within each clip. The first three and the result are packed `(frames, heads, width)`."""
-    query, key, value = (
-        side.transpose(1, 2) for side in (asking.pad(query), heard.pad(key), heard.pad(value))
-    )
-    mask = None if heard.is_whole else heard.real[:, None, None]
-    return asking.unpad(
+    query, key, value = (padding.pad(side).transpose(1, 2) for side in (query, key, value))
+    mask = None if padding.is_whole else padding.real[:, None, None]
+    return padding.unpad(
         functional.scaled_dot_product_attention(query, key, value, mask, dropped).transpose(1, 2)
     )

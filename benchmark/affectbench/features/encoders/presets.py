@@ -18,7 +18,7 @@ def _preset(description: str, model: str, **settings: object) -> Preset:
 
 
 PRESETS: dict[str, Preset] = {
-    "hf": Preset("Any wav2vec 2.0, HuBERT, WavLM, data2vec or Whisper model: hf,model=ID_OR_FOLDER", {}),
+    "hf": Preset("Any audio encoder that transformers has: hf,model=ID_OR_FOLDER", {}),
     "w2v2-base": _preset("wav2vec 2.0 base, tuned on LibriSpeech", "facebook/wav2vec2-base-960h"),
     "w2v2-lr": _preset("wav2vec 2.0 large robust", "facebook/wav2vec2-large-robust"),
     "w2v2-lr-300": _preset("w2v2-lr, tuned on Switchboard", "facebook/wav2vec2-large-robust-ft-swbd-300h"),

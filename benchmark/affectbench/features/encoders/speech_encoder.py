@@ -10,6 +10,7 @@ from affectbench.base.arrays import Array, Floats32
 from affectbench.base.errors import Refused
 from affectbench.base.extras import require_extra
 from affectbench.base.progress import log
+from affectbench.features.encoders.architectures import is_wav2vec, is_whisper, layer_count, longest_seconds
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
 from affectbench.features.encoders.provenance import (
     Provenance,
@@ -22,21 +23,18 @@ from affectbench.features.extractor import LayeredExtractor
 if TYPE_CHECKING:
     from affectbench.features.encoders.inference import Inference
 
-Precision = Literal["fp32", "bf16"]
-
 _REVISION = 1
 """Raise it with any change that alters features, since the cache is keyed by it."""
-_ARCHITECTURES = ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "whisper")
 
 
 @dataclass
 class SpeechEncoder(LayeredExtractor):
-    """The hidden states of a wav2vec 2.0, HuBERT, WavLM, data2vec or Whisper model."""
+    """The hidden states of an audio encoder from transformers."""
 
     model: str = field(metadata={"shapes_features": False})
     """An id on the Hugging Face hub, or a folder. Its content keys the cache, so it may move."""
     layer: int | Literal["best"] | None = None
-    precision: Precision = "fp32"
+    precision: Literal["fp32", "bf16"] = "fp32"
     vad: bool = False
     """Whether to append the arousal, dominance and valence that audEERING's head gives the clip."""
 
@@ -50,26 +48,20 @@ class SpeechEncoder(LayeredExtractor):
         require_extra("models", self.model)
         return find_checkpoint(self.model)
 
-    @property
-    def architecture(self) -> str:
-        return str(self.checkpoint.config.get("model_type"))
-
     def prepare(self) -> str:
         self._check()
-        preprocessor = preprocessor_of(self.checkpoint)
-        self.sample_rate = preprocessor.get("sampling_rate", self.sample_rate)
-        self.max_seconds = preprocessor.get("chunk_length", self.max_seconds)
+        self.sample_rate = self.checkpoint.preprocessor.get("sampling_rate", self.sample_rate)
+        self.max_seconds = longest_seconds(self.checkpoint, self.max_seconds)
+        if not (is_wav2vec(self.checkpoint) or is_whisper(self.checkpoint)):
+            # Others normalise over their frames or subsample them, so one frame is too few.
+            self.min_seconds = LayeredExtractor.min_seconds
         self._declare(provenance_of(self.checkpoint))
         if not self.vad and _has_classifier(self.checkpoint):
             _warn_of_unused_classifier(self.checkpoint)
         return f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
 
     def depth(self) -> int:
-        config = self.checkpoint.config
-        layers = config.get("encoder_layers" if self.architecture == "whisper" else "num_hidden_layers")
-        if not isinstance(layers, int):
-            raise Refused(f"the config.json of {self.model} does not say how many layers there are")
-        return layers + 1
+        return layer_count(self.checkpoint) + 1
 
     def load(self) -> None:
         self._inference  # noqa: B018
@@ -99,15 +91,8 @@ class SpeechEncoder(LayeredExtractor):
         self.licence, self.trained_on = provenance.licence, provenance.trained_on
 
     def _check(self) -> None:
-        if self.architecture not in _ARCHITECTURES:
-            raise Refused(
-                f'{self.model} is a "{self.architecture}" model. Choose one of: {", ".join(_ARCHITECTURES)}.'
-            )
-        if self.checkpoint.config.get("add_adapter"):
-            raise Refused(
-                f"{self.model} ends in an adapter for a decoder (add_adapter), which is not supported"
-            )
-        if self.vad and self.architecture != "wav2vec2":
+        architecture = self.checkpoint.config.get("model_type")
+        if self.vad and not (architecture == "wav2vec2" and is_wav2vec(self.checkpoint)):
             raise Refused(f"vad needs a wav2vec 2.0 model with audEERING's head, which {self.model} is not")
         if isinstance(self.layer, int) and not 0 <= self.layer < self.depth():
             raise Refused(f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, or best")
@@ -135,14 +120,3 @@ def _warn_of_unused_classifier(checkpoint: Checkpoint) -> None:
 
 def library_versions() -> str:
     return f"torch {version('torch')}, transformers {version('transformers')}"
-
-
-def preprocessor_of(checkpoint: Checkpoint) -> dict[str, Any]:
-    """How the model wants its audio, from either file in which transformers saves that."""
-    nested = checkpoint.read("processor_config.json").get("feature_extractor")
-    if not (settings := nested or checkpoint.read("preprocessor_config.json")):
-        raise Refused(
-            f"{checkpoint.source} has no preprocessor_config.json, which says how to prepare its audio. "
-            "Save the model's feature extractor beside it."
-        )
-    return settings

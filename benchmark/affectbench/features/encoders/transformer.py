@@ -4,7 +4,8 @@ Padding would change some models' features and waste work. Packed, the linear la
 while whatever mixes frames is given one clip at a time or, on an accelerator, a masked batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,10 @@ from torch import Tensor, nn
 
 from affectbench.features.encoders.kernels import attend, dropout
 from affectbench.features.encoders.padding import Padding, attend_together, padding_of, prefers_few_calls
+
+_FRAMES_AT_ONCE = {"cpu": 768}
+"""Enough for full speed, and few enough to stay in the processor's cache."""
+_FRAMES_ON_AN_ACCELERATOR = 16_384
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,6 @@ class Packed:
         clips: Sequence[Tensor] = self.frames.split(list(self.lengths))
         return clips
 
-    def first(self, lengths: Sequence[int]) -> "Packed":
-        """So many frames of each clip."""
-        if lengths == self.lengths:
-            return self
-        return Packed.of([clip[:length] for clip, length in zip(self.clips(), lengths, strict=True)])
-
     @property
     def padding(self) -> Padding:
         return padding_of(self.lengths, self.frames.device)
@@ -43,6 +42,22 @@ class Packed:
         if prefers_few_calls(self.frames):
             return self.padding.pad(self.frames.float()).sum(1) / self.padding.real.sum(1, keepdim=True)
         return torch.stack([clip.float().mean(0) for clip in self.clips()])
+
+
+def packs(clips: Iterable[Tensor]) -> Iterator[Packed]:
+    """The clips in order, a pass's worth at a time."""
+    waiting: list[Tensor] = []
+    for clip in clips:
+        waiting.append(clip)
+        if sum(map(len, waiting)) >= _FRAMES_AT_ONCE.get(clip.device.type, _FRAMES_ON_AN_ACCELERATOR):
+            yield Packed.of(waiting)
+            waiting = []
+    if waiting:
+        yield Packed.of(waiting)
+
+
+def last(states: Iterator[Packed]) -> Packed:
+    return deque(states, maxlen=1)[0]
 
 
 @dataclass(frozen=True)
@@ -54,35 +69,32 @@ class Block:
     feed_forward: nn.Module
     feed_forward_norm: nn.Module
     norm_first: bool
-    dropout: float = 0.0
-    adapter: nn.Module | None = None
+    dropout: float
+    adapter: nn.Module | None
 
-    def __call__(self, hidden: Packed, wanted: Sequence[int], distances: Sequence[Tensor]) -> Packed:
-        """The next state of the first `wanted` frames of each clip. `distances` are WavLM's biases."""
-        frames = hidden.first(wanted).frames
+    def __call__(self, hidden: Packed, distances: Sequence[Tensor]) -> Packed:
+        """The next state of each clip. `distances` are WavLM's biases."""
+        frames, lengths = hidden.frames, hidden.lengths
         if self.norm_first:
-            normed = Packed(self.attention_norm(hidden.frames), hidden.lengths)
-            frames = frames + self._attend(normed, wanted, distances)
+            normed = Packed(self.attention_norm(frames), lengths)
+            frames = frames + self._attend(normed, distances)
             frames = frames + self.feed_forward(self.feed_forward_norm(frames))
-            return Packed(frames + self.adapter(frames) if self.adapter else frames, wanted)
-        frames = self.attention_norm(frames + self._attend(hidden, wanted, distances))
-        return Packed(self.feed_forward_norm(frames + self.feed_forward(frames)), wanted)
+            return Packed(frames + self.adapter(frames) if self.adapter else frames, lengths)
+        frames = self.attention_norm(frames + self._attend(hidden, distances))
+        return Packed(self.feed_forward_norm(frames + self.feed_forward(frames)), lengths)
 
-    def _attend(self, hidden: Packed, wanted: Sequence[int], distances: Sequence[Tensor]) -> Tensor:
+    def _attend(self, hidden: Packed, distances: Sequence[Tensor]) -> Tensor:
         layer = self.attention
 
-        def heads(projection: nn.Module, packed: Packed) -> Packed:
-            return Packed(projection(packed.frames).unflatten(1, (layer.num_heads, -1)), packed.lengths)
+        def heads(projection: nn.Module) -> Packed:
+            return Packed(projection(hidden.frames).unflatten(1, (layer.num_heads, -1)), hidden.lengths)
 
-        query = heads(layer.q_proj, hidden.first(wanted))
-        key, value = heads(layer.k_proj, hidden), heads(layer.v_proj, hidden)
+        query, key, value = heads(layer.q_proj), heads(layer.k_proj), heads(layer.v_proj)
         dropped = layer.dropout if layer.training else 0.0
         if prefers_few_calls(hidden.frames) and not distances:
-            mixed = attend_together(
-                query.frames, key.frames, value.frames, query.padding, key.padding, dropped
-            )
+            mixed = attend_together(query.frames, key.frames, value.frames, hidden.padding, dropped)
         else:
-            biases = self._gated(hidden, distances) if distances else [None] * len(wanted)
+            biases = self._gated(hidden, distances) if distances else [None] * len(hidden.lengths)
             clips = zip(query.clips(), key.clips(), value.clips(), biases, strict=True)
             mixed = torch.cat([attend(*clip, dropped) for clip in clips])
         return dropout(layer.out_proj(mixed.flatten(1)), self.dropout if layer.training else 0.0)

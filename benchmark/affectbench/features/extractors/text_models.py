@@ -9,6 +9,7 @@ import transformers
 
 from affectbench.base.arrays import Floats32
 from affectbench.base.errors import Refused
+from affectbench.features.encoders.architectures import is_whisper
 from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.loading import load_model, quiet
@@ -26,7 +27,7 @@ class Recogniser(Protocol):
 
 
 def load_recogniser(checkpoint: Checkpoint, language: str | None, device: str) -> Recogniser:
-    if checkpoint.config.get("model_type") == "whisper":
+    if is_whisper(checkpoint):
         return _Whisper(checkpoint, language, device)
     return _Ctc(checkpoint, device)
 
@@ -118,7 +119,7 @@ class Reader:
         """The text's tokens, in as many marked pieces as the model's length calls for."""
         opening, *tokens, closing = self.tokenizer(text, verbose=False, split_special_tokens=True).input_ids
         room = self.longest - 2
-        return [(opening, *tokens[at : at + room], closing) for at in range(0, len(tokens) or 1, room)]
+        return [(opening, *tokens[at : at + room], closing) for at in range(0, max(1, len(tokens)), room)]
 
 
 def _model(architecture: Any, checkpoint: Checkpoint, device: str) -> Any:

@@ -10,7 +10,7 @@ from affectbench.base.errors import Refused
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.provenance import provenance_by_id, provenance_of
-from affectbench.features.encoders.speech_encoder import library_versions, preprocessor_of
+from affectbench.features.encoders.speech_encoder import library_versions
 from affectbench.features.extractor import TextExtractor
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Words(TextExtractor):
 
     def prepare(self) -> str:
         asr, bert = self._checkpoints
-        preprocessor = preprocessor_of(asr)
+        preprocessor = asr.preprocessor
         self.sample_rate = preprocessor.get("sampling_rate", self.sample_rate)
         self.max_seconds = preprocessor.get("chunk_length", self.max_seconds)
         layers = bert.config.get("num_hidden_layers", bert.config.get("n_layers", 0))

@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from affectbench.base.arrays import Floats32, Ints
 from affectbench.features.audio.waveforms import windows
-from affectbench.features.encoders.inference import arithmetic, last, packs
-from affectbench.features.encoders.networks import Wav2Vec, load_network
+from affectbench.features.encoders.inference import arithmetic
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
-from affectbench.features.encoders.transformer import Packed
+from affectbench.features.encoders.transformer import Packed, last, packs
+from affectbench.features.encoders.wav2vec import load_wav2vec
 from affectbench.features.streams import Stream
 from affectbench.training.heads.finetune.settings import FinetuneSettings
 
@@ -33,7 +33,7 @@ class TunedEncoder(nn.Module):
         super().__init__()
         self.source, self.head = source, head
         self.top = cast(int | None, source.layer)
-        self.network = cast(Wav2Vec, load_network(source.checkpoint.found_again()))
+        self.network = load_wav2vec(source.checkpoint.found_again())
         model = self.network.model
         self.width: int = model.config.hidden_size
         self.masks = head.masking and head.trains_context and hasattr(model, "masked_spec_embed")
@@ -77,7 +77,8 @@ class TunedEncoder(nn.Module):
                 for front in self._live(stream, position):
                     frames = front().float().cpu().numpy()
                     file.write(frames.tobytes())
-                    clip.append(slice(end, end := end + len(frames)))
+                    clip.append(slice(end, end + len(frames)))
+                    end += len(frames)
             file.flush()
             stored: Floats32 = np.memmap(file, np.float32, "r").reshape(end, -1)
         return lambda position: [
@@ -104,5 +105,6 @@ class TunedEncoder(nn.Module):
         # transformers refuses a mask that is longer than the clip, and one as long would leave nothing.
         if len(frames) <= model.config.mask_time_length:
             return frames
+        # transformers has no public way to mask but its whole forward pass, so pyproject.toml bounds its version.
         masked: Tensor = model._mask_hidden_states(frames[None].clone())[0]
         return masked

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from affectbench.base.arrays import Array, Floats32, Ints
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
+from affectbench.features.encoders.architectures import is_wav2vec
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Stream
@@ -43,7 +44,7 @@ class Design:
             return cls(head, train.task, joined(train.take(np.arange(1)).streams).shape[1])
         (stream,) = train.streams
         source = stream.extractor
-        if not isinstance(source, SpeechEncoder) or source.architecture == "whisper" or source.vad:
+        if not isinstance(source, SpeechEncoder) or not is_wav2vec(source.checkpoint) or source.vad:
             raise Refused(
                 f"finetune,part={head.part} cannot train {stream.name}. "
                 "It takes a wav2vec 2.0, HuBERT, WavLM or data2vec encoder without vad, such as w2v2-base."

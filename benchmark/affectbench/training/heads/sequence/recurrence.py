@@ -25,8 +25,8 @@ def run_gru(gru: nn.GRU, frames: Tensor, sizes: list[int]) -> Tensor:
 
 
 def _steps(sizes: list[int], *parts: Tensor) -> list[Sequence[Tensor]]:
-    """Each part's rows for each time. Autograd need not track these views, which would double their cost."""
-    return [part.unsafe_split_with_sizes(sizes) for part in parts]
+    """Each part's rows for each time. Autograd need not track these views, so they are taken of the bare data."""
+    return [part.data.split(sizes) for part in parts]
 
 
 class _Layer(torch.autograd.Function):

@@ -1,0 +1,104 @@
+"""Encoders that transformers' own modules run, with only our matrix kernels swapped in.
+
+They take one clip at a time, so no clip's features depend on its batch.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from torch.nn import functional
+
+from affectbench.base.arrays import Floats32
+from affectbench.base.errors import Refused
+from affectbench.features.encoders.architectures import is_whisper, layer_count
+from affectbench.features.encoders.checkpoint import Checkpoint
+from affectbench.features.encoders.kernels import accelerate
+from affectbench.features.encoders.loading import first_line, is_mask_embedding, load_model
+from affectbench.features.encoders.transformer import Packed
+
+
+class PlainEncoder:
+    """Any audio encoder, called as transformers' manual calls it."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.model = _load_encoder(checkpoint)
+        accelerate(self.model)
+        try:
+            self.preprocessor = transformers.AutoFeatureExtractor.from_pretrained(
+                checkpoint.folder, trust_remote_code=False, dither=0.0
+            )
+        except Exception as error:  # Some need a library of their own.
+            raise Refused(
+                f"the preprocessor of {checkpoint.source} could not be loaded", [first_line(error)]
+            ) from None
+
+    def passes(self, waveforms: Sequence[Floats32], top: int | None) -> Iterator[Iterator[Packed]]:
+        for waveform in waveforms:
+            yield (Packed(state, [len(state)]) for state in self._states(waveform, top))
+
+    def _inputs(self, waveform: Floats32, **options: Any) -> Any:
+        device, rate = self.model.device, self.preprocessor.sampling_rate
+        with torch.autocast(device.type, enabled=False):
+            return self.preprocessor(waveform, sampling_rate=rate, return_tensors="pt", **options).to(device)
+
+    def _states(self, waveform: Floats32, top: int | None) -> Iterator[Tensor]:
+        """`(frames, dim)` for each layer."""
+        output = self.model(**self._inputs(waveform), output_hidden_states=True)
+        states = getattr(output, "hidden_states", None)
+        layers = layer_count(self.checkpoint)
+        if states is None or len(states) != layers + 1:
+            raise Refused(f"{self.checkpoint.source} does not give a hidden state for each of its layers")
+        chosen = (*states, output.last_hidden_state) if top is None else states[: top + 1]
+        for state in chosen:
+            yield state[0]
+
+
+class Whisper(PlainEncoder):
+    """It attends over 30 seconds, of which we keep the frames that cover the clip.
+
+    Its layers are called here in turn, so that those above `top` are not computed.
+    """
+
+    def _states(self, waveform: Floats32, top: int | None) -> Iterator[Tensor]:
+        model = self.model
+        if len(waveform) > self.preprocessor.n_samples:
+            raise Refused(f"Whisper takes {self.preprocessor.chunk_length} seconds at a time at most")
+        covered = max(1, math.ceil(len(waveform) / (self.preprocessor.hop_length * model.conv2.stride[0])))
+        mels = self._inputs(waveform, device=str(model.device)).input_features
+        hidden = functional.gelu(model.conv2(functional.gelu(model.conv1(mels)))).mT
+        hidden = (hidden + model.embed_positions.weight).contiguous()
+        for layer in model.layers[:top]:
+            yield hidden[0, :covered]
+            hidden = layer(hidden, attention_mask=None)
+        output = hidden[0, :covered].clone()  # A view would keep all 30 seconds in memory.
+        if top is None or top == len(model.layers):
+            output = model.layer_norm(output)
+        yield output
+        if top is None:
+            yield output
+
+
+def _load_encoder(checkpoint: Checkpoint) -> Any:
+    """The part of the model that hears, without any decoder or output layer."""
+    config = checkpoint.config
+    architecture: Any = transformers.AutoModel
+    if is_whisper(checkpoint):
+        return load_model(architecture, checkpoint, _is_unused).encoder
+    has_decoder = config.get("is_encoder_decoder", False)
+    if has_decoder:  # The bare class of some, such as SpeechT5, has no front end for audio.
+        architecture = transformers.AutoModelForSpeechSeq2Seq
+    model = load_model(architecture, checkpoint, _is_unused)
+    if (audio_part := model.get_encoder(modality="audio")) is not model:
+        return audio_part
+    if has_decoder or "encoder_config" in config:
+        return model.get_encoder()
+    return model
+
+
+def _is_unused(weight: str) -> bool:
+    return is_mask_embedding(weight) or "decoder." in weight or weight.startswith(("proj_out.", "lm_head."))
