@@ -79,7 +79,7 @@ def test_the_avb_recipe_prints_the_papers_tables_beside_its_figures(hume, monkey
 
 
 def test_everything_missing_is_listed_before_any_work(monkeypatch):
-    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.extras.find_spec", lambda name: None)
     with pytest.raises(Refused) as refusal:
         run_recipe("avb-wav2vec2")
     assert all(word in str(refusal.value) for word in ("hume-vb", '"opensmile" extra', '"models" extra'))
