@@ -76,7 +76,7 @@ def test_an_address_where_nothing_answers_is_refused(monkeypatch):
 
 
 def test_the_extra_is_named_where_dask_is_missing(monkeypatch):
-    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.extras.find_spec", lambda name: None)
     with pytest.raises(Refused, match=r'--scheduler needs the "cluster" extra'):
         Workers(scheduler="127.0.0.1:1")
 

@@ -51,7 +51,7 @@ def test_joined_values_match_ridge_regression(targets):
 
 
 def test_a_head_that_needs_torch_suggests_linear_in_the_plain_install(monkeypatch):
-    monkeypatch.setattr("affectbench.base.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("affectbench.base.extras.find_spec", lambda name: None)
     with pytest.raises(Refused, match=r"models.*--head linear"):
         load_head("mlp")
     assert load_head("linear") == Linear()
