@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 from benchmark.speed.__main__ import TOPICS
-
 from tests.support.manual import ROOT
 
 SCRIPTS = {

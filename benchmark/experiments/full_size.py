@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from benchmark.fixtures.label_files import hume_labels, write_hume
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from benchmark.fixtures.label_files import hume_labels, write_hume
 
 
 def write_inputs(folder: Path) -> None:

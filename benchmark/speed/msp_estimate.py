@@ -12,9 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from benchmark.speed.models.encoders import RATE
-from benchmark.speed.random_models import DEVICE, VALUES, clock, examples, frames, model, speech
-from benchmark.speed.timing import best_of
 from threadpoolctl import threadpool_limits
 
 from affectbench.features.distortion.conditions import CONDITIONS, training_conditions
@@ -22,6 +19,9 @@ from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.extractors.pitch import MelAndPitch
 from affectbench.features.extractors.words import Words
 from affectbench.training.heads.registry import load_head
+from benchmark.speed.models.encoders import RATE
+from benchmark.speed.random_models import DEVICE, VALUES, clock, examples, frames, model, speech
+from benchmark.speed.timing import best_of
 
 SECONDS, TOKENS, EPOCHS, SEEDS = 6, 20, 30, 3
 """A clip's mean length and its tokens are assumptions. No fit is taken to stop early."""

@@ -7,15 +7,15 @@ from functools import cache
 import numpy as np
 import torch
 import transformers
-from benchmark.fixtures.tiny_models import tiny_model
-from benchmark.speed.models.encoders import excerpts
-from benchmark.speed.timing import FULL
 
 from affectbench.base.arrays import Array, Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Form, InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.heads.interface import Examples, FitContext
+from benchmark.fixtures.tiny_models import tiny_model
+from benchmark.speed.models.encoders import excerpts
+from benchmark.speed.timing import FULL
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

@@ -3,7 +3,6 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark.fixtures.label_files import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +11,7 @@ from affectbench.corpora.builtin import emogator, hume_vb
 from affectbench.corpora.manifest import CORE_COLUMNS
 from affectbench.corpora.readers import read_corpus, read_labels
 from affectbench.scoring.catalogue import Catalogue
+from benchmark.fixtures.label_files import HUME_SPLITS, hume_labels, msp_labels, write_hume, write_msp
 
 
 def write(folder, **files):

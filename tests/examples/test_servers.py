@@ -8,12 +8,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import requests
-from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
-from benchmark.fixtures.serving import PATIENCE, serving
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 from affectbench.features.distortion.conditions import CONDITIONS
+from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
+from benchmark.fixtures.serving import PATIENCE, serving
 from tests.support.manual import blocks, cells, followed, output_of, run_page
 from tests.support.manual_inputs import free_port
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import requests
-from benchmark.fixtures.serving import PATIENCE
 from sqlalchemy import text
 
 import affectbench
+from benchmark.fixtures.serving import PATIENCE
 from tests.support.api_server import api_server
 from tests.support.challenges import CLIPS, TEST, as_uploads, bearer, form, install, uploads
 from tests.support.studies import guesses, open_study

@@ -2,7 +2,6 @@
 
 import pytest
 import streamlit as st
-from benchmark.fixtures.serving import PATIENCE
 from streamlit.testing.v1 import AppTest
 
 import affectbench
@@ -10,6 +9,7 @@ from affectbench.access import client_limits as limits
 from affectbench.access.admission import Admission
 from affectbench.access.client_limits import TooFast
 from affectbench.actions.hosting.entering import enter
+from benchmark.fixtures.serving import PATIENCE
 from tests.support.challenges import CLIPS, TEST, install, uploads
 from tests.support.studies import guesses, open_study
 

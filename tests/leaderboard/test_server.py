@@ -7,8 +7,6 @@ from urllib.parse import urlencode
 
 import pytest
 import requests
-from benchmark.fixtures.entries import add_entry, guesses, reference
-from benchmark.fixtures.serving import PATIENCE, chromium, new_page, serving, visit
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -17,6 +15,8 @@ import affectbench
 from affectbench.access.client_limits import MAX_FILES
 from affectbench.actions.hosting.installing import end_hosting, host
 from affectbench.actions.hosting.teams import add_team, revoke_token
+from benchmark.fixtures.entries import add_entry, guesses, reference
+from benchmark.fixtures.serving import PATIENCE, chromium, new_page, serving, visit
 from tests.support.filled_workspace import HOSTILE, WORSE, add_corpus, fill
 
 

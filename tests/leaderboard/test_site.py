@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 import pytest
-from benchmark.fixtures.entries import add_entry
 
 import affectbench
+from benchmark.fixtures.entries import add_entry
 from tests.support.filled_workspace import HOSTILE, add_corpus
 
 

@@ -4,8 +4,6 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark.fixtures.entries import add_entry, guesses, reference
-from benchmark.fixtures.label_files import hume_labels, write_hume
 from hypothesis import given
 from hypothesis import strategies as st
 from plotly.graph_objects import Figure
@@ -15,6 +13,8 @@ import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.leaderboard.views.pages import VIEWS
 from affectbench.tables import Upload
+from benchmark.fixtures.entries import add_entry, guesses, reference
+from benchmark.fixtures.label_files import hume_labels, write_hume
 from tests.support.filled_workspace import HOSTILE, WORSE, add_corpus
 from tests.support.page_reading import read
 

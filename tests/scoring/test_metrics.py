@@ -4,7 +4,6 @@ import audmetric
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, recall_score
@@ -12,6 +11,7 @@ from sklearn.metrics import accuracy_score, recall_score
 import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.scoring.metrics import score_runs, tally
+from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 from tests.support.oracles import slow_score
 
 

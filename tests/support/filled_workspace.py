@@ -1,10 +1,9 @@
 """A workspace with every kind of board, on synthetic miniatures of the corpora."""
 
-from benchmark.fixtures.entries import add_entry
-
 import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.corpora.synthetic import write_miniature
+from benchmark.fixtures.entries import add_entry
 
 HOSTILE = "![x](/canary.png) <b>"
 WORSE = '<img src="/canary.png"> <a href="http://canary.invalid/">%{x}</a> $x$ #000001 &amp;'

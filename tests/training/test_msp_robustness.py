@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark.fixtures.tiny_models import tiny_model
 
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import CONDITIONS
@@ -14,6 +13,7 @@ from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.extractors.words import Words
 from affectbench.training.heads.sequence.fusion import Fusion
 from affectbench.training.heads.sequence.head import SequenceHead
+from benchmark.fixtures.tiny_models import tiny_model
 
 RECOGNISERS = {"hubert-large-asr": "hubert-large", "whisper-base": "whisper"}
 SYSTEMS = ["mfbf0", "hubert-large", "hubert-large-asr", "words", "fusion"]

@@ -13,7 +13,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import first_few, quoted
 from affectbench.corpora.manifest import SPLIT_SYNONYMS, WHOLE_CORPUS, split_name
 from affectbench.corpora.speakers import known_speakers
-from affectbench.tables import Table, fold
+from affectbench.tables import Table, name_key
 from affectbench.tables.column_roles import ID_COLUMNS, SPEAKER_COLUMNS, SPLIT_COLUMNS
 
 _NO_VALUE = ("", "na", "n/a", "nan")
@@ -37,7 +37,7 @@ def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series
     titles = np.array(cells == column)
     titles[0] |= cells[0].lower() in ID_COLUMNS
     refuse_cells(table, column, titles, "is a column's name. Keep one header, and remove any title above it.")
-    if fold(cells.iloc[-1]) in _SUMMARIES:
+    if name_key(cells.iloc[-1]) in _SUMMARIES:
         refuse_cells(
             table, column, cells == cells.iloc[-1], "looks like a summary, not a clip. Remove that row."
         )
@@ -94,8 +94,10 @@ def genders(table: Table, column: str) -> pd.Series:
 def classes(table: Table, column: str, official: Sequence[str] = ()) -> pd.Series:
     """One spelling for each class: the official one, or else the commonest."""
     absent = dict.fromkeys(_NO_VALUE if official else [""])
-    fixed = absent | {fold(name): name for name in official}
-    return _one_spelling(table.text(column), lambda cell: re.sub(r"(?<=[^\W\d])\.$", "", fold(cell)), fixed)
+    fixed = absent | {name_key(name): name for name in official}
+    return _one_spelling(
+        table.text(column), lambda cell: re.sub(r"(?<=[^\W\d])\.$", "", name_key(cell)), fixed
+    )
 
 
 def _one_spelling(cells: pd.Series, key: Callable[[str], str], fixed: dict[str, str | None]) -> pd.Series:

@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from affectbench.base.errors import unknown
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 CORE_COLUMNS = ("id", "audio", "speaker", "split")
 WHOLE_CORPUS = "all"
@@ -22,7 +22,7 @@ def split_name(written: str) -> str:
     >>> split_name("Development"), split_name("Test 1")
     ('val', 'test1')
     """
-    return SPLIT_SYNONYMS.get(fold(written), "".join(written.lower().split()))
+    return SPLIT_SYNONYMS.get(name_key(written), "".join(written.lower().split()))
 
 
 @dataclass(frozen=True, eq=False)

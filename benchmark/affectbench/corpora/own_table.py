@@ -10,7 +10,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS
-from affectbench.tables import Table, TableSource, fold, read_table
+from affectbench.tables import Table, TableSource, name_key, read_table
 from affectbench.tables.clip_ids import AUDIO_ENDING, stems
 from affectbench.tables.column_roles import (
     AUDIO_COLUMNS,
@@ -32,7 +32,7 @@ def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | N
     if labels is None:
         taken = (named, paths, table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS))
         spare = [name for name in table.columns if name not in taken and not name.startswith("Unnamed: ")]
-        found = {fold(name) if fold(name) in SPEAKER_FACTS else name: name for name in spare}
+        found = {name_key(name) if name_key(name) in SPEAKER_FACTS else name: name for name in spare}
         if audio is None:
             audio = Path(file).expanduser().parent if isinstance(file, Path | str) else Path()
         clips["audio"] = _audio(table, paths, audio) if paths else columns.missing(len(table))

@@ -12,7 +12,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.wording import count, first_few, quoted, some, suggestion
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Task
-from affectbench.tables import Table, fold
+from affectbench.tables import Table, name_key
 from affectbench.tables.clip_ids import match_ids
 from affectbench.tables.column_roles import ID_COLUMNS, PREDICTION_COLUMNS
 
@@ -131,7 +131,7 @@ def _find(table: Table, names: Iterable[str], problems: list[str]) -> str | None
 
 def _spellings(task: Task) -> dict[str, list[str]]:
     """Each target's names. A file that has the truth beside its predictions then has two columns for one."""
-    spellings, others = {}, set(map(fold, (task.id_column, *task.outputs)))
+    spellings, others = {}, set(map(name_key, (task.id_column, *task.outputs)))
     for target in task.targets:
         names = [target, *(alias for alias, meant in task.aliases.items() if meant == target)]
         if task.classes:
@@ -139,7 +139,7 @@ def _spellings(task: Task) -> dict[str, list[str]]:
         names += [form.format(name) for name in names for form in _PREDICTED]
         if len(task.targets) == 1:
             names += PREDICTION_COLUMNS
-        spellings[target] = [target, *(name for name in names[1:] if fold(name) not in others)]
+        spellings[target] = [target, *(name for name in names[1:] if name_key(name) not in others)]
     return spellings
 
 
@@ -148,9 +148,9 @@ def _values(task: Task, table: Table, problems: list[str]) -> Array | None:
 
 
 def _targets(task: Task, table: Table, problems: list[str]) -> Floats | None:
-    present = {fold(column) for column in table.columns}
+    present = {name_key(column) for column in table.columns}
     spellings = _spellings(task)
-    if absent := [target for target, names in spellings.items() if present.isdisjoint(map(fold, names))]:
+    if absent := [target for target, names in spellings.items() if present.isdisjoint(map(name_key, names))]:
         problems.append(f"no column for {some(absent, 10)}. The columns are: {some(table.columns, 12)}")
     found = [_find(table, names, problems) for names in spellings.values()]
     values = _numbers(table, [column for column in found if column is not None], problems)

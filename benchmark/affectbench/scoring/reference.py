@@ -14,7 +14,7 @@ from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest, split_name
 from affectbench.corpora.registry import optional_labels
 from affectbench.scoring.task import Task
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,23 +124,23 @@ def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Re
 
 def class_positions(task: Task, names: pd.Series) -> Ints:
     """Each name's position in the task's classes, or -1."""
-    positions = {fold(name): position for position, name in enumerate(task.classes)}
+    positions = {name_key(name): position for position, name in enumerate(task.classes)}
     codes, seen = pd.factorize(names)
     # A class named "3" is the same class when a table holds it as the number 3.0.
-    keys = [fold(str(name)) for name in seen]
+    keys = [name_key(str(name)) for name in seen]
     found = [positions.get(key, positions.get(key.removesuffix(".0"), -1)) for key in keys]
     return np.array([*found, -1], dtype=np.intp)[codes]
 
 
 def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: str) -> Array | None:
-    spellings = {fold(str(column)): str(column) for column in clips.columns}
-    absent = [target for target in task.targets if fold(target) not in spellings]
+    spellings = {name_key(str(column)): str(column) for column in clips.columns}
+    absent = [target for target in task.targets if name_key(target) not in spellings]
     if absent:
-        optional = set(map(fold, optional_labels(task.corpus)))
-        if len(absent) == len(task.targets) and optional.issuperset(map(fold, absent)):
+        optional = set(map(name_key, optional_labels(task.corpus)))
+        if len(absent) == len(task.targets) and optional.issuperset(map(name_key, absent)):
             return None
         raise unknown(f"label column of {task.corpus}:", absent[0], spellings.values())
-    cells = clips[[spellings[fold(target)] for target in task.targets]].iloc[rows]
+    cells = clips[[spellings[name_key(target)] for target in task.targets]].iloc[rows]
     empty = cells.isna().to_numpy()
     if empty.all():
         return None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from affectbench.base.declarations import Declaration
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 Metric = Literal["ccc", "uar", "wa"]
 Name = Annotated[
@@ -41,7 +41,7 @@ class Task(Declaration):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for names in (self.classes, (self.id_column, *self.targets), self.metrics):
-            if len(set(map(fold, names))) < len(names):
+            if len(set(map(name_key, names))) < len(names):
                 raise ValueError(f"a name is repeated in {', '.join(names)}")
         if self.classes:
             if len(self.targets) > 1 or len(self.classes) < 2 or "ccc" in self.metrics or self.range:

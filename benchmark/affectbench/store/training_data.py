@@ -18,7 +18,7 @@ from affectbench.store.entries import StoredEntry, entries_of, set_origin
 from affectbench.store.manifests import load_manifest, stored_digest
 from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 OUTDATED = "it was trained on other folds, speakers or labels than today's"
 _UNUSABLE = "unusable"
@@ -86,7 +86,7 @@ def _fingerprint(task: Task, manifest: Manifest, split: str) -> str | None:
 def _digest(reference: Reference, manifest: Manifest) -> str:
     """Entries keep it, so it must never change. Speakers' names and the order of outputs do not enter it."""
     task, labels = reference.task, reference.truth
-    names = [fold(output) for output in task.outputs]
+    names = [name_key(output) for output in task.outputs]
     if task.classes:
         labels, present = pd.factorize(labels)
         names = [names[position] for position in present]

@@ -1,4 +1,4 @@
-"""The usual names of the columns that have a role, the surest first. They are compared after `fold`."""
+"""The usual names of the columns that have a role, the surest first. They are compared after `name_key`."""
 
 ID_COLUMNS = ("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "utterance_id", "utt_id")
 AUDIO_COLUMNS = ("audio", "audio_path", "audio_file", "path", "file_path", "wav", "wav_path")

@@ -14,7 +14,7 @@ from affectbench.base.errors import Refused
 from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import MIB, Limits
 from affectbench.tables.rows import Row, find_header, no_header, table_of_rows
-from affectbench.tables.table import Table, fold
+from affectbench.tables.table import Table, name_key
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = MIB
@@ -71,11 +71,11 @@ def _header(name: str, head: str, expect: Collection[str], headless: Sequence[st
             if header := find_header(_rows(name, lines, separator), expect):
                 found.append((separator, header))
     if found:
-        wanted = set(map(fold, expect))
+        wanted = set(map(name_key, expect))
 
         def rank(choice: tuple[str, Row]) -> tuple[bool, int, int]:
             line, titles = choice[1]
-            return wanted.isdisjoint(map(fold, titles)), line, -len(titles)
+            return wanted.isdisjoint(map(name_key, titles)), line, -len(titles)
 
         return min(found, key=rank)
     start = head.lstrip()[:200].splitlines()[0]

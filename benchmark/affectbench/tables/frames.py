@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from affectbench.base.errors import Refused
 from affectbench.tables.buffers import arrow_file
 from affectbench.tables.limits import Limits
-from affectbench.tables.table import Table, fold
+from affectbench.tables.table import Table, name_key
 
 _CELLS_PER_BATCH = 1_000_000
 
@@ -19,7 +19,9 @@ def read_frame(name: str, frame: pd.DataFrame, expect: Collection[str], limits: 
     """An index that has a name, or holds text, counts as a column. Without a name, it may stand for the ids."""
     limits.check_shape(name, *frame.shape)
     columns: list[tuple[object, pd.Index | pd.Series]] = list(frame.items())
-    has_ids = {fold(str(title)) for title in (*frame.columns, *frame.index.names)} & set(map(fold, expect))
+    has_ids = {name_key(str(title)) for title in (*frame.columns, *frame.index.names)} & set(
+        map(name_key, expect)
+    )
     unnamed = "" if has_ids else next(iter(expect), "")
     for level, title in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)

@@ -15,7 +15,7 @@ from affectbench.base.errors import Refused
 from affectbench.tables.delimited import read_delimited
 from affectbench.tables.frames import read_frame, read_parquet
 from affectbench.tables.limits import FILE_LIMITS, MIB, UPLOAD_LIMITS, Limits
-from affectbench.tables.table import Table, fold
+from affectbench.tables.table import Table, name_key
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 _UNPACKED_AT_ONCE = 16 * MIB
@@ -49,7 +49,7 @@ def read_table(source: TableSource, expect: Collection[str], headless: Sequence[
     else:
         content, limits = _content(Path(source).expanduser()), FILE_LIMITS
     table = _parsed(name, content, expect, headless, limits)
-    if expect and set(map(fold, expect)).isdisjoint(map(fold, table.columns)):
+    if expect and set(map(name_key, expect)).isdisjoint(map(name_key, table.columns)):
         table.name_index(next(iter(expect)))
     return table
 

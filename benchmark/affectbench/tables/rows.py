@@ -10,7 +10,7 @@ import pyarrow as pa
 from affectbench.base.errors import Refused
 from affectbench.base.wording import FAULTS_SHOWN, count, some
 from affectbench.tables.limits import MAX_LINES_ABOVE_HEADER, Limits
-from affectbench.tables.table import Table, fold
+from affectbench.tables.table import Table, name_key
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -25,7 +25,7 @@ def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
     A title may hold such a word too, so a row just below it that has more names takes its place.
     Failing all that, it is the first row that names every column but the first, as pandas writes an index.
     """
-    wanted, unnamed = set(map(fold, expect)), None
+    wanted, unnamed = set(map(name_key, expect)), None
     top = takewhile(lambda row: row[0] <= MAX_LINES_ABOVE_HEADER + 1, rows)
     filled = ((row, found) for row in top if (found := _names(row)))
     for row, names in filled:
@@ -45,7 +45,7 @@ def find_header(rows: Iterator[Row], expect: Collection[str]) -> Row | None:
 
 
 def _names(row: Row) -> list[str]:
-    return [name for name in map(fold, row[1]) if name]
+    return [name for name in map(name_key, row[1]) if name]
 
 
 def _only_words(cells: Iterable[str]) -> bool:
@@ -53,7 +53,7 @@ def _only_words(cells: Iterable[str]) -> bool:
 
 
 def no_header(name: str, expect: Collection[str], found: str = "") -> Refused:
-    names = [name for i, name in enumerate(expect) if fold(name) not in map(fold, list(expect)[:i])]
+    names = [name for i, name in enumerate(expect) if name_key(name) not in map(name_key, list(expect)[:i])]
     return Refused(
         f"{name} has no header that names a column {some(names, 4)}. "
         "Put the columns' names in the first row.",

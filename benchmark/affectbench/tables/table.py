@@ -20,10 +20,10 @@ _NUMBER = r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = {",": r"^-?[1-9]\d{0,2},\d{3}$", ".": r"^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"}
 
 
-def fold(name: str) -> str:
+def name_key(name: str) -> str:
     """`name` without what people vary freely: letter case and width, spaces and underscores.
 
-    >>> fold(" South Africa_Sadness")
+    >>> name_key(" South Africa_Sadness")
     'southafricasadness'
     """
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
@@ -49,7 +49,7 @@ class Table:
         self._semicolons = semicolons
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, title in enumerate(self.columns):
-            self._positions[fold(title)].append(position)
+            self._positions[name_key(title)].append(position)
 
     def name_index(self, title: str) -> None:
         """Give a name to the index that pandas wrote without one, unless it could be the rows' numbers."""
@@ -60,7 +60,7 @@ class Table:
                 f"{self.name} has no column {title}. A column without a name holds plain numbers, which could "
                 f'be those of the rows. If they are clip ids, call it "{title}".'
             )
-        self._positions[fold(title)] = self._positions.pop(fold(column))
+        self._positions[name_key(title)] = self._positions.pop(name_key(column))
         self.columns = tuple(title if name == column else name for name in self.columns)
 
     def __len__(self) -> int:
@@ -68,7 +68,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column that goes by any of `names`. Two such columns are refused."""
-        found = sorted({i for name in names for i in self._positions.get(fold(name), ())})
+        found = sorted({i for name in names for i in self._positions.get(name_key(name), ())})
         if len(found) > 1:
             titles = some([f'"{self.columns[i]}" (column {i + 1})' for i in found])
             raise Refused(f"{self.name} has more than one column for {names[0]}: {titles}. Keep one.")
@@ -115,7 +115,7 @@ class Table:
         return numbers.T
 
     def _column(self, column: str) -> pa.ChunkedArray:
-        return self._cells[self._positions[fold(self.require(column))][0]]
+        return self._cells[self._positions[name_key(self.require(column))][0]]
 
     def _floats(self, column: str) -> pa.ChunkedArray:
         cells = self._column(column)

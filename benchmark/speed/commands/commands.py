@@ -11,14 +11,13 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
-from benchmark.speed.commands import plain
-from benchmark.speed.timing import Ratio, best_of, command, python, report
-
 import affectbench as ab
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
 from affectbench.corpora.builtin.msp_podcast import ATTRIBUTES
 from affectbench.store import manifests
+from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
+from benchmark.speed.commands import plain
+from benchmark.speed.timing import Ratio, best_of, command, python, report
 
 SEEDS, ENTRIES = 5, 10
 LIBRARIES = "import gc; gc.disable(); import click, pandas, sqlalchemy.orm; from pydantic import BaseModel; gc.freeze()"

@@ -25,9 +25,9 @@ def write_inputs(folder: Path, scale: int) -> None:
     """Hume-VB's High labels with 88 features for each clip, and 2,000 quarter-second recordings, times `scale`."""
     import numpy as np
     import soundfile
-    from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 
     from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+    from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 
     clips, random = hume_labels(scale), np.random.default_rng(0)
     write_hume(folder / "hume", clips, ["high_info", "data_info"])

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from benchmark.speed.timing import Ratio, best_of, report
 
 from affectbench.tables import read_table
+from benchmark.speed.timing import Ratio, best_of, report
 
 _FILES = {
     "predictions.csv": (19_396, 10),

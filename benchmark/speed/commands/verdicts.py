@@ -5,12 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
-from benchmark.speed.timing import Ratio, best_of, command, python, report
 from confidence_intervals import evaluate_with_conf_int
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
+from benchmark.speed.timing import Ratio, best_of, command, python, report
 
 DRAWS = 100
 """A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""

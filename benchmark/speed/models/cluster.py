@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from benchmark.speed.timing import Ratio, best_of, recordings, report
 from distributed import Client, LocalCluster
 
 import affectbench
+from benchmark.speed.timing import Ratio, best_of, recordings, report
 
 CASES = ("egemaps", "w2v2-base", "mlp", "tc-gru")
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark.speed.timing import Ratio, best_of, command, recordings, report
-
 from affectbench.corpora.audio_files import find_audio
+from benchmark.speed.timing import Ratio, best_of, command, recordings, report
 
 _MOST_CLIPS = 1080
 

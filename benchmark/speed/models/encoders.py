@@ -7,10 +7,10 @@ import numpy as np
 import soundfile
 import torch
 import transformers
-from benchmark.speed.timing import Ratio, best_of, recordings, report
 
 from affectbench.base.arrays import Floats32
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from benchmark.speed.timing import Ratio, best_of, recordings, report
 
 RATE = 16_000
 

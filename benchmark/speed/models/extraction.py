@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import soundfile
 import soxr
-from benchmark.speed.timing import Ratio, best_of, command, recordings, report
 
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
+from benchmark.speed.timing import Ratio, best_of, command, recordings, report
 
 PLUGIN = """
 import numpy as np

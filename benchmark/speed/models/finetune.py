@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 import transformers
-from benchmark.speed.models.encoders import RATE, excerpts
-from benchmark.speed.timing import Ratio, best_of, report
 from torch import nn
 
 from affectbench.base.arrays import Floats32
@@ -16,6 +14,8 @@ from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.interface import Examples, FitContext
+from benchmark.speed.models.encoders import RATE, excerpts
+from benchmark.speed.timing import Ratio, best_of, report
 
 MODEL = "facebook/wav2vec2-base-960h"
 TASK = Task(name="speed", corpus="speed", targets=("emotion",), classes=tuple("abcd"), metrics=("uar",))

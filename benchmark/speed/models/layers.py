@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from benchmark.speed.timing import Ratio, best_of, report
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.preprocessing import scale
@@ -11,6 +10,7 @@ from sklearn.preprocessing import scale
 from affectbench.features.streams import InMemory, Stream
 from affectbench.scoring.task import Task
 from affectbench.training.layers import Probe, best_layer
+from benchmark.speed.timing import Ratio, best_of, report
 
 TASK = Task(name="t", corpus="c", targets=("kind",), classes=tuple("abcdefg"), metrics=("uar",))
 

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from benchmark.speed.timing import Ratio, report
 from joblib import cpu_count
 from torch import nn
 
@@ -20,6 +19,7 @@ from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.mlp.stack import Stack
 from affectbench.training.heads.mlp.step import Trainer
 from affectbench.training.heads.mlp.training import epoch_order, train_epoch
+from benchmark.speed.timing import Ratio, report
 
 CLIPS, TARGETS, HEAD = 19_990, 10, Mlp()
 CASES = [(dim, seeds) for dim in (88, 1024, 6373) for seeds in (20, 5, 1)]

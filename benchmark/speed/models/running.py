@@ -9,11 +9,11 @@ from runpy import run_path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-from benchmark.fixtures.label_files import hume_labels, write_hume
-from benchmark.speed.timing import Ratio, best_of, command, python, recordings, report
 
 import affectbench
 from affectbench.features.precomputed import matching as precomputed
+from benchmark.fixtures.label_files import hume_labels, write_hume
+from benchmark.speed.timing import Ratio, best_of, command, python, recordings, report
 
 READ = """
 import numpy as np, pandas as pd

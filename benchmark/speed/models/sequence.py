@@ -5,8 +5,6 @@ from functools import partial
 
 import numpy as np
 import torch
-from benchmark.speed.random_models import VALUES
-from benchmark.speed.timing import Ratio, best_of, report
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -15,6 +13,8 @@ from affectbench.features.streams import InMemory, Stream
 from affectbench.training.heads.interface import Examples, FitContext
 from affectbench.training.heads.losses import task_loss
 from affectbench.training.heads.sequence.tc_gru import TcGru
+from benchmark.speed.random_models import VALUES
+from benchmark.speed.timing import Ratio, best_of, report
 
 CLIPS, EPOCHS = 64, 2
 CASES = (  # What the frames stand for, their width, frames a second, and the shortest and longest clip.

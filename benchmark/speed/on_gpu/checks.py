@@ -12,9 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from benchmark.fixtures.tiny_models import ENCODERS, edit_json
-from benchmark.speed.random_models import CLASSES, DEVICE, VALUES, examples, frames, model, speech
-from benchmark.speed.timing import FULL, recordings
 
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
@@ -24,6 +21,9 @@ from affectbench.features.streams import Form
 from affectbench.parallel.workers import Workers
 from affectbench.training.heads.interface import Examples, FitContext, Teacher
 from affectbench.training.heads.registry import load_head
+from benchmark.fixtures.tiny_models import ENCODERS, edit_json
+from benchmark.speed.random_models import CLASSES, DEVICE, VALUES, examples, frames, model, speech
+from benchmark.speed.timing import FULL, recordings
 
 Finding = tuple[bool, str]
 Work = Callable[[str], Array]

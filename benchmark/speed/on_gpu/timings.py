@@ -8,6 +8,16 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from torch import Tensor, nn
+
+from affectbench.base.arrays import Floats32
+from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from affectbench.features.extractors.words import Words
+from affectbench.training.heads.finetune.head import Finetune
+from affectbench.training.heads.interface import Examples, FitContext, Head
+from affectbench.training.heads.losses import task_loss
+from affectbench.training.heads.mlp.head import Mlp
+from affectbench.training.heads.sequence.tc_gru import TcGru
 from benchmark.speed.models.encoders import RATE
 from benchmark.speed.models.sequence import Padded
 from benchmark.speed.random_models import (
@@ -21,16 +31,6 @@ from benchmark.speed.random_models import (
     speech,
 )
 from benchmark.speed.timing import FULL, Ratio, best_of
-from torch import Tensor, nn
-
-from affectbench.base.arrays import Floats32
-from affectbench.features.encoders.speech_encoder import SpeechEncoder
-from affectbench.features.extractors.words import Words
-from affectbench.training.heads.finetune.head import Finetune
-from affectbench.training.heads.interface import Examples, FitContext, Head
-from affectbench.training.heads.losses import task_loss
-from affectbench.training.heads.mlp.head import Mlp
-from affectbench.training.heads.sequence.tc_gru import TcGru
 
 Extract = Callable[[Sequence[Floats32]], object]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 import requests
-from benchmark.fixtures.label_files import predictions_for, write_hume
-from benchmark.fixtures.serving import PATIENCE, serving
 from urllib3 import encode_multipart_formdata
 
 import affectbench
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from benchmark.fixtures.label_files import predictions_for, write_hume
+from benchmark.fixtures.serving import PATIENCE, serving
 
 TARGETS = {f"avb-{name.removesuffix('_info')}": list(targets) for name, targets in LABEL_FILES.items()}
 RULES = """[[phases]]

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmark.fixtures.entries import add_entry
-from benchmark.fixtures.label_files import hume_labels, write_hume
-from benchmark.fixtures.serving import chromium, new_page, serving
-from benchmark.speed.timing import FULL, Ratio, best_of, report
 from playwright.sync_api import Browser, Page
 
 import affectbench
 from affectbench.access.viewers import open_workspace
+from benchmark.fixtures.entries import add_entry
+from benchmark.fixtures.label_files import hume_labels, write_hume
+from benchmark.fixtures.serving import chromium, new_page, serving
+from benchmark.speed.timing import FULL, Ratio, best_of, report
 
 TASK, CONDITIONS, LEADERS = "avb-two", "clean,snr10,snr0", 20
 ROUNDS = 3 if FULL else 1

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from benchmark.fixtures.entries import add_entry, guesses, reference
 
 import affectbench
+from benchmark.fixtures.entries import add_entry, guesses, reference
 from tests.support.filled_workspace import add_corpus
 
 

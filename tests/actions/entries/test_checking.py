@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 
 import affectbench
 from affectbench import Refused
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 from tests.support.oracles import slow_score
 from tests.support.studies import CLASSES, guesses, open_study, study_clips
 

@@ -4,9 +4,9 @@ import json
 import subprocess
 
 import requests
-from benchmark.fixtures.serving import PATIENCE, chromium, new_page, serving, visit
 from playwright.sync_api import expect
 
+from benchmark.fixtures.serving import PATIENCE, chromium, new_page, serving, visit
 from tests.support.challenges import CLIPS, CLOSED, TEST, as_uploads, install, part_ids, plain_ccc
 from tests.support.studies import guesses, open_study
 

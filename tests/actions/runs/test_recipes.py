@@ -2,7 +2,6 @@ import json
 import shlex
 
 import pytest
-from benchmark.fixtures.tiny_models import tiny_model
 from scipy.stats import ttest_rel
 
 from affectbench.access.viewers import open_workspace
@@ -16,6 +15,7 @@ from affectbench.scoring.reference import reference_of
 from affectbench.training import scheduling
 from affectbench.training.recipe import changed, load_recipe
 from affectbench.training.system import System
+from benchmark.fixtures.tiny_models import tiny_model
 
 TASKS = ["avb-high", "avb-two", "avb-culture", "avb-type"]
 FEATURES = ["egemaps", "compare", "w2v2-lr", "w2v2-lr-300", "w2v2-lr-960", "w2v2-lr-er", "w2v2-lr-vad"]

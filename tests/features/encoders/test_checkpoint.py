@@ -3,10 +3,10 @@ import shutil
 import huggingface_hub
 import pytest
 import transformers
-from benchmark.fixtures.tiny_models import edit_json, edit_weights, tiny_model
 
 from affectbench.base.errors import Refused
 from affectbench.features.encoders.checkpoint import find_checkpoint
+from benchmark.fixtures.tiny_models import edit_json, edit_weights, tiny_model
 
 
 @pytest.fixture

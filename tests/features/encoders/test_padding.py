@@ -5,10 +5,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from benchmark.fixtures.tiny_models import ENCODERS, edit_json, edit_weights, tiny_model
 
 from affectbench.features.encoders import convolutions, transformer, wav2vec
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from benchmark.fixtures.tiny_models import ENCODERS, edit_json, edit_weights, tiny_model
 
 CLIPS = [
     np.random.default_rng(n).normal(0.02, 0.1, n).astype(np.float32) for n in (9_000, 400, 20_001, 3_333)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from benchmark.fixtures.tiny_models import LAYERS, WIDTH, edit_json, edit_weights
 
 from affectbench.base.errors import Refused
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from benchmark.fixtures.tiny_models import LAYERS, WIDTH, edit_json, edit_weights
 
 SIZES = {"hidden_size": WIDTH, "num_hidden_layers": LAYERS, "num_attention_heads": 2, "intermediate_size": 48}
 WAVE = {**SIZES, "conv_dim": (16,) * 7, "conv_stride": (5, *[2] * 6), "conv_kernel": (10, 3, 3, 3, 3, 2, 2)}

@@ -8,7 +8,6 @@ import pytest
 import soundfile
 import torch
 import transformers
-from benchmark.fixtures.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
@@ -18,6 +17,7 @@ from affectbench.base.progress import log
 from affectbench.base.specs import configure, parse_spec
 from affectbench.features.encoders.presets import PRESETS
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
+from benchmark.fixtures.tiny_models import ENCODERS, LAYERS, WIDTH, edit_json, edit_weights, tiny_model
 
 
 def noise(*lengths):

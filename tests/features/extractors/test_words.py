@@ -2,10 +2,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from benchmark.fixtures.tiny_models import WIDTH, tiny_model
 
 from affectbench.base.errors import Refused
 from affectbench.features.registry import load_features
+from benchmark.fixtures.tiny_models import WIDTH, tiny_model
 from tests.support.corpora_and_plugins import InTurn, everything, noise, stream, table_of, write_clips
 
 torch = pytest.importorskip("torch")

@@ -18,7 +18,7 @@ from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
 from affectbench.scoring.task import Metric
-from affectbench.tables import fold
+from affectbench.tables import name_key
 from affectbench.tables.column_roles import SPEAKER_FACTS
 
 SMALLEST_GROUP = 10
@@ -91,7 +91,7 @@ def breakdown(
     accuracy on all clips. Its `notes` say so in either case.
     """
     scope, key = _scope(workspace, task, split, condition)
-    if fold(by) in ("target", "class"):
+    if name_key(by) in ("target", "class"):
         return _by_output(scope, entries, scope.metric(metric), key)
     return _by_group(scope, entries, by, scope.metric(metric), key)
 
@@ -237,11 +237,11 @@ def _columns(scope: Scope) -> list[str]:
 
 
 def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
-    columns = {fold(name): name for name in _columns(scope)}
+    columns = {name_key(name): name for name in _columns(scope)}
     if scope.reference.task.leaves_speakers_out:
         columns.setdefault("fold", "speaker")
-    if fold(by) not in columns:
+    if name_key(by) not in columns:
         raise unknown("breakdown", by, _suitable(scope))
-    column = columns[fold(by)]
+    column = columns[name_key(by)]
     facts = scope.manifest.clips[column].iloc[scope.reference.rows]
-    return "fold" if fold(by) == "fold" else column, facts.astype("str").fillna(UNKNOWN)
+    return "fold" if name_key(by) == "fold" else column, facts.astype("str").fillna(UNKNOWN)

@@ -18,7 +18,7 @@ from affectbench.corpora.readers import read_corpus, read_own_table
 from affectbench.corpora.registry import CORPORA, builtin_corpus
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.scoring.task import Name
-from affectbench.tables import TableSource, fold, source_name
+from affectbench.tables import TableSource, name_key, source_name
 
 _SPEAKERS_SHOWN = 10
 
@@ -138,9 +138,9 @@ def _local(where: WorkspaceLike) -> WorkspaceView:
 
 def _stored(manifest: Manifest, replace: bool, workspace: WorkspaceView) -> ImportReport:
     tasks = [task for task in workspace.catalogue.tasks.values() if task.corpus == manifest.corpus]
-    targets = {fold(target) for task in tasks for target in task.targets}
+    targets = {name_key(target) for task in tasks for target in task.targets}
     labels = (
-        [name for name in manifest.clips if fold(str(name)) in targets]
+        [name for name in manifest.clips if name_key(str(name)) in targets]
         if tasks
         else likely_labels(manifest.clips)
     )

@@ -8,7 +8,7 @@ import tomli_w
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.atomic_files import replacing
 from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
-from affectbench.tables import fold
+from affectbench.tables import name_key
 from affectbench.tables.column_roles import CLASS_COLUMNS, FACT_COLUMNS
 
 _MOST_CLASSES = 100
@@ -16,7 +16,7 @@ _MOST_CLASSES = 100
 
 def likely_labels(clips: pd.DataFrame) -> list[str]:
     """The columns that are not named like a fact about the clip."""
-    return [name for name in clips.columns if name not in CORE_COLUMNS and fold(name) not in FACT_COLUMNS]
+    return [name for name in clips.columns if name not in CORE_COLUMNS and name_key(name) not in FACT_COLUMNS]
 
 
 def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
@@ -29,9 +29,9 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
     if not named and not rated:
         return (f"No column of {name} looks like a label, so no task was written.",)
 
-    chosen = [label for label in named if fold(label) in CLASS_COLUMNS] or named
+    chosen = [label for label in named if name_key(label) in CLASS_COLUMNS] or named
     text = _task_text(manifest, chosen[:1] or rated, classes=bool(chosen))
-    doubtful = len(chosen) > 1 or (chosen and rated and fold(chosen[0]) not in CLASS_COLUMNS)
+    doubtful = len(chosen) > 1 or (chosen and rated and name_key(chosen[0]) not in CLASS_COLUMNS)
     path = workspace.path / "tasks" / f"{name}.toml"
     if doubtful or path.exists() or name in workspace.catalogue.everything:
         advice = f"Choose the labels, and save a task like this under a new name in {path.parent}:"
@@ -45,7 +45,7 @@ def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
 
 def _has_classes(values: pd.Series, name: str) -> bool:
     whole_numbers = values.dtype != "str" and (values.dropna() % 1 == 0).all()
-    if values.dtype == "str" or (whole_numbers and fold(name) in CLASS_COLUMNS):
+    if values.dtype == "str" or (whole_numbers and name_key(name) in CLASS_COLUMNS):
         return 2 <= values.nunique() <= min(_MOST_CLASSES, len(values) - 1)
     return False
 

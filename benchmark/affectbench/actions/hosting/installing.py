@@ -23,7 +23,7 @@ from affectbench.store.challenges import (
     stored_challenge,
 )
 from affectbench.store.database import Transaction
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 Event = tuple[Phase, Reference]
 """One task of one phase."""
@@ -141,7 +141,7 @@ def _clashes(events: list[Event]) -> Iterator[str]:
         if a is b or (first.task.corpus, first.split) != (second.task.corpus, second.split):
             continue
         both = f"phases {a.name} and {b.name} use split {first.split} of {first.task.corpus}"
-        if set(map(fold, first.task.targets)) & set(map(fold, second.task.targets)):
+        if set(map(name_key, first.task.targets)) & set(map(name_key, second.task.targets)):
             yield (
                 f"{both} with the same labels, so one's final ranking would reveal the other's private "
                 "scores. Make them one phase, or give each its own split."

@@ -22,7 +22,7 @@ from affectbench.corpora.registry import ids_hide_labels
 from affectbench.features.audio.decoding import open_recording
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
-from affectbench.tables import fold
+from affectbench.tables import name_key
 from affectbench.tables.writing import csv_bytes
 
 Recording = tuple[str, Path, bool]
@@ -56,8 +56,8 @@ def _training(
 ) -> Iterator[Recording]:
     """The training splits that no phase holds back, without their copies of hidden recordings."""
     corpus, clips = tasks[0].corpus, workspace.manifest(tasks[0].corpus).clips
-    targets = {fold(target) for task in tasks for target in task.targets}
-    labels = [name for name in clips.columns if fold(name) in targets]
+    targets = {name_key(target) for task in tasks for target in task.targets}
+    labels = [name for name in clips.columns if name_key(name) in targets]
     copied = copies_of_hidden(workspace, challenge, corpus)
     for split in challenge.free_splits(corpus):
         inside = clips["split"] == split

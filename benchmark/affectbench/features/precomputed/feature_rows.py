@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from affectbench.base.arrays import Array, Floats32, Ints
-from affectbench.tables import fold
+from affectbench.tables import name_key
 from affectbench.tables.column_roles import CLASS_COLUMNS, ID_COLUMNS
 
 HOW_TO_SAVE = "Save it so: np.savez(path, ids=np.array(ids, dtype=str), features=features)."
@@ -48,5 +48,5 @@ class FeatureRows:
 
 def names_left_out(corpus_columns: Iterable[str]) -> frozenset[str]:
     """The folded names that are never features, because a label among the features is a leak."""
-    labels = [*map(fold, corpus_columns), *CLASS_COLUMNS, "target", "y"]
+    labels = [*map(name_key, corpus_columns), *CLASS_COLUMNS, "target", "y"]
     return frozenset(name + ending for name in labels for ending in _CODED).union(_TIMES)

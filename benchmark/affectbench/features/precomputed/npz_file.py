@@ -13,7 +13,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.wording import some
 from affectbench.features.precomputed.clip_files import frames_of, pooled
 from affectbench.features.precomputed.feature_rows import FEATURES_NAME, HOW_TO_SAVE, ID_NAMES, FeatureRows
-from affectbench.tables import fold
+from affectbench.tables import name_key
 
 MAX_NPZ_BYTES = 8 << 30
 
@@ -31,8 +31,8 @@ def read_npz_file(path: Path, left_out: frozenset[str]) -> FeatureRows:
 
 def _rows(path: Path, arrays: Mapping[str, Array], left_out: frozenset[str]) -> FeatureRows:
     """The arrays' names tell which of the two layouts the file has."""
-    names = {fold(name): name for name in arrays}
-    ids = [names[key] for key in map(fold, ID_NAMES) if key in names]
+    names = {name_key(name): name for name in arrays}
+    ids = [names[key] for key in map(name_key, ID_NAMES) if key in names]
     features = [name for key, name in names.items() if FEATURES_NAME.fullmatch(key) and key not in left_out]
     if "features" in names:
         features = [names["features"]]

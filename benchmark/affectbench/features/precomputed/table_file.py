@@ -12,7 +12,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
 from affectbench.features.precomputed.feature_rows import FEATURES_NAME, HOW_TO_SAVE, ID_NAMES, FeatureRows
-from affectbench.tables import Table, fold, read_table
+from affectbench.tables import Table, name_key, read_table
 from affectbench.tables.limits import FILE_LIMITS
 
 _ROW_NUMBERS = re.compile(r"index|(index)?level\d|unnamed:[\d.]+")
@@ -30,7 +30,9 @@ def read_table_file(path: Path, left_out: frozenset[str]) -> FeatureRows:
         rows = FeatureRows(ids, vectors.astype(np.float32, "C"), (column,))
     else:
         named = [
-            name for name in others if fold(name) not in left_out and not _ROW_NUMBERS.fullmatch(fold(name))
+            name
+            for name in others
+            if name_key(name) not in left_out and not _ROW_NUMBERS.fullmatch(name_key(name))
         ]
         rows = _numeric_columns(table, ids, named)
     if spare := sorted(set(others) - set(rows.columns)):
@@ -69,11 +71,13 @@ def _list_column(path: Path, left_out: frozenset[str]) -> str | None:
     import pyarrow.parquet as pq
 
     lists = [field for field in pq.read_schema(path) if isinstance(field.type, _LISTS)]
-    lists = [f for f in lists if fold(f.name) not in left_out and not pa.types.is_string(f.type.value_type)]
+    lists = [
+        f for f in lists if name_key(f.name) not in left_out and not pa.types.is_string(f.type.value_type)
+    ]
     if not lists:
         return None
     name, flat = str(lists[0].name), pa.types.is_primitive(lists[0].type.value_type)
-    if len(lists) > 1 or not flat or not FEATURES_NAME.fullmatch(fold(name)):
+    if len(lists) > 1 or not flat or not FEATURES_NAME.fullmatch(name_key(name)):
         raise Refused(
             f'{path} may have one column of lists, named like "features" or "embedding", with a flat list for '
             f"each clip. It has: {some([field.name for field in lists])}. Rename it, or drop what is not features."

@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from benchmark.fixtures.tiny_models import tiny_model
 
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.audio.waveforms import read_audio
 from affectbench.training.heads.finetune.head import Finetune
+from benchmark.fixtures.tiny_models import tiny_model
 
 
 @pytest.fixture

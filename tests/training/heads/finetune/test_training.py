@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from benchmark.fixtures.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 from affectbench.base.errors import Refused
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
@@ -19,6 +18,7 @@ from affectbench.training.heads.finetune.head import Finetune
 from affectbench.training.heads.finetune.training import Design, _Network
 from affectbench.training.heads.interface import Examples, FitContext
 from affectbench.training.heads.registry import load_head
+from benchmark.fixtures.tiny_models import WAV2VEC_FAMILY, edit_json, edit_weights, tiny_model
 
 CLASSES = Task(name="t", corpus="c", targets=("pitch",), classes=("low", "high"), metrics=("uar",))
 DIMENSION = Task(name="t", corpus="c", targets=("pitch",), range=(1, 7), metrics=("ccc",))
