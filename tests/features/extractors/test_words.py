@@ -19,7 +19,7 @@ def words(asr, settings=""):
 def prepared(spec):
     (features,) = load_features(spec)
     features.prepare()
-    return features.fresh()
+    return features.factory.fresh()
 
 
 @pytest.mark.parametrize(("setting", "layer"), [("", -1), (",layer=1", 1)])
