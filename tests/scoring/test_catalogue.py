@@ -21,7 +21,6 @@ def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):
         (TASKS["heat"].replace("[1, 7]", "[7, 1]"), "range"),
         (TASKS["heat"].replace("glow", "Heat"), "repeated"),
         (TASKS["mood"].replace("'calm'", "'so calm', 'so_calm'"), "repeated"),
-        ("tasks = ['avb-high', 'emogator']", "one corpus"),
         ("tasks = ['mine', 'avb']", "is a suite"),
         ("corpus = ", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),

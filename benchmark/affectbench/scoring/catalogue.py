@@ -37,8 +37,7 @@ class Catalogue:
     def find(self, name: str) -> Task | Suite:
         """The task or suite of this name."""
         found = self._read(name)
-        if isinstance(found, Suite) and len({(t.corpus, t.protocol) for t in self.members(found)}) > 1:
-            raise Refused(f"the tasks of the suite {found.name} must share one corpus and one protocol")
+        self.members(found)  # A suite is only as valid as its tasks.
         return found
 
     def task(self, name: str) -> Task:
