@@ -10,6 +10,7 @@ from affectbench.cli.options import format_option
 from affectbench.cli.printing import show, tell
 
 _PATH = click.Path(path_type=Path)
+_speakers_option = click.option("--speakers", type=_PATH, metavar="FILE", help="A table of clip and speaker.")
 _replace_option = click.option(
     "--replace", is_flag=True, help="Allow changed clips or splits, and lost labels or audio paths."
 )
@@ -20,53 +21,59 @@ def data() -> None:
     """Import, fetch, list and distort corpora."""
 
 
-@data.command("import")
-@click.argument("corpus")
-@click.argument("path", type=_PATH)
-@click.option("--speakers", type=_PATH, metavar="FILE", help="A table of clip and speaker.")
-@click.option("--name", help="table: what to call the corpus.")
-@click.option(
-    "--audio", type=_PATH, metavar="DIR", help="table: where relative paths start. Default: its folder."
+class _Kinds(click.Group):
+    """Each kind of import is a command. Any other word names a built-in corpus."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        kind = args[0].lower()
+        if kind in self.commands:
+            return kind, self.commands[kind], args[1:]
+        return "", import_builtin, args
+
+
+@data.group(
+    "import",
+    cls=_Kinds,
+    subcommand_metavar="CORPUS PATH | COMMAND [ARGS]...",
+    context_settings={"ignore_unknown_options": True},
 )
-@click.option("--open", is_flag=True, help="table: visitors may see per-clip labels.")
-@_replace_option
-@format_option
-@click.pass_obj
-def import_(
-    workspace: Path,
-    corpus: str,
-    path: Path,
-    speakers: Path | None,
-    name: str | None,
-    audio: Path | None,
-    open: bool,
-    replace: bool,
-    format: str,
-) -> None:
+def import_() -> None:
     """Import a corpus. Its audio stays where it is.
 
-    CORPUS is one that "data list" shows, and PATH its folder. Labels alone are enough to score.
-
-    For your own corpus, CORPUS is "table" and PATH a table with the columns id, audio, speaker and split,
-    each optional, and your labels.
+    CORPUS is one that "data list" shows, and PATH its folder. For your own corpus, use a command below.
 
     \b
       affectbench data import emodb ~/corpora/emodb
       affectbench data import table clips.csv --name calls
     """
-    if corpus.lower() != "table":
-        if name or audio or open:
-            raise click.UsageError('--name, --audio and --open go with "data import table" alone.')
-        report = affectbench.import_corpus(
-            corpus, path, speakers=speakers, replace=replace, workspace=workspace
-        )
-    elif name is None:
-        raise click.UsageError('"data import table" needs --name.')
-    else:
-        report = affectbench.import_table(
-            path, name, speakers=speakers, audio=audio, open=open, replace=replace, workspace=workspace
-        )
-    _show_report(report, format)
+
+
+@click.command()
+@click.argument("corpus")
+@click.argument("path", type=_PATH)
+@_speakers_option
+@_replace_option
+@format_option
+@click.pass_obj
+def import_builtin(workspace: Path, /, format: str, **options: Any) -> None:
+    """Import a built-in corpus from its folder. Labels alone are enough to score."""
+    _show_report(affectbench.import_corpus(workspace=workspace, **options), format)
+
+
+@import_.command("table")
+@click.argument("file", type=_PATH)
+@click.option("--name", required=True, help="What to call the corpus.")
+@_speakers_option
+@click.option("--audio", type=_PATH, metavar="DIR", help="The folder that holds the recordings.")
+@click.option("--open", is_flag=True, help="Visitors may see per-clip labels.")
+@_replace_option
+@format_option
+@click.pass_obj
+def import_table(workspace: Path, /, format: str, **options: Any) -> None:
+    """Import your own corpus from a table with a row for each clip."""
+    _show_report(affectbench.import_table(workspace=workspace, **options), format)
 
 
 @data.command()

@@ -9,6 +9,7 @@ from affectbench.base.errors import unknown
 from affectbench.tables import name_key
 
 CORE_COLUMNS = ("id", "audio", "speaker", "split")
+OPTIONAL_COLUMNS = ("start", "end", "fold")
 WHOLE_CORPUS = "all"
 SPLIT_SYNONYMS = {
     "training": "train",
@@ -32,6 +33,10 @@ class Manifest:
     `clips` starts with the text columns `id` (the owner's spelling), `audio` (an absolute path),
     `speaker` and `split` (lower case; `all` where the corpus has no partition). Labels and other facts
     follow, numbers as float64 and the rest as text. What is unknown is missing, never an empty string.
+
+    Three more columns have roles where they are present. `start` and `end` come together: they are the
+    clip's part of its recording in seconds, and a missing one is the recording's own start or end. `fold`
+    is text.
     """
 
     corpus: str

@@ -8,8 +8,9 @@ import pandas as pd
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
-from affectbench.corpora import columns, own_table
+from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
+from affectbench.corpora.own import table as own_table
 from affectbench.corpora.registry import CORPORA, builtin_corpus
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key

@@ -1,4 +1,4 @@
-"""Importing, fetching and listing corpora."""
+"""Importing and listing corpora."""
 
 import dataclasses
 from pathlib import Path
@@ -9,7 +9,6 @@ from pydantic import TypeAdapter, ValidationError
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.data.starter_task import likely_labels, offer_task
-from affectbench.base.atomic_files import filling
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count
@@ -41,7 +40,7 @@ def import_corpus(
     if not manifest.synthetic:
         known = builtin_corpus(manifest.corpus)
         log.info("%s is licensed %s.", known.title, known.licence)
-    return _stored(manifest, replace, workspace)
+    return store_and_report(manifest, replace, workspace)
 
 
 def import_table(
@@ -74,38 +73,8 @@ def import_table(
             "inflate every score. Give each speaker one split, or drop that column to leave each out in turn.",
             [f"speaker {who}: {', '.join(splits)}" for who, splits in shared.items()][:_SPEAKERS_SHOWN],
         )
-    report = _stored(manifest, replace, workspace)
+    report = store_and_report(manifest, replace, workspace)
     return dataclasses.replace(report, next_step=offer_task(manifest, workspace))
-
-
-def fetch_corpus(
-    corpus: str, *, url: str | None = None, replace: bool = False, workspace: WorkspaceLike = None
-) -> ImportReport:
-    """Download an open corpus into the workspace, once, and import it. `url` is a mirror of its .tar.gz."""
-    from affectbench.corpora.download import download, unpack
-
-    workspace, corpus = _local(workspace), corpus.strip().lower()
-    known = builtin_corpus(corpus)
-    if not (url := url or known.url):
-        raise Refused(
-            f"{known.title} has no known download address (licence: {known.licence}). "
-            f"Get it from its owners, then run: affectbench data import {corpus} FOLDER"
-        )
-    folder = workspace.path / "corpora" / corpus
-    if folder.exists():
-        log.info("Using the earlier download. To download again, delete %s", folder)
-    else:
-        with filling(folder.parent) as scratch:
-            (unpacked := scratch / corpus).mkdir()
-            unpack(download(url, scratch), unpacked, url)
-            try:
-                read_corpus(corpus, unpacked)
-            except Refused as refusal:
-                raise Refused(
-                    f"{url} is not {known.title}", [str(refusal).replace(str(unpacked), "it")]
-                ) from None
-            unpacked.rename(folder)
-    return import_corpus(corpus, folder, replace=replace, workspace=workspace)
 
 
 def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
@@ -136,7 +105,8 @@ def _local(where: WorkspaceLike) -> WorkspaceView:
     return open_local(where, "import a corpus")
 
 
-def _stored(manifest: Manifest, replace: bool, workspace: WorkspaceView) -> ImportReport:
+def store_and_report(manifest: Manifest, replace: bool, workspace: WorkspaceView) -> ImportReport:
+    """The last step of every import."""
     tasks = [task for task in workspace.catalogue.tasks.values() if task.corpus == manifest.corpus]
     targets = {name_key(target) for task in tasks for target in task.targets}
     labels = (

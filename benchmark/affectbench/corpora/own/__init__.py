@@ -1,0 +1,1 @@
+"""A user's own corpus, with a module for each shape that it may have."""
