@@ -9,6 +9,7 @@ from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
+from affectbench.scoring.task import protocol_of
 
 from ..blocks import Block, Charts, Control, Controls, Request
 from ..charts.breakdowns import breakdown_chart, confusion_charts, violin_chart
@@ -41,7 +42,10 @@ def analysis_page(request: Request) -> Iterator[Block]:
 def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
     request, options = subject.request, subject.groupings
     if "speaker" in options:
-        options = ["fold" if task.leaves_speakers_out else "speaker", *(o for o in options if o != "speaker")]
+        options = [
+            "fold" if protocol_of(task).folds_are_speakers else "speaker",
+            *(o for o in options if o != "speaker"),
+        ]
     (by,) = chosen(request, "by", options, options[:1], 1)
     # One speaker may lack a class, so plain accuracy is what compares from fold to fold.
     metrics = sorted(metrics_of(task), key=lambda metric: metric != "wa")

@@ -48,7 +48,7 @@ def test_spellings_of_one_speaker_are_one_fold_and_one_group_of_a_verdict():
     workspace = open_workspace()
     task = workspace.catalogue.task("mine")
     reference = reference_of(task, workspace.manifest("mine"))
-    assert task.leaves_speakers_out and reference.speakers.nunique() == 3
+    assert task.protocol == "leave-one-speaker-out" and reference.speakers.nunique() == 3
     assert reference.groups.tolist() == [0, 0, 1, 1, 2, 2]
 
 

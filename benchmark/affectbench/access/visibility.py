@@ -18,7 +18,7 @@ from affectbench.base.arrays import Array
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import resolve_split, splits_of
-from affectbench.scoring.task import Task
+from affectbench.scoring.task import Task, protocol_of
 
 WHOLE, PUBLIC, PRIVATE, CURRENT = "all", "public", "private", "current"
 
@@ -59,7 +59,7 @@ def checkable(workspace: WorkspaceView, task: Task, split: str | None) -> tuple[
     if default in upcoming:
         raise not_yet_open(upcoming[default])
     known = tuple(name for name in phases if name not in upcoming)
-    return chosen, known_clips(challenge, manifest, known, task.targets, task.leaves_speakers_out)
+    return chosen, known_clips(challenge, manifest, known, task.targets, not protocol_of(task).uses_splits)
 
 
 def not_yet_open(phase: Phase) -> Forbidden:

@@ -1,7 +1,8 @@
-"""What predictions are scored against: the labels and speakers of one split."""
+"""What predictions are scored against: the labels, speakers and folds of one split."""
 
 import hashlib
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -13,7 +14,7 @@ from affectbench.base.errors import Refused, unknown
 from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest, split_name
 from affectbench.corpora.registry import optional_labels
-from affectbench.scoring.task import Task
+from affectbench.scoring.task import Task, protocol_of
 from affectbench.tables import name_key
 
 
@@ -30,6 +31,12 @@ class Reference:
     """`(clips, targets)` float64, `(clips,)` positions in `task.classes`, or None for an unlabelled split."""
     speakers: pd.Series
     synthetic: bool = False
+    folds: pd.Series | None = None
+    """The name of each clip's fold, where the task is cross-validated. It is missing for a clip that has none."""
+    left_out_ids: pd.Index = field(default_factory=lambda: pd.Index([], dtype="str"))
+    """The split's other clips, which the task leaves out because their labels are none of its classes."""
+    familiar_share: float = 0
+    """The share of the split's clips whose speaker is also in the training data of the model that scores them."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -56,13 +63,45 @@ class Reference:
     def known_speakers(self) -> int:
         return self.speakers.nunique()
 
+    @property
+    def shares_speakers(self) -> bool:
+        """Whether a scored speaker is also trained on."""
+        return self.familiar_share > 0
+
+    @cached_property
+    def fold_names(self) -> tuple[str, ...]:
+        """In order, with fold 2 before fold 10."""
+        names = [] if self.folds is None else self.folds.dropna().unique().tolist()
+        return tuple(sorted(names, key=lambda name: (re.sub("[0-9]+", lambda n: n[0].zfill(20), name), name)))
+
+    @cached_property
+    def fold_numbers(self) -> Ints:
+        """Each clip's position in `fold_names`, or -1."""
+        if self.folds is None:
+            return np.full(len(self), -1, np.intp)
+        return pd.Index(self.fold_names, dtype="str").get_indexer(pd.Index(self.folds))
+
+    def require_folds(self) -> None:
+        """Refuses clips that are in no fold."""
+        if len(stray := self.ids[self.fold_numbers < 0]):
+            source = protocol_of(self.task).fold_source
+            raise Refused(
+                f"{self.task.name} is cross-validated by {source}, but there is no {source} for "
+                f"{count(len(stray), 'clip')}: {some(stray.tolist())}. Import the corpus again with one for every clip."
+            )
+
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the clips, their labels and which of them share a speaker."""
+        """Identifies the clips, their labels, which of them share a speaker or a fold, and the protocol."""
         digest = hashlib.sha256("\0".join([*self.task.outputs, *self.ids.tolist()]).encode())
         digest.update(self.groups.astype("<i8").tobytes())
         if self.labels is not None:
             digest.update(self.labels.astype("<f8").tobytes())
+        if protocol := protocol_of(self.task).signature:
+            digest.update(protocol.encode())
+            digest.update(pd.factorize(self.fold_numbers)[0].astype("<i8").tobytes())
+        if self.task.over_folds == "mean":
+            digest.update(b"mean over folds")
         return digest.hexdigest()[:16]
 
     def part(self, positions: Ints) -> "Reference":
@@ -73,6 +112,7 @@ class Reference:
             ids=self.ids[positions],
             labels=None if self.labels is None else self.labels[positions],
             speakers=self.speakers.iloc[positions].reset_index(drop=True),
+            folds=None if self.folds is None else self.folds.iloc[positions].reset_index(drop=True),
         )
 
 
@@ -81,7 +121,7 @@ _references: WeakKeyDictionary[Manifest, dict[tuple[str, str], Reference]] = Wea
 
 
 def splits_of(task: Task, manifest: Manifest) -> tuple[str, ...]:
-    return (WHOLE_CORPUS,) if task.leaves_speakers_out else manifest.splits
+    return manifest.splits if protocol_of(task).uses_splits else (WHOLE_CORPUS,)
 
 
 def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
@@ -100,14 +140,16 @@ def resolve_split(task: Task, manifest: Manifest, split: str | None) -> str:
 
 def unlabelled_reference(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
     """The clips of `split`, or of the task's default split, without their labels, which may be faulty."""
-    split, clips = resolve_split(task, manifest, split), manifest.clips
-    inside = (
-        np.ones(len(clips), bool) if task.leaves_speakers_out else (clips["split"] == split).to_numpy(bool)
-    )
-    rows = np.flatnonzero(inside)
+    split, clips, protocol = resolve_split(task, manifest, split), manifest.clips, protocol_of(task)
+    rows, left_out = _rows(task, clips, split)
     ids = pd.Index(clips["id"].array[rows])
     speakers = pd.Series(clips["speaker"].array[rows])
-    return Reference(task, split, rows, ids, None, speakers, manifest.synthetic)
+    folds = protocol.folds(manifest)
+    if folds is not None:
+        folds = pd.Series(folds.array[rows])
+    left_out_ids = pd.Index(clips["id"].array[left_out])
+    bare = Reference(task, split, rows, ids, None, speakers, manifest.synthetic, folds, left_out_ids)
+    return replace(bare, familiar_share=_familiar_share(bare, manifest))
 
 
 def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:
@@ -116,15 +158,53 @@ def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Re
     if (key := (task.model_dump_json(), resolve_split(task, manifest, split))) not in known:
         bare = unlabelled_reference(task, manifest, split)
         where = f"split {bare.split} of {manifest.corpus}"
+        if not len(bare) and len(bare.left_out_ids):
+            raise Refused(f"no label in {where} is a class of {task.name}: {some(list(task.classes))}")
         if (labels := _labels(task, manifest.clips, bare.rows, bare.ids, where)) is not None:
             labels.flags.writeable = False
+            if task.over_folds == "mean":
+                bare.require_folds()
         known[key] = replace(bare, labels=labels)
     return known[key]
 
 
+def _rows(task: Task, clips: pd.DataFrame, split: str) -> tuple[Ints, Ints]:
+    """The rows of a split that the task keeps, and those that it leaves out."""
+    rows = np.arange(len(clips))
+    if protocol_of(task).uses_splits:
+        rows = rows[(clips["split"] == split).to_numpy(bool)]
+    column = _spellings(clips).get(name_key(task.targets[0]))
+    if task.other_labels == "refuse" or column is None:
+        return rows, rows[:0]
+    cells = clips[column].iloc[rows]
+    kept = class_positions(task, cells) >= 0
+    if not kept.any():  # A split without labels is still predicted whole.
+        kept = cells.isna().to_numpy()
+    return rows[kept], rows[~kept]
+
+
+def _familiar_share(reference: Reference, manifest: Manifest) -> float:
+    task, protocol = reference.task, protocol_of(reference.task)
+    if not reference.known_speakers or protocol.folds_are_speakers:
+        return 0
+    if protocol.cross_validates:
+        fold_counts = pd.Series(reference.fold_numbers).groupby(reference.groups).transform("nunique")
+        return float((fold_counts > 1).mean())
+    if not protocol.uses_splits or reference.split == "train":
+        return 0
+    seen = [_rows(task, manifest.clips, split)[0] for split in ("train", "val") if split != reference.split]
+    trained_on = manifest.clips["speaker"].iloc[np.concatenate(seen)].dropna().unique()
+    return float((pd.Index(trained_on).get_indexer(pd.Index(reference.speakers)) >= 0).mean())
+
+
+def _spellings(clips: pd.DataFrame) -> dict[str, str]:
+    return {name_key(str(column)): str(column) for column in clips.columns}
+
+
 def class_positions(task: Task, names: pd.Series) -> Ints:
-    """Each name's position in the task's classes, or -1."""
+    """The position in the task's classes of each class or synonym, or -1."""
     positions = {name_key(name): position for position, name in enumerate(task.classes)}
+    positions |= {name_key(synonym): positions[name_key(meant)] for synonym, meant in task.synonyms.items()}
     codes, seen = pd.factorize(names)
     # A class named "3" is the same class when a table holds it as the number 3.0.
     keys = [name_key(str(name)) for name in seen]
@@ -133,7 +213,7 @@ def class_positions(task: Task, names: pd.Series) -> Ints:
 
 
 def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: str) -> Array | None:
-    spellings = {name_key(str(column)): str(column) for column in clips.columns}
+    spellings = _spellings(clips)
     absent = [target for target in task.targets if name_key(target) not in spellings]
     if absent:
         optional = set(map(name_key, optional_labels(task.corpus)))
@@ -155,7 +235,8 @@ def _labels(task: Task, clips: pd.DataFrame, rows: Ints, ids: pd.Index, where: s
             strange = cells.iloc[:, 0][positions < 0].unique().tolist()
             raise Refused(
                 f"{where} has labels that are not classes of {task.name}: {some(strange)}. "
-                "Correct the labels, or add them to the classes in the task's file."
+                "Correct the labels, or add them to the classes in the task's file. There, synonyms can "
+                'also merge them into a class, and other_labels = "leave-out" leaves their clips out.'
             )
         return positions
     values = cells.apply(pd.to_numeric, errors="coerce") if any(cells.dtypes != np.float64) else cells

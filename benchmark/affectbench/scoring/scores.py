@@ -11,6 +11,7 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import unknown
 from affectbench.scoring.metrics import tally
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.signatures import signature
 from affectbench.scoring.task import Metric, Task
 
 
@@ -91,18 +92,6 @@ def measure(
         metric: Measurement(np.array(scores)[:, i], np.mean(outputs, axis=0), left_out[i] / len(scores))
         for i, metric in enumerate(metrics)
     }
-
-
-def signature(reference: Reference, metric: str, condition: str = CLEAN) -> str:
-    """Scores are comparable when their signatures are equal."""
-    task = reference.task
-    fields = [task.name, f"version:{task.version}", f"split:{reference.split}"]
-    fields += [f"reference:{reference.fingerprint}", f"metric:{metric}"]
-    if condition != CLEAN:
-        fields.append(f"condition:{condition}")
-    if reference.synthetic:
-        fields.append("synthetic")
-    return "|".join(fields)
 
 
 def summarise(

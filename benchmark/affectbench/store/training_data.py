@@ -12,7 +12,7 @@ import pandas as pd
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import Reference, reference_of, splits_of
-from affectbench.scoring.task import Task
+from affectbench.scoring.task import Task, protocol_of
 from affectbench.store.database import Transaction
 from affectbench.store.entries import StoredEntry, entries_of, set_origin
 from affectbench.store.manifests import load_manifest, stored_digest
@@ -53,7 +53,7 @@ def with_training_data(transaction: Transaction, entry: StoredEntry, task: Task)
         return entry.origin
     if (manifest := load_manifest(transaction, task.corpus)) is None:
         return entry.origin
-    splits = [entry.split] if task.leaves_speakers_out else ["train"]
+    splits = [entry.split] if protocol_of(task).cross_validates else ["train"]
     if entry.split != "val" and _fingerprint(task, manifest, "val"):
         splits.append("val")  # It may have made its choices there.
     return entry.origin.model_copy(update={"training_data": training_data(task, manifest, splits)})
@@ -96,7 +96,7 @@ def _digest(reference: Reference, manifest: Manifest) -> str:
     digest = hashlib.sha256("\0".join([task.protocol, *names, *reference.ids.tolist()]).encode())
     digest.update(np.ascontiguousarray(labels, "<f8").data)
     digest.update(pd.factorize(reference.speakers)[0].astype("<i8").data)
-    if task.leaves_speakers_out:
+    if protocol_of(task).cross_validates:
         # A corpus may say which clips of each fold train and which validate.
         for column in sorted(name for name in manifest.clips.columns if name.startswith("fold_")):
             roles = manifest.clips[column].iloc[reference.rows]

@@ -10,6 +10,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import Reference, reference_of, splits_of
+from affectbench.scoring.task import protocol_of
 from affectbench.training.system import System
 
 
@@ -75,7 +76,7 @@ def folds_of(reference: Reference, manifest: Manifest) -> list[Fold]:
     """The folds whose scored clips together are the reference. They are the same for every head."""
     task, scored = reference.task, _whole(reference)
     recordings = np.arange(len(manifest.clips))
-    if task.leaves_speakers_out:
+    if protocol_of(task).cross_validates:
         return [Fold(name, own, scored, None, recordings) for name, own in _by_speaker(scored).items()]
     splits = splits_of(task, manifest)
     if reference.split == "train":

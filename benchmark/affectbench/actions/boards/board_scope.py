@@ -14,7 +14,8 @@ from affectbench.actions.boards.board_entry import BoardEntry
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
-from affectbench.scoring.scores import metrics_of, signature
+from affectbench.scoring.scores import metrics_of
+from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Bounds
 from affectbench.scoring.task import Metric, Suite, Task
 from affectbench.scoring.verdicts import bounds_of

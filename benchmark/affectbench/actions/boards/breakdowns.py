@@ -17,7 +17,7 @@ from affectbench.scoring.metrics import tally
 from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
-from affectbench.scoring.task import Metric
+from affectbench.scoring.task import Metric, protocol_of
 from affectbench.tables import name_key
 from affectbench.tables.column_roles import SPEAKER_FACTS
 
@@ -238,7 +238,7 @@ def _columns(scope: Scope) -> list[str]:
 
 def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
     columns = {name_key(name): name for name in _columns(scope)}
-    if scope.reference.task.leaves_speakers_out:
+    if protocol_of(scope.reference.task).folds_are_speakers:
         columns.setdefault("fold", "speaker")
     if name_key(by) not in columns:
         raise unknown("breakdown", by, _suitable(scope))

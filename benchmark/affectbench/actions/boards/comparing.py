@@ -11,7 +11,8 @@ from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
-from affectbench.scoring.scores import measure, metric_named, signature
+from affectbench.scoring.scores import measure, metric_named
+from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Evidence
 from affectbench.scoring.task import Metric, Task
 from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks

@@ -15,6 +15,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
 from affectbench.scoring.reference import Reference, reference_of
+from affectbench.scoring.task import protocol_of
 from affectbench.store.challenges import (
     StoredChallenge,
     entered_splits,
@@ -122,7 +123,7 @@ def _references(workspace: WorkspaceView, phase: Phase) -> list[Reference]:
     catalogue, references = workspace.catalogue, []
     tasks = {task.name: task for name in phase.tasks for task in catalogue.members(catalogue.find(name))}
     for task in tasks.values():
-        if task.leaves_speakers_out:
+        if not protocol_of(task).uses_splits:
             raise Refused(
                 f"{task.name} is a leave-one-speaker-out task, whose test labels are its training labels, "
                 "so they cannot be hidden"
