@@ -1,19 +1,23 @@
 """Figures that stand beside a board and are never ranked or tested: published results, and human listeners."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from statistics import fmean
 
 import numpy as np
+import pandas as pd
 
 from affectbench.base.arrays import Ints
 from affectbench.base.declarations import Declaration, read_declaration
+from affectbench.corpora.emobox import EMOBOX_PREFIX
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.metrics import score_runs
 from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.scores import sd_of
-from affectbench.scoring.task import Metric, Suite
+from affectbench.scoring.task import Metric
 
 HUMAN = "human listeners"
 
@@ -50,6 +54,18 @@ class _Publication(Declaration):
     results: tuple[_Result, ...]
 
 
+class _EmoboxCorpus(Declaration):
+    digest: str
+    percents: dict[str, tuple[float, ...]]
+    """Each system's score under each of the metrics."""
+
+
+class _EmoboxResults(Declaration):
+    source: str
+    metrics: tuple[str, ...]
+    corpora: dict[str, _EmoboxCorpus]
+
+
 @cache
 def _publications() -> list[_Publication]:
     paths = sorted((files("affectbench.tasks") / "reported").iterdir(), key=lambda path: path.name)
@@ -72,18 +88,54 @@ def reported_figures(task: str, clips: int | None = None) -> list[Figure]:
     ]
 
 
-def suite_figures(suite: Suite, metrics: dict[str, Metric]) -> list[Figure]:
-    """The mean over the suite, for each system that one source reports on all of its tasks."""
+def figures_for(reference: Reference) -> list[Figure]:
+    """What is published for a reference's task, without what is known to be for other clips."""
+    return [*reported_figures(reference.task.name, len(reference)), *_emobox_figures(reference)]
+
+
+def suite_figures(references: Sequence[Reference], metrics: Sequence[str]) -> list[Figure]:
+    """The mean over a suite, for each system that one source reports on all of its tasks."""
     scores: dict[tuple[str, str, str], list[float]] = {}
-    for task, metric in metrics.items():
-        for figure in reported_figures(task):
+    for reference, metric in zip(references, metrics, strict=True):
+        for figure in figures_for(reference):
             if figure.metric == metric:
                 scores.setdefault((figure.system, figure.split, figure.source), []).append(figure.score)
     return [
         Figure(system, split, "mean", fmean(values), f"mean of the figures in: {source}")
         for (system, split, source), values in scores.items()
-        if len(values) == len(suite.tasks)
+        if len(values) == len(references)
     ]
+
+
+@cache
+def _emobox_results() -> _EmoboxResults:
+    return read_declaration(_EmoboxResults, files("affectbench.tasks") / "reported/emobox/figures.toml")
+
+
+def _emobox_figures(reference: Reference) -> list[Figure]:
+    """EmoBox's figures, if the reference has its clips, labels and folds and is scored in its way."""
+    task = reference.task
+    if not task.corpus.startswith(EMOBOX_PREFIX) or not task.classes or reference.labels is None:
+        return []
+    if reference.folds is not None and task.over_folds != "mean":
+        return []
+    results = _emobox_results()
+    corpus = results.corpora.get(task.corpus.removeprefix(EMOBOX_PREFIX))
+    if corpus is None or corpus.digest != _digest_of_lists(reference):
+        return []
+    return [
+        Figure(system, reference.split, metric, round(percent / 100, 4), results.source)
+        for system, percents in corpus.percents.items()
+        for metric, percent in zip(results.metrics, percents, strict=True)
+    ]
+
+
+def _digest_of_lists(reference: Reference) -> str:
+    """Identifies the scored clips, and which of them share a class or a fold, whatever those are called."""
+    classes, folds = pd.factorize(reference.truth)[0], pd.factorize(reference.fold_numbers)[0]
+    rows = zip(reference.ids.tolist(), classes.tolist(), folds.tolist(), strict=True)
+    text = "".join(f"{clip} {label} {fold}\n" for clip, label, fold in rows)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def listener_answers(reference: Reference, manifest: Manifest) -> Ints | None:

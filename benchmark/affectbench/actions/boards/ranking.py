@@ -16,7 +16,7 @@ from affectbench.actions.entries.marks import marks_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import entry_label
-from affectbench.scoring.reported import Figure, human_figure, reported_figures, suite_figures
+from affectbench.scoring.reported import Figure, figures_for, human_figure, suite_figures
 from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
@@ -201,10 +201,9 @@ def _row(
 
 def _reported(board_scope: BoardScope) -> list[Figure]:
     if isinstance(board_scope.subject, Suite):
-        tasks = (scope.reference.task.name for scope in board_scope.scopes)
-        return suite_figures(board_scope.subject, dict(zip(tasks, board_scope.metrics, strict=True)))
+        return suite_figures([scope.whole for scope in board_scope.scopes], board_scope.metrics)
     scope, metric = board_scope.scopes[0], board_scope.metrics[0]
     human = None if scope.hidden else human_figure(scope.reference, scope.manifest, metric)
-    figures = reported_figures(board_scope.subject.name, len(scope.whole))
+    figures = figures_for(scope.whole)
     published = [figure for figure in figures if figure.metric == metric]
     return [human, *published] if human else published

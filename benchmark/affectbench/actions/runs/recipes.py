@@ -11,7 +11,7 @@ from affectbench.actions.runs.planning import Options, Planner, Step
 from affectbench.actions.runs.running import Result, run_entries
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
-from affectbench.scoring.reported import Figure, human_figure, reported_figures
+from affectbench.scoring.reported import Figure, figures_for, human_figure
 from affectbench.scoring.scores import metrics_of
 from affectbench.training.recipe import Recipe, changed, check_changes, load_recipe
 from affectbench.training.system import System
@@ -157,9 +157,7 @@ def _is_scored(entry: PlannedEntry) -> bool:
 
 def _figures(entry: PlannedEntry) -> list[Figure]:
     reference, manifest = entry.experiment.reference, entry.experiment.manifest
-    published = [
-        f for f in reported_figures(reference.task.name, len(reference)) if f.split == reference.split
-    ]
+    published = [f for f in figures_for(reference) if f.split == reference.split]
     humans = (human_figure(reference, manifest, metric) for metric in metrics_of(reference.task))
     return [*published, *(human for human in humans if human is not None)]
 
