@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, recall_score
 
 import affectbench
 from affectbench.access.viewers import open_workspace
-from affectbench.scoring.metrics import score_runs, tally
+from affectbench.scoring.metrics import Tally, score_runs
 from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
 from tests.support.oracles import slow_score
 
@@ -69,14 +69,14 @@ def test_leaving_out_a_speaker_with_a_huge_outlier_leaves_no_trace_of_it():
     guess, groups = truth + noise, np.arange(90) % 3
     guess[0] = 1e12
     expected = audmetric.concordance_cc(truth[groups > 0, 0], guess[groups > 0, 0])
-    assert tally(truth, guess, groups).left_out().score("ccc")[0] == pytest.approx(expected, abs=1e-12)
+    assert Tally(truth, guess, groups).left_out("ccc")[0] == pytest.approx(expected, abs=1e-12)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 5), st.integers(0, 5)), min_size=1))
 def test_each_group_alone_and_each_left_out_score_as_scikit_learn_does(clips):
     truth, guess, speakers = np.array(clips).T
     groups = pd.factorize(speakers)[0]
-    cells = tally(truth, guess, groups)
+    cells = Tally(truth, guess, groups)
 
     def expected(rows):
         if not rows.any():
@@ -84,8 +84,8 @@ def test_each_group_alone_and_each_left_out_score_as_scikit_learn_does(clips):
         uar = recall_score(truth[rows], guess[rows], labels=np.unique(truth[rows]), average="macro")
         return [uar, accuracy_score(truth[rows], guess[rows])]
 
-    for sums, compare in ((cells, np.equal), (cells.left_out(), np.not_equal)):
-        found = np.stack([sums.score("uar"), sums.score("wa")], axis=1)
+    for score, compare in ((cells.of_groups, np.equal), (cells.left_out, np.not_equal)):
+        found = np.stack([score("uar"), score("wa")], axis=1)
         wanted = [expected(compare(groups, group)) for group in range(groups.max() + 1)]
         np.testing.assert_allclose(found, wanted, atol=1e-12)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from affectbench.scoring.metrics import tally
+from affectbench.scoring.metrics import Tally
 from affectbench.scoring.scores import Measurement
 from affectbench.scoring.significance import LEVEL, Evidence, estimate, paired_seeds
 from affectbench.scoring.verdicts import bounds_of
@@ -72,9 +72,9 @@ def _trial(situation, metric, random):
 
 
 def _measure(metric, truth, guesses, speaker):
-    tallies = [tally(truth, guess, speaker) for guess in guesses]
-    runs = np.array([t.total().score(metric) for t in tallies])
-    return Measurement(runs, runs[:0], np.mean([t.left_out().score(metric) for t in tallies], axis=0))
+    tallies = [Tally(truth, guess, speaker) for guess in guesses]
+    runs = np.array([t.score(metric) for t in tallies])
+    return Measurement(runs, runs[:0], np.mean([t.left_out(metric) for t in tallies], axis=0))
 
 
 def significant_share(situation, metric, trials=2000):

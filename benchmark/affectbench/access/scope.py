@@ -23,7 +23,7 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, summarise
-from affectbench.scoring.task import Metric, Task
+from affectbench.scoring.task import Task
 from affectbench.store.entries import with_name
 from affectbench.store.standings import Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, is_outdated
@@ -75,23 +75,23 @@ class Scope:
         """An entry's scores seed by seed, or none of them."""
         return scores if self.shows_seeds or len(scores) == 1 else []
 
-    def metric(self, typed: str | None) -> Metric:
+    def metric(self, typed: str | None) -> str:
         return metric_named(self.reference.task, typed)
 
-    def score(self, measured: Mapping[Metric, Measurement], name: str, condition: str = CLEAN) -> Score:
+    def score(self, measured: Mapping[str, Measurement], name: str, condition: str = CLEAN) -> Score:
         censored = {metric: self._without_classes(each) for metric, each in measured.items()}
         score = summarise(self.reference, censored, name, condition)
         return self.shown(replace(score, runs=self.shown_runs(score.runs)))
 
-    def standings(self, condition: str, metric: Metric) -> list[Standing]:
+    def standings(self, condition: str, metric: str) -> list[Standing]:
         """The entries on view: in a phase, one for each team."""
         return self._standings(condition, metric, Selection(finals_only=self.part != WHOLE))
 
-    def own_standings(self, condition: str, metric: Metric) -> list[Standing]:
+    def own_standings(self, condition: str, metric: str) -> list[Standing]:
         """The entries of the viewer's team."""
         return self._standings(condition, metric, Selection(tries_of=self.workspace.team or ""))
 
-    def standing(self, name: str, condition: str, metric: Metric) -> Standing:
+    def standing(self, name: str, condition: str, metric: str) -> Standing:
         """One entry that can be ranked, by its name or as `team/name`. A team's name is its final entry."""
         found = with_name(self._standings(condition, metric, Selection(name=name)), name)
         if self.phase and all(standing.label != name for standing in found):
@@ -144,7 +144,7 @@ class Scope:
     def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
         return read_values(self.workspace.database, clips, standing.id, condition, standing.seeds)
 
-    def _standings(self, condition: str, metric: Metric, selection: Selection) -> list[Standing]:
+    def _standings(self, condition: str, metric: str, selection: Selection) -> list[Standing]:
         """Each `problem` says why the entry cannot be ranked, in words that follow its name."""
         if self.hidden:
             selection = replace(selection, finals_and_tries_of=self.workspace.team or "")

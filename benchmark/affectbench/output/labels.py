@@ -1,10 +1,12 @@
 """The short texts that tables, charts and pages share."""
 
 from affectbench.base.condition_keys import CLEAN
+from affectbench.scoring.metrics import METRICS
 
 
 def metric_label(metric: str) -> str:
-    return metric.capitalize() if metric in ("mean", "recall") else metric.upper()
+    """Also of what is no metric itself: a suite's "mean", and a class's "recall" or "f1"."""
+    return METRICS[metric].label if metric in METRICS else metric.capitalize()
 
 
 def heading(task: str, split: str, synthetic: bool, condition: str = CLEAN) -> str:

@@ -1,179 +1,184 @@
-"""CCC, UAR and WA. Each is a function of sums over clips, which makes any regrouping of the clips cheap.
+"""Every metric: the sums over clips that it needs, and the formula that makes a score of them."""
 
-`tally` gives the sums of each group of clips. Its `score` is each group's own, `total().score` is that of
-all the clips, and `left_out().score` is, for each group, that of all the others.
-"""
-
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import AfterValidator
 
 from affectbench.base.arrays import Array, Floats, Ints
-from affectbench.scoring.task import Metric
+from affectbench.base.errors import unknown
+from affectbench.scoring.sums import (
+    ClassCells,
+    ClassCounts,
+    Terms,
+    ValueSums,
+    absolute_errors,
+    class_counts,
+    moments,
+    ratio,
+)
+
+Sums = ClassCells | ValueSums
+_ROUNDING = 1e-10
+"""A variance that is a smaller share of the mean square than this is only rounding error."""
 
 
 @dataclass(frozen=True)
-class ValueSums:
-    """One run's sums, shaped `(..., statistics, targets)`. A leading axis runs over groups of clips.
+class Metric:
+    name: str
+    label: str
+    kind: Literal["classes", "values"]
+    sums: Callable[[Array, Array, Ints | None], Sums]
+    formula: Callable[[Any], Any]
+    """A `ClassFormula` or a `ValueFormula`, as the kind is."""
+    bounds: tuple[float, float] = (0.0, 1.0)
+    lower_is_better: bool = False
+    on_ranks: bool = False
+    """Whether the sums are taken of each target's ranks, in place of its values."""
+    of_class: str | None = None
+    """What the score of one class is called."""
+    always_shown: bool = False
+    """Whether it is scored for every task of its kind. Others are scored if listed or asked for."""
 
-    For x (truth) and y (prediction), each taken about a centre of its own so that squares lose no
-    digits, the statistics are n, Σx, Σy, Σx², Σy² and Σxy.
-    """
+    @property
+    def sign(self) -> float:
+        """A score times this is higher when it is better."""
+        return -1.0 if self.lower_is_better else 1.0
 
-    sums: Floats
-    centre_gap: Floats
-    """The truth's centre minus the prediction's, for each target."""
-
-    def total(self) -> "ValueSums":
-        return replace(self, sums=self.sums.sum(axis=0))
-
-    def left_out(self) -> "ValueSums":
-        """For each group, the sums over all the others."""
-        # Adding what comes before and after, unlike subtracting from the total, survives a huge outlier.
-        others = np.zeros_like(self.sums)
-        np.cumsum(self.sums[:-1], axis=0, out=others[1:])
-        others[:-1] += np.cumsum(self.sums[:0:-1], axis=0)[::-1]
-        return replace(self, sums=others)
-
-    def outputs(self) -> Floats:
-        """Each target's CCC = 2 cov(x, y) / (var x + var y + (mean x − mean y)²), every moment divided by n.
-
-        >>> tally(np.array([[1.0], [3.0]]), np.array([[2.0], [4.0]])).total().outputs().round(3)
-        array([0.667])
-        """
-        clips, *sums = np.moveaxis(self.sums, -2, 0)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            x, y, xx, yy, xy = (total / clips for total in sums)
-            spread = (xx - x * x) + (yy - y * y) + (x - y + self.centre_gap) ** 2
-            return np.where(spread > 0, 2 * (xy - x * y) / spread, 0.0)
-
-    def score(self, metric: Metric) -> Floats:
-        """The mean over targets, or NaN where there are no clips."""
-        return np.where(self.sums[..., 0, 0] > 0, self.outputs().mean(axis=-1), np.nan)
+    @property
+    def output(self) -> str:
+        """What the score of one class or one target is called."""
+        return self.of_class or self.name
 
 
-@dataclass(frozen=True)
-class ClassCounts:
-    """For each of some classes, how many clips it has and how many of those were predicted rightly."""
-
-    clips: Floats
-    hits: Floats
-
-    def outputs(self) -> Floats:
-        """Each class's recall, or NaN for a class with no clips."""
-        return _ratio(self.hits, self.clips)
-
-    def terms(self, metric: Metric) -> tuple[Floats, Floats]:
-        """What each class adds to the score's numerator and to its denominator.
-
-        UAR is the mean recall of the classes that occur, and WA is the accuracy.
-        """
-        if metric == "wa":
-            return self.hits, self.clips
-        occurs = self.clips > 0
-        return np.where(occurs, self.outputs(), 0.0), occurs.astype(np.float64)
-
-    def score(self, metric: Metric) -> Floats:
-        """
-        >>> run = tally(np.array([0, 0, 0, 1]), np.array([0, 0, 0, 0])).total()
-        >>> float(run.score("uar")), float(run.score("wa"))
-        (0.5, 0.75)
-        """
-        numerators, denominators = self.terms(metric)
-        return _ratio(numerators.sum(), denominators.sum())
+def mean_recall(counts: ClassCounts) -> Terms:
+    """The mean recall of the classes that occur."""
+    return ratio(counts.hits, counts.clips, 0.0), (counts.clips > 0).astype(np.float64)
 
 
-@dataclass(frozen=True)
-class ClassCells:
-    """One run's counts in each cell, which is a group and a class that occur together.
-
-    There are never more cells than clips, while a full table of groups and classes can take gigabytes.
-    """
-
-    counts: ClassCounts
-    groups: Ints
-    classes: Ints
-    class_count: int
-
-    def total(self) -> ClassCounts:
-        return ClassCounts(
-            np.asarray(np.bincount(self.classes, self.counts.clips, self.class_count), np.float64),
-            np.asarray(np.bincount(self.classes, self.counts.hits, self.class_count), np.float64),
-        )
-
-    def left_out(self) -> "OtherGroups":
-        return OtherGroups(self)
-
-    def score(self, metric: Metric) -> Floats:
-        numerators, denominators = self.counts.terms(metric)
-        return _ratio(np.bincount(self.groups, numerators), np.bincount(self.groups, denominators))
+def accuracy(counts: ClassCounts) -> Terms:
+    return counts.hits, counts.clips
 
 
-@dataclass(frozen=True)
-class OtherGroups:
-    """For each group, the clips of all the others."""
-
-    cells: ClassCells
-
-    def score(self, metric: Metric) -> Floats:
-        """Leaving a group out changes only the terms of the classes that it has."""
-        cells, total = self.cells, self.cells.total()
-        rest = ClassCounts(
-            total.clips[cells.classes] - cells.counts.clips, total.hits[cells.classes] - cells.counts.hits
-        )
-        numerator, denominator = (
-            before.sum() + np.bincount(cells.groups, after - before[cells.classes])
-            for before, after in zip(total.terms(metric), rest.terms(metric), strict=True)
-        )
-        return _ratio(numerator, denominator)
+def macro_f1(counts: ClassCounts) -> Terms:
+    """The mean F1 of the classes that occur, where F1 = 2 hits / (clips + predicted clips)."""
+    return ratio(2 * counts.hits, counts.clips + counts.predicted, 0.0), (counts.clips > 0).astype(np.float64)
 
 
-def _ratio(numerator: Array, denominator: Array) -> Floats:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(denominator > 0, numerator / denominator, np.nan)
+def weighted_f1(counts: ClassCounts) -> Terms:
+    """The mean F1, in which each class counts as often as it has clips."""
+    f1, _ = macro_f1(counts)
+    return f1 * counts.clips, counts.clips
 
 
-def tally(
-    labels: Array, prediction: Array, groups: Ints | None = None, classes: int = 0
-) -> ClassCells | ValueSums:
-    """The sums of each group of clips. Groups are numbered from 0 without gaps; by default there is one."""
-    if labels.ndim == 1:
-        return _class_cells(labels, prediction, groups, max(classes, int(labels.max()) + 1))
-    return _value_sums(labels, prediction, groups)
+def concordance(sums: ValueSums) -> Floats:
+    """CCC = 2 cov(x, y) / (var x + var y + (mean x − mean y)²), every moment divided by n."""
+    x, y, xx, yy, xy = sums.means()
+    spread = (xx - x * x) + (yy - y * y) + (x - y + sums.centre_gap) ** 2
+    return ratio(2 * (xy - x * y), spread, 0.0)
 
 
-def _class_cells(labels: Ints, prediction: Ints, groups: Ints | None, classes: int) -> ClassCells:
-    if groups is None:
-        cell_of_clip, cells = labels, np.arange(classes)
-    else:
-        cell_of_clip, cells = pd.factorize(groups * classes + labels)
-    counts = ClassCounts(
-        np.bincount(cell_of_clip, minlength=len(cells)).astype(np.float64),
-        np.bincount(cell_of_clip, labels == prediction, len(cells)).astype(np.float64),
+def correlation(sums: ValueSums) -> Floats:
+    """r = cov(x, y) / (sd x · sd y), or 0 where either is constant."""
+    x, y, xx, yy, xy = sums.means()
+    x_variance, y_variance = xx - x * x, yy - y * y
+    both_vary = (x_variance > _ROUNDING * xx) & (y_variance > _ROUNDING * yy)
+    spread = np.sqrt(np.where(both_vary, x_variance * y_variance, 0.0))
+    return np.clip(ratio(xy - x * y, spread, 0.0), -1.0, 1.0)
+
+
+def mean_error(sums: ValueSums) -> Floats:
+    return np.asarray(sums.means()[0])
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("uar", "UAR", "classes", class_counts, mean_recall, of_class="recall", always_shown=True),
+        Metric("wa", "WA", "classes", class_counts, accuracy, of_class="recall", always_shown=True),
+        Metric("macro-f1", "Macro F1", "classes", class_counts, macro_f1, of_class="f1"),
+        Metric("weighted-f1", "Weighted F1", "classes", class_counts, weighted_f1, of_class="f1"),
+        Metric("ccc", "CCC", "values", moments, concordance, (-1.0, 1.0), always_shown=True),
+        Metric("pearson", "Pearson", "values", moments, correlation, (-1.0, 1.0)),
+        Metric("spearman", "Spearman", "values", moments, correlation, (-1.0, 1.0), on_ranks=True),
+        Metric("mae", "MAE", "values", absolute_errors, mean_error, (0.0, np.inf), lower_is_better=True),
     )
-    return ClassCells(counts, cells // classes, cells % classes, classes)
+}
 
 
-def _value_sums(labels: Floats, prediction: Floats, groups: Ints | None) -> ValueSums:
-    sizes = np.array([len(labels)]) if groups is None else np.bincount(groups)
-    # NumPy sorts 16-bit numbers ten times as quickly, and a target at a time stays in the processor's cache.
-    order = ... if groups is None else groups.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
-    starts, (x_centre, y_centre) = np.cumsum(sizes) - sizes, map(_centre, (labels, prediction))
-    sums = np.empty((6, labels.shape[1], len(sizes)))
-    sums[0] = sizes
-    for i in range(labels.shape[1]):
-        x, y = labels[:, i][order] - x_centre[i], prediction[:, i][order] - y_centre[i]
-        sums[1:, i] = [np.add.reduceat(terms, starts) for terms in (x, y, x * x, y * y, x * y)]
-    return ValueSums(np.moveaxis(sums, -1, 0), x_centre - y_centre)
+def names_of(kind: str) -> tuple[str, ...]:
+    """The metrics for "classes" or for "values"."""
+    return tuple(name for name, metric in METRICS.items() if metric.kind == kind)
 
 
-def _centre(values: Array) -> Floats:
-    """A median of a few clips. It is exact for a constant column, which then scores exactly 0."""
-    few = np.sort(values[:: max(1, len(values) // 9)], axis=0)
-    return np.asarray(few[len(few) // 2], np.float64)
+def _known(name: str) -> str:
+    if name not in METRICS:
+        raise ValueError(unknown("metric", name, METRICS).message)
+    return name
 
 
-def score_runs(metric: Metric, labels: Array, predictions: Array) -> Floats:
+MetricName = Annotated[str, AfterValidator(_known)]
+"""A metric as a task file or a file of published figures names it."""
+
+
+class Tally:
+    """One run's scores, of all its clips or group by group. Metrics that need the same sums share them.
+
+    Truth and prediction are `(clips, targets)` values or `(clips,)` classes. Groups are numbered from 0
+    without gaps.
+
+    >>> run = Tally(np.array([0, 0, 0, 1]), np.array([0, 0, 0, 0]), groups=np.array([0, 0, 1, 1]))
+    >>> run.score("uar"), run.score("wa"), run.of_groups("wa"), run.left_out("wa")
+    (0.5, 0.75, array([1. , 0.5]), array([0.5, 1. ]))
+    >>> Tally(np.array([[1.0], [3.0]]), np.array([[2.0], [4.0]])).outputs("ccc").round(3)
+    array([0.667])
+    """
+
+    def __init__(self, truth: Array, prediction: Array, groups: Ints | None = None) -> None:
+        self.truth, self.prediction, self.groups = truth, prediction, groups
+        self._known_sums: dict[tuple[object, ...], Sums] = {}
+
+    def score(self, metric: str) -> float:
+        return float(self._total(metric).score(METRICS[metric].formula))
+
+    def outputs(self, metric: str, count: int = 0) -> Floats:
+        """Each target's score or each class's, of which there are `count`. A class without clips has NaN."""
+        scores = self._total(metric).outputs(METRICS[metric].formula)
+        return np.append(scores, np.full(max(0, count - len(scores)), np.nan))
+
+    def of_groups(self, metric: str) -> Floats:
+        """Each group's score, as if there were no other clips."""
+        return self._sums(metric, self.groups, ranked_within=self.groups).score(METRICS[metric].formula)
+
+    def left_out(self, metric: str) -> Floats:
+        """For each group, the score of all the others. Ranks stay those that the clips have in the whole."""
+        return self._sums(metric, self.groups).left_out(METRICS[metric].formula)
+
+    def _total(self, metric: str) -> ClassCounts | ValueSums:
+        # Not the groups' total: knowing who speaks should not move even the last digit of a score.
+        return self._sums(metric, None).total()
+
+    def _sums(self, name: str, groups: Ints | None, ranked_within: Ints | None = None) -> Sums:
+        metric = METRICS[name]
+        key = (metric.sums, metric.on_ranks, groups is None, ranked_within is None)
+        if key not in self._known_sums:
+            truth, prediction = self.truth, self.prediction
+            if metric.on_ranks:
+                truth, prediction = _ranks(truth, ranked_within), _ranks(prediction, ranked_within)
+            self._known_sums[key] = metric.sums(truth, prediction, groups)
+        return self._known_sums[key]
+
+
+def _ranks(values: Floats, within: Ints | None) -> Floats:
+    """Each target's ranks, among all clips or within each group. Equal values share their mean rank."""
+    table = pd.DataFrame(values)
+    ranks = table.rank() if within is None else table.groupby(within).rank()
+    return ranks.to_numpy(np.float64)
+
+
+def score_runs(metric: str, labels: Array, predictions: Array) -> Floats:
     """The score of each of `predictions`, which are `(runs, clips, targets)` values or `(runs, clips)` classes."""
-    return np.array([tally(labels, prediction).total().score(metric) for prediction in predictions])
+    return np.array([Tally(labels, prediction).score(metric) for prediction in predictions])

@@ -14,10 +14,9 @@ from affectbench.base.arrays import Ints
 from affectbench.base.declarations import Declaration, read_declaration
 from affectbench.corpora.emobox import EMOBOX_PREFIX
 from affectbench.corpora.manifest import Manifest
-from affectbench.scoring.metrics import score_runs
+from affectbench.scoring.metrics import MetricName
 from affectbench.scoring.reference import Reference, class_positions
-from affectbench.scoring.scores import sd_of
-from affectbench.scoring.task import Metric
+from affectbench.scoring.scores import measure, sd_of
 
 HUMAN = "human listeners"
 
@@ -39,7 +38,7 @@ class Figure:
 class _Result(Declaration):
     task: str
     system: str
-    metric: Metric
+    metric: MetricName
     score: float
     sd: float | None = None
     max: float | None = None
@@ -146,11 +145,11 @@ def listener_answers(reference: Reference, manifest: Manifest) -> Ints | None:
     return np.stack([class_positions(reference.task, answers) for _, answers in columns.items()])
 
 
-def human_figure(reference: Reference, manifest: Manifest, metric: Metric) -> Figure | None:
+def human_figure(reference: Reference, manifest: Manifest, metric: str) -> Figure | None:
     """The mean of the listeners' scores on the reference's clips."""
     if (answers := listener_answers(reference, manifest)) is None:
         return None
-    scores = score_runs(metric, reference.truth, answers)
+    scores = measure(reference, answers, [metric], by_speaker=False)[metric].runs
     listeners = "synthetic listeners" if manifest.synthetic else "listeners"
     source = f"mean of the {len(scores)} {listeners} that come with the corpus"
     mean, sd, best = float(scores.mean()), sd_of(scores), float(scores.max())

@@ -1,7 +1,7 @@
 """An entry's results on one reference."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,23 @@ import numpy as np
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import unknown
-from affectbench.scoring.metrics import tally
+from affectbench.scoring.fold_means import MeanOverFolds
+from affectbench.scoring.metrics import METRICS, Tally, names_of
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.signatures import signature
-from affectbench.scoring.task import Metric, Task
+from affectbench.scoring.task import Task
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    """The two ways to score cross-validation, each as a mean over runs."""
+
+    pooled: float
+    """One score of all folds' predictions together."""
+    mean: float
+    """The mean of the folds' own scores."""
+    sd: float
+    """The sample standard deviation of the folds' own scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +35,15 @@ class Measurement:
     runs: Floats
     """Each run's score."""
     outputs: Floats
-    """Each target's CCC or each class's recall, as a mean over runs."""
+    """Each target's or each class's score, as a mean over runs."""
     left_out: Floats
     """For each speaker, the mean over runs of the score without that speaker's clips."""
+    folds: Floats = field(default_factory=lambda: np.empty(0))
+    """The figures of `fold_scores` in their order, or none."""
+
+    @property
+    def fold_scores(self) -> FoldScores | None:
+        return FoldScores(*self.folds.tolist()) if len(self.folds) else None
 
 
 @dataclass(frozen=True)
@@ -33,11 +52,11 @@ class Score:
 
     task: str
     split: str
-    metric: Metric
+    metric: str
     score: float
     metrics: dict[str, float]
     targets: dict[str, float]
-    """Each target's CCC, or the recall of each class that occurs."""
+    """Each target's score, or the recall or F1 of each class that occurs."""
     runs: list[float]
     """Each run's score. Empty for several runs on a challenge's public part."""
     run_count: int
@@ -48,6 +67,12 @@ class Score:
     condition: str = CLEAN
     synthetic: bool = False
     warnings: tuple[str, ...] = ()
+    folds: dict[str, FoldScores] = field(default_factory=dict)
+    """Each metric's pooled score and mean over folds, where the task is cross-validated."""
+    over_folds: str = "pooled"
+    """Which of those two the other figures are: "pooled" or "mean"."""
+    shares_speakers: bool = False
+    """Whether a scored speaker is also in the training data."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -58,45 +83,73 @@ def sd_of(scores: Floats) -> float | None:
     return float(scores.std(ddof=1)) if len(scores) > 1 else None
 
 
-def metrics_of(task: Task) -> tuple[Metric, ...]:
-    """Every metric that applies to the task, the ranking one first."""
-    applicable: tuple[Metric, ...] = ("uar", "wa") if task.classes else ("ccc",)
-    return tuple(dict.fromkeys((*task.metrics, *applicable)))
+def available_metrics(task: Task) -> tuple[str, ...]:
+    """Every metric that can be asked for, the ranking one first."""
+    return tuple(dict.fromkeys((*task.metrics, *names_of(task.kind))))
 
 
-def metric_named(task: Task, typed: str | None) -> Metric:
+def metrics_of(task: Task) -> tuple[str, ...]:
+    """The metrics that are scored and shown without being asked for, the ranking one first."""
+    return tuple(m for m in available_metrics(task) if m in task.metrics or METRICS[m].always_shown)
+
+
+def metric_named(task: Task, typed: str | None) -> str:
     """The metric of this name, or the one that the task ranks on."""
-    for metric in metrics_of(task):
+    for metric in available_metrics(task):
         if typed is None or typed.lower() == metric:
             return metric
-    raise unknown(f"{task.name} metric", str(typed), metrics_of(task))
+    raise unknown(f"{task.name} metric", str(typed), available_metrics(task))
 
 
 def measure(
-    reference: Reference, runs: Iterable[Array], *, by_speaker: bool = True
-) -> dict[Metric, Measurement]:
+    reference: Reference,
+    runs: Iterable[Array],
+    metrics: Iterable[str] | None = None,
+    *,
+    by_speaker: bool = True,
+) -> dict[str, Measurement]:
     """Each metric's measurement of some runs, which are held one at a time. Only verdicts need `by_speaker`."""
-    metrics, classes = metrics_of(reference.task), len(reference.task.classes)
+    task, folds = reference.task, reference.fold_numbers
     truth = np.asfortranarray(reference.truth)  # It is read a target at a time.
-    scores, outputs = [], []
-    left_out = np.zeros((len(metrics), reference.groups.max() + 1 if by_speaker else 0))
+    has_folds = len(reference.fold_names) > 1 and folds.min() >= 0
+    figures = {metric: _RunFigures() for metric in metrics or metrics_of(task)}
     for values in runs:
-        # Not the speakers' total: knowing who speaks should not move even the last digit of a score.
-        whole = tally(truth, values, classes=classes).total()
-        scores.append([whole.score(metric) for metric in metrics])
-        outputs.append(whole.outputs())
-        if by_speaker:
-            others = tally(truth, values, reference.groups, classes).left_out()
-            left_out += [others.score(metric) for metric in metrics]
-    return {
-        metric: Measurement(np.array(scores)[:, i], np.mean(outputs, axis=0), left_out[i] / len(scores))
-        for i, metric in enumerate(metrics)
-    }
+        pooled, by_fold = Tally(truth, values, reference.groups), Tally(truth, values, folds)
+        ranking = MeanOverFolds(pooled, folds) if task.over_folds == "mean" else pooled
+        for metric, found in figures.items():
+            found.scores.append(ranking.score(metric))
+            found.outputs.append(ranking.outputs(metric, len(task.outputs)))
+            if by_speaker:
+                found.left_out_sum = found.left_out_sum + ranking.left_out(metric)
+            if has_folds:
+                found.pooled.append(pooled.score(metric))
+                found.folds.append(by_fold.of_groups(metric))
+    return {metric: found.measurement(by_speaker) for metric, found in figures.items()}
+
+
+@dataclass
+class _RunFigures:
+    """One metric's figures, gathered run by run."""
+
+    scores: list[float] = field(default_factory=list)
+    outputs: list[Floats] = field(default_factory=list)
+    left_out_sum: Floats | float = 0.0
+    pooled: list[float] = field(default_factory=list)
+    folds: list[Floats] = field(default_factory=list)
+
+    def measurement(self, by_speaker: bool) -> Measurement:
+        left_out = np.asarray(self.left_out_sum) / len(self.scores) if by_speaker else np.empty(0)
+        over_folds = []
+        if self.folds:
+            each_fold = np.mean(self.folds, axis=0)
+            over_folds = [np.mean(self.pooled), each_fold.mean(), each_fold.std(ddof=1)]
+        outputs = np.mean(self.outputs, axis=0)
+        return Measurement(np.array(self.scores), outputs, left_out, np.array(over_folds))
 
 
 def summarise(
     reference: Reference,
-    measured: Mapping[Metric, Measurement],
+    measured: Mapping[str, Measurement],
     name: str | None = None,
     condition: str = CLEAN,
     warnings: Iterable[str] = (),
@@ -120,4 +173,7 @@ def summarise(
         condition=condition,
         synthetic=reference.synthetic,
         warnings=tuple(warnings),
+        folds={metric: found for metric in metrics_of(task) if (found := measured[metric].fold_scores)},
+        over_folds=task.over_folds,
+        shares_speakers=reference.shares_speakers,
     )

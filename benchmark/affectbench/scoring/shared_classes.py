@@ -11,7 +11,6 @@ import pandas as pd
 from affectbench.base.arrays import Ints
 from affectbench.base.wording import some
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.task import Metric
 
 UNKNOWN = "(unknown)"
 """The group of the clips for which a fact is not known."""
@@ -24,7 +23,7 @@ class Basis:
 
     rows: Ints
     """Positions in the reference."""
-    metric: Metric
+    metric: str
     classes_left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from affectbench.base.declarations import Declaration
 from affectbench.base.wording import suggestion
+from affectbench.scoring.metrics import MetricName, names_of
 from affectbench.scoring.protocols import PROTOCOLS, Protocol
 from affectbench.tables import name_key
 
-Metric = Literal["ccc", "uar", "wa"]
 Name = Annotated[
     str,
     Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$"),
@@ -37,7 +37,7 @@ class Task(Declaration):
     range: tuple[float, float] | None = None
     aliases: dict[str, str] = Field(default_factory=dict)
     """Other names under which a submission may give a target."""
-    metrics: tuple[Metric, ...] = Field(min_length=1)
+    metrics: tuple[MetricName, ...] = Field(min_length=1)
     """The first one ranks."""
     protocol: str = "splits"
     fold_column: Text = "fold"
@@ -56,10 +56,13 @@ class Task(Declaration):
             if len(set(map(name_key, names))) < len(names):
                 raise ValueError(f"a name is repeated in {', '.join(names)}")
         if self.classes:
-            if len(self.targets) > 1 or len(self.classes) < 2 or "ccc" in self.metrics or self.range:
-                raise ValueError("a task with classes has two or more, one target, uar or wa, and no range")
-        elif self.metrics != ("ccc",) or self.range is None or self.range[0] >= self.range[1]:
-            raise ValueError('a task without classes needs metrics = ["ccc"] and range = [low, high]')
+            if len(self.targets) > 1 or len(self.classes) < 2 or self.range:
+                raise ValueError("a task with classes has two or more, one target, and no range")
+        elif self.range is None or self.range[0] >= self.range[1]:
+            raise ValueError("a task without classes needs range = [low, high]")
+        fitting = names_of(self.kind)
+        if unfit := [metric for metric in self.metrics if metric not in fitting]:
+            raise ValueError(f"{unfit[0]} is no metric for {self.kind}. Choose from {', '.join(fitting)}")
         if stray := set(self.aliases.values()) - set(self.targets):
             raise ValueError(f"aliases point to {', '.join(sorted(stray))}, which is not a target")
         return self
@@ -89,6 +92,11 @@ class Task(Declaration):
         if not protocol_of(self).cross_validates and self.over_folds == "mean":
             raise ValueError(f'over_folds = "mean" needs folds, and the protocol {self.protocol} has none')
         return self
+
+    @property
+    def kind(self) -> str:
+        """What is predicted, as a metric names it."""
+        return "classes" if self.classes else "values"
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.wording import count
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.significance import (
     FEWEST_SPEAKERS,
@@ -20,7 +21,6 @@ from affectbench.scoring.significance import (
     estimate,
     paired_seeds,
 )
-from affectbench.scoring.task import Metric
 
 DEFAULT_METHOD = "speakers-and-seeds"
 METHODS = {
@@ -37,16 +37,14 @@ OPTIMISTIC = (
 TOO_FEW_SPEAKERS = "Fewer than three speakers give no intervals and no verdicts."
 SINGLE_RUN, TWO_RUNS = "single run", "two runs"
 
-_BOUNDS: dict[Metric, Bounds] = {"ccc": (-1.0, 1.0), "uar": (0.0, 1.0), "wa": (0.0, 1.0)}
 
-
-def bounds_of(metrics: Sequence[Metric]) -> Bounds:
+def bounds_of(metrics: Sequence[str]) -> Bounds:
     """What the mean of these metrics can be.
 
     >>> bounds_of(["uar", "ccc"])
     (-0.5, 1.0)
     """
-    least, most = np.mean([_BOUNDS[metric] for metric in metrics], axis=0).tolist()
+    least, most = np.mean([METRICS[metric].bounds for metric in metrics], axis=0).tolist()
     return least, most
 
 

@@ -20,7 +20,6 @@ from affectbench.base.names import entry_label
 from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure, metrics_of
-from affectbench.scoring.task import Metric
 from affectbench.store.challenges import is_final, is_try_of
 from affectbench.store.database import Database, Transaction
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
@@ -55,7 +54,7 @@ class _Scores:
     """What one condition of an entry scores, by every metric."""
 
     seeds: tuple[int, ...]
-    measured: Mapping[Metric, Measurement]
+    measured: Mapping[str, Measurement]
     problem: str | None = None
     damaged: bool = False
 
@@ -86,7 +85,7 @@ def standings(
     database: Database,
     reference: Reference,
     condition: str,
-    metric: Metric,
+    metric: str,
     selection: Selection = EVERY_ENTRY,
 ) -> list[Standing]:
     """The selected entries of the split that have runs under `condition` and are not withdrawn, oldest first."""
@@ -182,7 +181,7 @@ def save_scores(
     entry_id: int,
     condition: str,
     seeds: Sequence[int],
-    measured: Mapping[Metric, Measurement],
+    measured: Mapping[str, Measurement],
     problem: str | None = None,
 ) -> None:
     order = np.argsort(seeds) if seeds else np.empty(0, np.intp)

@@ -14,10 +14,10 @@ from affectbench.actions.boards.board_entry import BoardEntry
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
-from affectbench.scoring.scores import metrics_of
+from affectbench.scoring.scores import available_metrics
 from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Bounds
-from affectbench.scoring.task import Metric, Suite, Task
+from affectbench.scoring.task import Suite, Task
 from affectbench.scoring.verdicts import bounds_of
 from affectbench.store.standings import Standing
 
@@ -26,7 +26,7 @@ from affectbench.store.standings import Standing
 class BoardScope:
     subject: Task | Suite
     scopes: tuple[Scope, ...]
-    metrics: tuple[Metric, ...]
+    metrics: tuple[str, ...]
     condition: str
 
     @property
@@ -120,8 +120,8 @@ def _scopes(
     return tuple(scope_of(workspace, task, split, shared) for task in tasks)
 
 
-def _metrics(scopes: Sequence[Scope], typed: str | None) -> tuple[Metric, ...]:
+def _metrics(scopes: Sequence[Scope], typed: str | None) -> tuple[str, ...]:
     """In a suite, a metric is used for the tasks that it applies to, and the others keep their own."""
     metric = None if typed is None or (len(scopes) > 1 and typed == "mean") else typed.lower()
-    fitting = [scope for scope in scopes if metric in metrics_of(scope.reference.task)]
+    fitting = [scope for scope in scopes if metric in available_metrics(scope.reference.task)]
     return tuple(scope.metric(metric if scope in fitting or not fitting else None) for scope in scopes)

@@ -13,11 +13,12 @@ from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
-from affectbench.scoring.metrics import tally
+from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reported import HUMAN, listener_answers
+from affectbench.scoring.scores import measure
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
-from affectbench.scoring.task import Metric, protocol_of
+from affectbench.scoring.task import protocol_of
 from affectbench.tables import name_key
 from affectbench.tables.column_roles import SPEAKER_FACTS
 
@@ -96,9 +97,9 @@ def breakdown(
     return _by_group(scope, entries, by, scope.metric(metric), key)
 
 
-def _by_output(scope: Scope, entries: Sequence[str], metric: Metric, condition: str) -> Breakdown:
+def _by_output(scope: Scope, entries: Sequence[str], metric: str, condition: str) -> Breakdown:
     reference, task, truth = scope.reference, scope.reference.task, scope.reference.truth
-    by, shown = ("class", "recall") if task.classes else ("target", "ccc")
+    by, shown = "class" if task.classes else "target", METRICS[metric].output
     sizes = np.bincount(truth, minlength=len(task.classes)) if task.classes else len(reference)
     clips = pd.Series(sizes, index=list(task.outputs))
     kept = (clips >= _smallest_group(scope)).to_numpy()
@@ -106,14 +107,12 @@ def _by_output(scope: Scope, entries: Sequence[str], metric: Metric, condition: 
     table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
     human = None
     if (listeners := _listeners(scope, condition)) is not None:
-        recalls = [
-            tally(truth, answers, classes=len(task.classes)).total().outputs() for answers in listeners
-        ]
-        human = pd.Series(np.mean(recalls, axis=0), clips.index)[kept]
+        measured = measure(reference, listeners, [metric], by_speaker=False)
+        human = pd.Series(measured[metric].outputs, clips.index)[kept]
     return Breakdown(task.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human)
 
 
-def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: Metric, condition: str) -> Breakdown:
+def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condition: str) -> Breakdown:
     reference, smallest = scope.reference, _smallest_group(scope)
     by, facts = _facts(scope, by)
     basis = Basis(_in_large_groups(facts, np.arange(len(facts)), smallest), metric)
@@ -126,7 +125,7 @@ def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: Metric, con
     def scores(runs: Iterable[Array]) -> Floats:
         if not len(rows):
             return np.empty(0)
-        each = [tally(truth, take_clips(values, rows), groups).score(basis.metric) for values in runs]
+        each = [Tally(truth, take_clips(values, rows), groups).of_groups(basis.metric) for values in runs]
         return np.asarray(np.mean(each, axis=0))
 
     columns = {name: scores(_runs(scope, name, condition)) for name in entries}

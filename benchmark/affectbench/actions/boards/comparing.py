@@ -14,7 +14,7 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.scores import measure, metric_named
 from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Evidence
-from affectbench.scoring.task import Metric, Task
+from affectbench.scoring.task import Task
 from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
 from affectbench.tables import TableSource
 
@@ -72,14 +72,14 @@ def _compare_files(
     a: Predictions,
     b: Predictions,
     split: str | None,
-    metric: Metric,
+    metric: str,
     method: str,
 ) -> Comparison:
     sides = []
     for letter, predictions in (("A", a), ("B", b)):
         given = read_submission(workspace, task, manifest, predictions, split)
         reference, split = given.reference, given.reference.split
-        measured = measure(reference, (run.values for run in given.runs.values()))[metric]
+        measured = measure(reference, (run.values for run in given.runs.values()), [metric])[metric]
         name = str(predictions) if isinstance(predictions, str | Path) else letter
         by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
         sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))

@@ -19,7 +19,6 @@ from affectbench.base.names import valid_name
 from affectbench.scoring.predictions import Run, take_clips
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure
-from affectbench.scoring.task import Metric
 from affectbench.store.database import Transaction
 from affectbench.store.entries import StoredEntry, add_entry, find_entry, move_try, set_origin, set_withdrawn
 from affectbench.store.origin import Origin, changed_details
@@ -39,7 +38,7 @@ class Draft:
     origin: Origin
     runs: dict[str, dict[int, PackedRun]]
     """By condition and seed."""
-    measured: dict[Reference, dict[str, dict[Metric, Measurement]]]
+    measured: dict[Reference, dict[str, dict[str, Measurement]]]
     """On the reference or on each of its parts, by condition."""
 
     def namesake(self, transaction: Transaction) -> StoredEntry | None:
