@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 import pandas as pd
 import soundfile
@@ -13,8 +14,9 @@ from affectbench.base.atomic_files import replacing
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.progress import progress
 from affectbench.base.wording import count, some
+from affectbench.corpora.spans import Span, spans_of
 from affectbench.features.audio.waveforms import read_audio
-from affectbench.features.cache.digests import file_digest
+from affectbench.features.cache.recording_keys import clip_digest
 from affectbench.features.distortion.conditions import DISTORTIONS, Condition, conditions
 from affectbench.features.distortion.synthesis import RATE
 from affectbench.parallel.workers import Workers
@@ -31,6 +33,12 @@ class Distorted:
     folder: Path
     clips: int
     synthetic: bool
+
+
+class _Job(NamedTuple):
+    source: str
+    span: Span
+    target: Path
 
 
 def distort_corpus(
@@ -55,12 +63,13 @@ def distort_corpus(
         )
     [chosen] = conditions(condition, noises, rooms)
 
-    jobs = list(zip(clips["audio"].tolist(), _targets(clips["id"], out), strict=True))
-    present = {target for _, target in jobs if target.exists()}
+    # Sorted, the parts of a recording are read in one pass.
+    jobs = sorted(map(_Job, clips["audio"].tolist(), spans_of(clips), _targets(clips["id"], out)))
+    present = {job.target for job in jobs if job.target.exists()}
     with progress(f"Writing {count(len(jobs), 'clip')} under {chosen.name}", len(jobs)) as advance:
         # Files already there are checked first, so that a folder never mixes two conditions.
         for step, exists in ((_compare, True), (_write, False)):
-            due = [job for job in jobs if (job[1] in present) == exists]
+            due = [job for job in jobs if (job.target in present) == exists]
             units = [due[start : start + _CLIPS_PER_UNIT] for start in range(0, len(due), _CLIPS_PER_UNIT)]
             for done in Workers().map(partial(step, chosen), units, threads=True):
                 advance(done)
@@ -81,25 +90,25 @@ def _targets(ids: pd.Series, out: Path) -> list[Path]:
     return [out.joinpath(*path.parts) for path in paths]
 
 
-def _wav(condition: Condition, source: str) -> bytes:
-    waveform = condition.apply(read_audio(source, RATE), RATE, file_digest(source).hex())
+def _wav(condition: Condition, source: str, span: Span) -> bytes:
+    waveform = condition.apply(read_audio(source, RATE, span), RATE, clip_digest(source, span).hex())
     content = io.BytesIO()
     soundfile.write(content, waveform, RATE, "PCM_24", format="WAV")
     return content.getvalue()
 
 
-def _compare(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
-    for source, target in jobs:
-        if target.read_bytes() != _wav(condition, source):
+def _compare(condition: Condition, jobs: list[_Job]) -> int:
+    for source, span, target in jobs:
+        if target.read_bytes() != _wav(condition, source, span):
             raise Refused(
                 f"{target} exists, and is not this clip under {condition.key}. Choose an empty folder."
             )
     return len(jobs)
 
 
-def _write(condition: Condition, jobs: list[tuple[str, Path]]) -> int:
-    for source, target in jobs:
-        content = _wav(condition, source)
+def _write(condition: Condition, jobs: list[_Job]) -> int:
+    for source, span, target in jobs:
+        content = _wav(condition, source, span)
         with replacing(target) as file:
             file.write(content)
     return len(jobs)

@@ -1,8 +1,10 @@
 """What participants are given: training labels and audio, submission templates and evaluation audio."""
 
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import soundfile
@@ -19,14 +21,20 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log, progress
 from affectbench.base.wording import count, some
 from affectbench.corpora.registry import ids_hide_labels
-from affectbench.features.audio.decoding import open_recording
+from affectbench.corpora.spans import WHOLE, Span, spans_of
+from affectbench.features.audio.clips import open_clip
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.tables import name_key
 from affectbench.tables.writing import csv_bytes
 
-Recording = tuple[str, Path, bool]
-"""A clip's audio, where that goes, and whether it must lose its tags on the way."""
+
+class _AudioFile(NamedTuple):
+    source: str
+    span: Span
+    target: Path
+    strip: bool
+    """Whether a whole file must lose its tags on the way. A part always does."""
 
 
 def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
@@ -37,7 +45,7 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
     names = dict.fromkeys(task for phase in challenge.rules.phases for task in phase.tasks)
     tasks = [workspace.catalogue.task(name) for name in names]
     with new_folder(folder) as kit:
-        recordings: list[Recording] = []
+        recordings: list[_AudioFile] = []
         corpora = dict.fromkeys(task.corpus for task in tasks)
         for corpus in corpora:
             these = [task for task in tasks if task.corpus == corpus]
@@ -46,14 +54,14 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
                 log.warning("the kit has no audio for the clips of %s that were imported without it", corpus)
             recordings += _training(workspace, challenge, these, root)
             recordings += _evaluation(workspace, challenge, these, root)
-        _write_audio(list(dict.fromkeys(recordings)))
+        _write_audio(list(dict.fromkeys(recordings)), kit)
     record_alone(workspace, "kit written", str(folder))
     return Path(folder)
 
 
 def _training(
     workspace: WorkspaceView, challenge: Challenge, tasks: list[Task], root: Path
-) -> Iterator[Recording]:
+) -> Iterator[_AudioFile]:
     """The training splits that no phase holds back, without their copies of hidden recordings."""
     corpus, clips = tasks[0].corpus, workspace.manifest(tasks[0].corpus).clips
     targets = {name_key(target) for task in tasks for target in task.targets}
@@ -70,20 +78,25 @@ def _training(
             )
         rows = clips[inside & ~copied]
         names = rows["audio"].map(lambda path: Path(path).name, na_action="ignore").astype("str")
+        spans = spans_of(rows)
+        names = names.where(
+            [span == WHOLE for span in spans], names.str.replace(r"\.\w+$", "", regex=True) + ".wav"
+        )
         if names.dropna().str.casefold().duplicated().any():
             names = pd.Series(range(len(rows)), rows.index).astype("str") + "-" + names
         table = rows[["id", "speaker", "split", *labels]].assign(audio="audio/" + names)
         (root / split).mkdir(parents=True)
         table = table.dropna(axis="columns", how="all").rename(columns={"id": tasks[0].id_column})
         (root / split / "labels.csv").write_bytes(csv_bytes(table))
-        for path, name in zip(rows["audio"].dropna().tolist(), names.dropna().tolist(), strict=True):
-            yield path, root / split / "audio" / name, False
+        for path, span, name in zip(rows["audio"].tolist(), spans, names.tolist(), strict=True):
+            if pd.notna(path):
+                yield _AudioFile(path, span, root / split / "audio" / name, strip=False)
 
 
 def _evaluation(
     workspace: WorkspaceView, challenge: Challenge, tasks: list[Task], root: Path
-) -> Iterator[Recording]:
-    audio = workspace.manifest(tasks[0].corpus).clips["audio"]
+) -> Iterator[_AudioFile]:
+    manifest = workspace.manifest(tasks[0].corpus)
     for phase in challenge.rules.phases:
         for task in (task for task in tasks if task.name in phase.tasks):
             clips, _ = published(challenge, scope_of(workspace, task, phase.split).whole)
@@ -91,30 +104,44 @@ def _evaluation(
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{task.name}.csv").write_bytes(csv_bytes(blank_submission(clips)))
             opaque = not ids_hide_labels(task.corpus)
-            for clip, path in audio.iloc[clips.rows].set_axis(clips.ids).dropna().items():
-                yield path, folder / "audio" / (f"{clip}.wav" if opaque else Path(path).name), opaque
+            rows = manifest.clips.iloc[clips.rows]
+            for clip, path, span in zip(clips.ids, rows["audio"].tolist(), spans_of(rows), strict=True):
+                if pd.notna(path):
+                    name = f"{clip}.wav" if opaque or span != WHOLE else Path(path).name
+                    yield _AudioFile(path, span, folder / "audio" / name, strip=opaque)
 
 
 def _folder_name(clips: Reference) -> str:
     return "".join(c if c.isalnum() else "-" for c in clips.split)
 
 
-def _write_audio(recordings: list[Recording]) -> None:
+def _write_audio(recordings: list[_AudioFile], kit: Path) -> None:
     """In the order given, which for opaque ids is shuffled, so that the files' times say nothing either."""
-    for folder in {target.parent for _, target, _ in recordings}:
+    for folder in {recording.target.parent for recording in recordings}:
         folder.mkdir()
-    with progress(f"Writing {count(len(recordings), 'recording')}", len(recordings)) as advance:
-        for source, target, strip in recordings:
-            if strip:
-                _samples_alone(source, target)
+    with (
+        tempfile.TemporaryDirectory(dir=kit) as scratch,
+        progress(f"Writing {count(len(recordings), 'recording')}", len(recordings)) as advance,
+    ):
+        # Parts are cut first, in the order of their times, which takes one pass through a recording.
+        parts = sorted(recording for recording in recordings if recording.span != WHOLE)
+        cut = {part: Path(scratch, f"{number}.wav") for number, part in enumerate(parts)}
+        for part, file in cut.items():
+            _samples_alone(part, file)
+        for recording in recordings:
+            if recording in cut:
+                shutil.copyfile(cut[recording], recording.target)
+                cut[recording].unlink()
+            elif recording.strip:
+                _samples_alone(recording, recording.target)
             else:
-                shutil.copyfile(source, target)
+                shutil.copyfile(recording.source, recording.target)
             advance(1)
 
 
-def _samples_alone(source: str, target: Path) -> None:
+def _samples_alone(clip: _AudioFile, target: Path) -> None:
     """A file's tags can name its emotion or its speaker. The samples are kept exactly."""
-    with open_recording(source) as recording:
+    with open_clip(clip.source, clip.span) as recording:
         whole = recording.subtype in ("PCM_16", "PCM_24", "PCM_32")
         subtype = recording.subtype if whole else "FLOAT"
         with soundfile.SoundFile(target, "w", recording.rate, recording.channels, subtype) as copy:

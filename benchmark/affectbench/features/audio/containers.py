@@ -22,6 +22,9 @@ _HEAD_BYTES = 64
 _SPARE_BYTES = 1024
 """So much padding may follow the audio."""
 _LARGEST_TAG_BYTES = 1 << 24
+_LFS_POINTER = (
+    'is a Git LFS pointer, not the audio itself. Install Git LFS, and run "git lfs pull" in its repository.'
+)
 
 
 class UnreadableAudio(Refused):
@@ -79,6 +82,8 @@ def ffmpeg_format(path: Path | str) -> str | None:
             raise UnreadableAudio(path, "cannot be read as audio: the file is empty")
         start = _after_id3(file)
         head = file.read(start, _HEAD_BYTES)
+        if head.startswith(b"version https://git-lfs."):
+            raise UnreadableAudio(path, _LFS_POINTER)
         if head.startswith((b"RIFF", b"RIFX", b"RF64")) and head[8:12] == b"WAVE":
             return _wav(file, start)
         if head.startswith(b"fLaC"):

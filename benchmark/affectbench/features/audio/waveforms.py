@@ -9,6 +9,8 @@ import soundfile
 import soxr
 
 from affectbench.base.arrays import Floats32
+from affectbench.corpora.spans import WHOLE, Span
+from affectbench.features.audio.clips import open_clip
 from affectbench.features.audio.containers import UnreadableAudio as UnreadableAudio
 from affectbench.features.audio.decoding import open_recording
 
@@ -18,17 +20,17 @@ _CANCELLED = 0.1
 """Channels cancel if their sum has less than this share of their power. Unrelated channels keep all of it."""
 
 
-def read_audio(path: Path | str, sample_rate: int) -> Floats32:
-    """The mean of the file's channels at `sample_rate`, or one channel if they cancel each other.
+def read_audio(path: Path | str, sample_rate: int, span: Span = WHOLE) -> Floats32:
+    """The mean of the clip's channels at `sample_rate`, or one channel if they cancel each other.
 
     Only the result is ever whole in memory.
     """
-    with open_recording(path) as recording:
+    with open_clip(path, span) as recording:
         mixer = _Mixer(recording.channels)
         means = map(mixer.mean, recording.blocks("float32"))
         waveform = _joined(path, _resampled(means, recording.rate, sample_rate))
     if mixer.cancels():
-        with open_recording(path) as recording:
+        with open_clip(path, span) as recording:
             channel = (block[:, mixer.loud_channel()].copy() for block in recording.blocks("float32"))
             waveform = _joined(path, _resampled(channel, recording.rate, sample_rate))
     return waveform

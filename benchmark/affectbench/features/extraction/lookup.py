@@ -93,7 +93,7 @@ class Lookup:
 
     def _fill(self, kind: Kind, stored: Stored, skip: Array | None = None) -> Stored:
         """`stored`, and as many of its missing clips as can be extracted."""
-        digests, paths = self.recordings.digests, self.recordings.paths
+        digests, paths, spans = self.recordings.digests, self.recordings.paths, self.recordings.spans
         unneeded = np.array([digest in self.recordings.faults for digest in digests], bool)
         if skip is not None:
             unneeded |= skip
@@ -107,7 +107,7 @@ class Lookup:
             # Another run may have added clips while this one waited for the shelf.
             stored = stored.otherwise(self._find(kind, skip=stored.found | unneeded))
             rows = np.flatnonzero(~(stored.found | unneeded)).tolist()
-            clips = {digests[row]: Clip(digests[row], paths[row], texts[row]) for row in rows}
+            clips = {digests[row]: Clip(digests[row], paths[row], spans[row], texts[row]) for row in rows}
             if clips:
                 self.writers.extract(kind, shelf, list(clips.values()))
             return stored.otherwise(self._find(kind, skip=stored.found | unneeded))

@@ -9,7 +9,8 @@ import pandas as pd
 from affectbench.base.errors import Refused
 from affectbench.base.specs import Spec
 from affectbench.base.wording import count, some
-from affectbench.features.cache.recording_keys import recording_keys
+from affectbench.corpora.spans import spans_of
+from affectbench.features.cache.recording_keys import clip_keys
 from affectbench.features.cache.shards import Stored
 from affectbench.features.cache.shelves import DIGESTS
 from affectbench.features.extraction.batches import Fault
@@ -22,10 +23,11 @@ class Recordings:
     def __init__(self, clips: pd.DataFrame, cache: Path) -> None:
         self.ids: list[str] = clips["id"].tolist()
         self.paths: list[str] = clips["audio"].fillna("").tolist()
+        self.spans = spans_of(clips)
         self.faults: dict[bytes, Fault] = {}
         self.digests: list[bytes] = []
         """A file that cannot be opened has a stand-in, so that the other clips' work is still done."""
-        for row, digest in enumerate(recording_keys(self.paths, cache / DIGESTS)):
+        for row, digest in enumerate(clip_keys(self.paths, self.spans, cache / DIGESTS)):
             if isinstance(digest, OSError):
                 reason = str(digest.strerror) if self.paths[row] else "has no recording"
                 digest = b"%d" % row
@@ -33,7 +35,7 @@ class Recordings:
             self.digests.append(digest)
 
     def opened(self) -> list[Clip]:
-        clips = map(Clip, self.digests, self.paths)
+        clips = map(Clip, self.digests, self.paths, self.spans)
         return [clip for clip in clips if clip.digest not in self.faults]
 
     def refuse_unopened(self) -> None:

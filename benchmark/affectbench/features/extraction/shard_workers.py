@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log, progress
 from affectbench.base.wording import count
+from affectbench.corpora.spans import WHOLE
 from affectbench.features.cache.shelves import Kind, Shelf
 from affectbench.features.extraction.factory import ExtractorFactory
 from affectbench.features.extraction.recordings import Recordings
@@ -90,7 +91,7 @@ def _cut_into_shards(clips: Sequence[Clip], taper: bool) -> list[tuple[Clip, ...
     `taper` also makes the last shards ever smaller, so that workers finish together. It suits threads, which
     cost nothing to start.
     """
-    left = sorted(clips, key=lambda clip: (Path(clip.path).stat().st_size, clip.digest))
+    left = sorted(clips, key=_last_to_first)
     size = min(max(math.ceil(len(left) / _SHARDS), USUAL_CLIPS), _MOST_CLIPS)
     shards = []
     while left:
@@ -100,3 +101,9 @@ def _cut_into_shards(clips: Sequence[Clip], taper: bool) -> list[tuple[Clip, ...
         shards.append(tuple(reversed(left[-taken:])))
         del left[-taken:]
     return shards
+
+
+def _last_to_first(clip: Clip) -> tuple[int, str, float, bytes]:
+    """The parts of a recording stay together and are read in the order of their times, which takes one pass."""
+    recording = "" if clip.span == WHOLE else clip.path
+    return Path(clip.path).stat().st_size, recording, -clip.span.start, clip.digest

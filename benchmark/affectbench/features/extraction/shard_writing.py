@@ -9,6 +9,7 @@ import numpy as np
 
 from affectbench.base.arrays import Array, Floats32
 from affectbench.base.errors import Refused
+from affectbench.corpora.spans import WHOLE, Span
 from affectbench.features.audio.waveforms import UnreadableAudio, padded, read_audio, resample
 from affectbench.features.cache.recording_keys import unchanged_digest
 from affectbench.features.cache.shards import new_shard
@@ -31,6 +32,7 @@ Written = tuple[int, dict[bytes, Fault]]
 class Clip(NamedTuple):
     digest: bytes
     path: str
+    span: Span = WHOLE
     transcript: str | None = None
 
 
@@ -98,10 +100,10 @@ def _waveforms(
     order: ShardOrder, sample_rate: int, faults: dict[bytes, Fault]
 ) -> Iterator[tuple[bytes, Floats32]]:
     rate = order.condition.source_rate(sample_rate) if order.condition else sample_rate
-    for digest, path, _ in order.clips:
+    for digest, path, span, _ in order.clips:
         try:
-            waveform = read_audio(path, rate)
-            content = unchanged_digest(path, digest)
+            waveform = read_audio(path, rate, span)
+            content = unchanged_digest(path, span, digest)
         except UnreadableAudio as error:
             faults[digest] = Fault(error.fault)
             continue

@@ -32,7 +32,8 @@ _confirmed: set[object] = set()
 def measure(order: ShardOrder) -> dict[bytes, Sample]:
     """A sample of each of the order's clips whose recording can be read. Nothing is written to the cache."""
     samples = {}
-    for clip in order.clips:  # Each alone, so that no sample depends on which others were asked for.
+    # Each alone, so that no sample depends on which others were asked for.
+    for clip in sorted(order.clips, key=lambda clip: (clip.path, clip.span)):
         if (sample := _sample(replace(order, clips=(clip,), condition=None))) is not None:
             samples[clip.digest] = sample
     return samples

@@ -20,6 +20,7 @@ from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
+from affectbench.corpora.spans import WHOLE, Span
 from affectbench.features.cache.digests import digest_of
 from affectbench.features.cache.shelves import Kind, shelf_of
 from affectbench.features.extraction.factory import ExtractorFactory
@@ -132,14 +133,15 @@ def _read_versions(folder: Path) -> list[Version]:
             samples = {}
             for clip in json.loads(path.read_bytes()):
                 sample = {kind: np.array(rows, np.float64) for kind, rows in clip["sample"].items()}
-                samples[Clip(bytes.fromhex(clip["digest"]), clip["path"])] = sample
+                span = Span(*clip.get("span", WHOLE))
+                samples[Clip(bytes.fromhex(clip["digest"]), clip["path"], span)] = sample
             versions.append(Version(path.stem, samples))
     return versions
 
 
 def _write_version(folder: Path, version: Version) -> None:
     clips = [
-        {"digest": clip.digest.hex(), "path": clip.path, "sample": _as_lists(sample)}
+        {"digest": clip.digest.hex(), "path": clip.path, "span": clip.span, "sample": _as_lists(sample)}
         for clip, sample in version.samples.items()
     ]
     # Without the record the same samples still give the same name, so a read-only cache can do without.
