@@ -97,7 +97,7 @@ def test_files_as_people_save_them_give_the_clean_result_and_true_lines(form):
         (CLEAN.replace("Gasp", "Gäsp").encode("cp1252"), r"not UTF-8 text \(line 3\). Save it as UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("utf-16-le"), "not UTF-8"),
-        ("42,0.5\n43,0.1\n", "no header that names a column id(.|\n)*starts with: 42,0.5"),
+        ("42,0.5\n43,0.1\n", "no column with a usual name for the clips(.|\n)*starts with: 42,0.5"),
         (CLEAN + "\n44,a,b\n45,a,b,0,5\n", "line 5 has 3 cells, and the header has 4\n  line 6 has 5 cells"),
         ('id,x\n1,"a\nb"\n2\n', "line 4 has 1 cell"),
         ('id,x\n1,"a\n2,b\n3,c\n', "line 2: a quote is never closed"),

@@ -20,12 +20,12 @@ _NO_VALUE = ("", "na", "n/a", "nan")
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
-def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: str) -> None:
+def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: str, advice: str = "") -> None:
     """Refuse the table if any row is `faulty`, showing the first few by line."""
     if len(rows := np.flatnonzero(faulty)):
         cells = table.text(column)
         problems = first_few(rows, lambda row: f"{table.place(row, column)}: {quoted(cells[row])} {fault}")
-        raise Refused(f"{table.name} is not valid", problems)
+        raise Refused(f"{table.name} is not valid", [*problems, advice] if advice else problems)
 
 
 def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:

@@ -16,10 +16,11 @@ AUDIO_COLUMNS = (
 )
 CLIP_COLUMNS = (*ID_COLUMNS, *AUDIO_COLUMNS, "name")
 """Whatever names the clips of a table, be it labels, predictions, speakers or features."""
-FILE_COLUMNS = ("filename", "fname", "file", "file_id", "name")
+FILE_COLUMNS = ("filename", "fname", "file")
 """Ids that are also the paths of the audio, if they end like audio files."""
-START_COLUMNS = ("start", "start_time", "begin", "onset")
-END_COLUMNS = ("end", "end_time", "stop")
+START_COLUMNS = ("start", "start_time", "begin", "onset", "offset")
+END_COLUMNS = ("end", "end_time", "stop", "offset")
+"""`offset` is the end beside an onset, and the start beside a duration."""
 SPEAKER_COLUMNS = (
     *("speaker", "speaker_id", "subject_id", "spkr_id", "spk_id", "subject"),
     *("spk", "actor", "actor_id", "participant", "participant_id"),
@@ -47,7 +48,7 @@ SPEAKER_FACTS = ("country", "gender")
 FACT_COLUMNS = (
     *SPEAKER_FACTS,
     *("sex", "age", "language", "accent", "duration", "session", "take", "index"),
-    *("race", "ethnicity", "length", "sample_rate", "channel", "dataset", "utterance"),
+    *("race", "ethnicity", "length", "sample_rate", "channel", "dataset", "utterance", "other_id"),
     *("sentence", "text", "transcript", "transcription", "note", "notes", "comment", "comments"),
 )
 """What is known of a clip, and is never proposed as a label."""

@@ -30,24 +30,31 @@ def count_line_ends(content: bytes) -> int:
 def read_delimited(
     name: str, content: bytes, expect: Collection[str], headless: Sequence[str], limits: Limits
 ) -> Table:
+    separator, heading = _header(name, utf8_head(name, content), expect, headless)
+    return read_rows(name, content, heading, limits, separator=separator)
+
+
+def read_rows(
+    name: str, content: bytes, heading: Row, limits: Limits, *, separator: str, quote: str = '"'
+) -> Table:
+    """The table on the lines below `heading`."""
+    header_line, header = heading
     lines = count_line_ends(content)
     if not content.endswith((b"\n", b"\r")):
         lines += 1
-    limits.check_shape(name, lines - 1, 1)
-    separator, (header_line, header) = _header(name, _head(name, content), expect, headless)
     limits.check_shape(name, lines - header_line, len(header))
     semicolons = separator == ";"
 
-    cells = _one_row_per_line(content, separator, header_line, len(header))
+    cells = _one_row_per_line(content, separator, quote, header_line, len(header))
     if cells is not None and cells.num_rows == lines - header_line:
         numbers = np.arange(header_line + 1, lines + 1)
         return Table(name, header, cells.columns, numbers, semicolons=semicolons)
 
-    rows = _rows(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""), separator)
-    return table_of_rows(name, (header_line, header), rows, limits, semicolons=semicolons)
+    rows = _rows(name, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""), separator, quote)
+    return table_of_rows(name, heading, rows, limits, semicolons=semicolons)
 
 
-def _head(name: str, content: bytes) -> str:
+def utf8_head(name: str, content: bytes) -> str:
     """The start of a file, all of which must be UTF-8."""
     unproven = content[:_HEAD_CHARACTERS] if content.isascii() else content
     try:
@@ -81,13 +88,16 @@ def _header(name: str, head: str, expect: Collection[str], headless: Sequence[st
     start = head.lstrip()[:200].splitlines()[0]
     if not headless:
         raise no_header(name, expect, start)
-    return max(_SEPARATORS, key=start.count), (0, list(headless))
+    separator = max(_SEPARATORS, key=start.count)
+    if separator not in start and len(headless) > 1:
+        separator = " "  # As in Kaldi's lists.
+    return separator, (0, list(headless))
 
 
-def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> pa.Table | None:
+def _one_row_per_line(content: bytes, separator: str, quote: str, skip: int, width: int) -> pa.Table | None:
     """Arrow's reading, which is far quicker than `_rows`. None, or too few rows, where the two might differ."""
-    quoted = b'"' in content
-    if quoted and b' "' in content:  # Arrow takes a quote after a space for part of the cell.
+    quoted = quote.encode() in content
+    if quoted and f" {quote}".encode() in content:  # Arrow takes a quote after a space for part of the cell.
         return None
     blank_line = b""
     if quoted:  # An unclosed quote swallows it, and leaves too few rows.
@@ -98,7 +108,7 @@ def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> 
             arrow_file(content, blank_line),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=MIB * (1 + width // 100)),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
+                delimiter=separator, quote_char=quote, ignore_empty_lines=False, newlines_in_values=quoted
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -112,9 +122,9 @@ def _one_row_per_line(content: bytes, separator: str, skip: int, width: int) -> 
     return cells[:-1] if quoted else cells
 
 
-def _rows(name: str, lines: Iterator[str], separator: str) -> Iterator[Row]:
+def _rows(name: str, lines: Iterator[str], separator: str, quote: str = '"') -> Iterator[Row]:
     # An unclosed quote swallows the added blank line, which would otherwise be the last row.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, quotechar=quote, skipinitialspace=True)
     start, last = 1, (1, [""])
     with suppress(csv.Error):
         for cells in reader:

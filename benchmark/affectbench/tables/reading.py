@@ -12,12 +12,14 @@ from pathlib import Path
 import pandas as pd
 
 from affectbench.base.errors import Refused
+from affectbench.tables.arff import ARFF_START, read_arff
 from affectbench.tables.delimited import read_delimited
 from affectbench.tables.frames import read_frame, read_parquet
+from affectbench.tables.json_lines import JSON_START, read_json_lines
 from affectbench.tables.limits import FILE_LIMITS, MIB, UPLOAD_LIMITS, Limits
 from affectbench.tables.table import Table, name_key
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".jsonl", ".arff")
 _UNPACKED_AT_ONCE = 16 * MIB
 
 
@@ -68,6 +70,10 @@ def _parsed(
         return read_parquet(name, content, limits)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise Refused(f"{name} is an old or locked Excel file. Save it as CSV, or .xlsx with no password.")
+    if JSON_START.match(content):
+        return read_json_lines(name, content, limits)
+    if ARFF_START.match(content):
+        return read_arff(name, content, limits)
     return read_delimited(name, content, expect, headless, limits)
 
 

@@ -52,12 +52,24 @@ def _only_words(cells: Iterable[str]) -> bool:
     return all(any(map(str.isalpha, cell)) for cell in cells)
 
 
+class NoHeader(Refused):
+    """No row near the top has any of the expected names."""
+
+
 def no_header(name: str, expect: Collection[str], found: str = "") -> Refused:
+    """`found` is the file's first line."""
+    shown = [f"it starts with: {found[:100]}"] if found else []
+    if found.startswith("version https://git-lfs"):
+        return Refused(f'{name} is a Git LFS pointer, not the table. Run "git lfs pull" in its repository.')
+    if set(map(name_key, expect)).intersection(map(name_key, found.split())):
+        return Refused(f"{name} separates its columns with spaces. Use commas or tabs.", shown)
     names = [name for i, name in enumerate(expect) if name_key(name) not in map(name_key, list(expect)[:i])]
-    return Refused(
-        f"{name} has no header that names a column {some(names, 4)}. "
-        "Put the columns' names in the first row.",
-        [f"it starts with: {found[:100]}"] if found else [],
+    if not names:
+        return NoHeader(f"{name} names no columns. Put their names in the first row.", shown)
+    return NoHeader(
+        f"{name} has no column with a usual name for the clips ({some(names, 4)}). "
+        f'Call that column "{names[0]}" in the first row, or add a row of names if there is none.',
+        shown,
     )
 
 
@@ -96,9 +108,9 @@ def table_of_rows(
             limits.check_shape(name, len(lines), width)
             pack()
     if faults:
-        where = f" on line {header_line}" if header_line else ""
+        where = f"its header on line {header_line}" if header_line else f"the header {', '.join(header)}"
         raise Refused(
-            f"{name} has rows that do not fit its header{where}. "
+            f"{name} has rows that do not fit {where}. "
             "Give each row one cell per column, and put quotes around a cell that holds the separator.",
             faults,
         )

@@ -66,6 +66,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def subset(self, rows: Ints) -> "Table":
+        """Some of the rows, which keep their lines in the file."""
+        cells = [column.take(rows) for column in self._cells]
+        return Table(self.name, self.columns, cells, self.lines[rows], semicolons=self._semicolons)
+
     def find(self, *names: str) -> str | None:
         """The column that goes by any of `names`. Two such columns are refused."""
         found = sorted({i for name in names for i in self._positions.get(name_key(name), ())})

@@ -65,7 +65,7 @@ def test_a_typing_error_among_numbers_is_pointed_out(clips, messages):
         ),
         ("id,label\n,x\n", "every clip needs an id"),
         ("id,label,Label\na,x,y\n", "more than one column for label"),
-        ("name,label\na,x\n", "no header that names a column id"),
+        ("name,label\na,x\n", "no column with a usual name for the clips"),
     ],
 )
 def test_a_faulty_table_is_refused(clips, text, message):
