@@ -11,7 +11,7 @@ from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.own import table as own_table
-from affectbench.corpora.registry import CORPORA, builtin_corpus
+from affectbench.corpora.registry import CORPORA, builtin_corpus, marked
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
 from affectbench.tables import TableSource, read_table
@@ -50,7 +50,7 @@ def _builtin(
     name: str, path: TableSource, labels: Sequence[str] | None, speakers: TableSource | None
 ) -> Manifest:
     corpus, source = builtin_corpus(name), Source(path, labels)
-    clips = _finished(corpus.read(source), speakers)
+    clips = _finished(marked(name, corpus.read(source)), speakers)
     return Manifest(name, clips, corpus.open, source.synthetic)
 
 

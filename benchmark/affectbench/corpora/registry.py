@@ -12,15 +12,14 @@ import pandas as pd
 from numpy.random import RandomState
 
 from affectbench.base.errors import unknown
+from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.source import Source
 
-CORPORA = (
-    "hume-vb",
-    "msp-podcast",
-    "hi-kia",
-    "emodb",
-    "emogator",
-)
+RESERVED = ("hume-vb", "msp-podcast", "hi-kia", "emodb", "emogator")
+"""Names that a user's own corpus cannot have. Any other may be taken, in workspaces that already exist."""
+CORPORA = (*RESERVED, "ravdess", "urdu", "ased", "turev", "nemo", "crema-d", "iemocap", "meld")
+_MARK = "builtin_corpus"
+"""The manifest column that tells a built-in corpus from a user's own of the same name."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,11 @@ class Corpus:
     open: bool = False
     """Whether per-clip labels may be shown to visitors."""
     url: str | None = None
-    """Where `data fetch` gets its .tar.gz."""
+    """Where `data fetch` gets its archive."""
+    archive_md5: str | None = None
+    """As published beside the archive."""
+    recordings_sha256: str | None = None
+    """Our `recordings_digest`, for a repository, whose archives do not keep the same bytes."""
     optional_labels: tuple[str, ...] = ()
     """Those that an import may lack, because the corpus lists its clips apart from their labels."""
     ids_hide_labels: bool = False
@@ -48,11 +51,23 @@ def builtin_corpus(name: str) -> Corpus:
     return corpus
 
 
+def marked(name: str, clips: pd.DataFrame) -> pd.DataFrame:
+    """The clips that a built-in reader gave, such that `is_own` knows them."""
+    return clips if name in RESERVED else clips.assign(**{_MARK: name})
+
+
+def is_own(manifest: Manifest) -> bool:
+    """Whether the user's own files gave this corpus, and no built-in reader."""
+    if manifest.corpus in RESERVED:
+        return False
+    return manifest.corpus not in CORPORA or _MARK not in manifest.clips
+
+
 def optional_labels(name: str) -> tuple[str, ...]:
     """A user's own corpus has none."""
-    return builtin_corpus(name).optional_labels if name in CORPORA else ()
+    return builtin_corpus(name).optional_labels if name in RESERVED else ()
 
 
 def ids_hide_labels(name: str) -> bool:
     """The ids of a user's own corpus could say anything."""
-    return name in CORPORA and builtin_corpus(name).ids_hide_labels
+    return name in RESERVED and builtin_corpus(name).ids_hide_labels

@@ -1,9 +1,10 @@
 """What an importer is given: a corpus's folder, or one of its label files."""
 
+import filecmp
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ from affectbench.tables.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES, match
 
 SYNTHETIC_MARK = "affectbench-synthetic.txt"
 """A file of this name marks everything in and below its folder as synthetic."""
+
+FolderTest = Callable[[PurePath], bool]
+"""Is given a folder's whole path, in lower case."""
 
 _BULKY = frozenset({"features", "feature", "transcripts", "forcealigned"})
 _AUDIO_FOLDERS = frozenset({"audio", "audios", "wav", "mp3"})
@@ -61,14 +65,26 @@ class Source:
         self._used.update(found)
         return found[0] if found else None
 
-    def recordings(self, home: str, skip: Collection[str] = ()) -> pd.Series:
-        """Each audio file's path, by its stem. Of two with one stem, that in the folder `home` counts.
+    def files_in(self, folder: str, suffix: str) -> list[Path]:
+        """The files with `suffix` that lie directly in any folder of this name."""
+        found = [
+            Path(parent, name)
+            for parent, names in self._label_files
+            if Path(parent).name.lower() == folder
+            for name in names
+            if name.lower().endswith(suffix)
+        ]
+        self._used.update(found)
+        return found
 
-        The files in a folder that `skip` names are not recordings.
+    def recordings(self, home: str, wanted: FolderTest | None = None) -> pd.Series:
+        """Each audio file's path, by its stem, from all folders or those that are `wanted`.
+
+        Of two files with one stem, that in a folder like the glob `home` counts.
         """
         found: dict[str, list[str]] = {}
         for parent, names in self._files:
-            if Path(parent).name.lower() in skip:
+            if wanted and not wanted(PurePath(parent.lower())):
                 continue
             if audio := [name for name in names if name.lower().endswith(AUDIO_SUFFIXES)]:
                 self._used.add(Path(parent))
@@ -81,9 +97,9 @@ class Source:
         except UnicodeEncodeError as error:
             raise Refused(f"the name {error.object!a} is not UTF-8 text. Rename it.") from None
 
-    def audio_of(self, ids: pd.Series, home: str) -> pd.Series:
+    def audio_of(self, ids: pd.Series, home: str, wanted: FolderTest | None = None) -> pd.Series:
         """The path of each clip that has a recording."""
-        if self.columns is not None or not len(recordings := self.recordings(home)):
+        if self.columns is not None or not len(recordings := self.recordings(home, wanted)):
             return missing(len(ids))
         positions = match_ids(ids, recordings.index)
         if len(spare := np.setdiff1d(np.arange(len(recordings)), positions)):
@@ -97,8 +113,8 @@ class Source:
         if len(converted) == 1:
             return converted[0]
         paths = converted or paths
-        official = [path for path in paths if Path(path).parent.name.lower() == home]
-        if len(official) != 1:
+        official = [path for path in paths if PurePath(path.lower()).parent.match(home)]
+        if not official or not all(filecmp.cmp(official[0], copy, shallow=False) for copy in official[1:]):
             raise Refused(
                 f"{self.name} holds one clip's audio twice. Import the folder that holds one copy.", paths[:5]
             )

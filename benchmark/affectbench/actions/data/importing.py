@@ -14,7 +14,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.readers import read_corpus, read_own_table
-from affectbench.corpora.registry import CORPORA, builtin_corpus
+from affectbench.corpora.registry import CORPORA, RESERVED, builtin_corpus
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.scoring.task import Name
 from affectbench.tables import TableSource, name_key, source_name
@@ -58,7 +58,7 @@ def import_table(
     Relative paths start from `audio`, or else the table's folder. `open` lets visitors see per-clip labels.
     """
     workspace, name = _local(workspace), name.strip().lower()
-    if name in CORPORA:
+    if name in RESERVED:
         raise Refused(
             f'"{name}" is the name of a built-in corpus. Choose another, or use "data import {name}".'
         )

@@ -27,13 +27,13 @@ _GENDERS = {
     **dict.fromkeys(("03", "10", "11", "12", "15"), "male"),
     **dict.fromkeys(("08", "09", "13", "14", "16"), "female"),
 }
-_NAME = "(?P<speaker>[0-9]{2})(?P<sentence>[ab][0-9]{2})(?P<emotion>[WLEAFTN])(?P<take>[a-z])"
+NAME = "(?P<speaker>[0-9]{2})(?P<sentence>[ab][0-9]{2})(?P<emotion>[WLEAFTN])(?P<take>[a-z])"
 _EXAMPLE = "03a01Fa.wav"
 
 
 def _read(source: Source) -> pd.DataFrame:
     # EmoDB 2.0 has each clip's laryngograph signal, which is not speech, under the clip's own name.
-    parts = name_parts(source, _NAME, _EXAMPLE, home="wav", skip=["laryngo"])
+    parts = name_parts(source, NAME, _EXAMPLE, home="wav", wanted=lambda folder: folder.name != "laryngo")
     refuse_none(parts, source, _EXAMPLE)
     speaker, sentence, letter = parts["speaker"], parts["sentence"].str.lower(), parts["emotion"].str.upper()
     clips = pd.DataFrame(
@@ -72,4 +72,11 @@ def _classic(clips: pd.DataFrame, source: Source) -> pd.DataFrame:
     return clips[classic].reset_index(drop=True)
 
 
-CORPUS = Corpus(title="EmoDB", licence="CC BY 4.0", read=_read, open=True)
+CORPUS = Corpus(
+    title="EmoDB",
+    licence="CC BY 4.0",
+    read=_read,
+    open=True,
+    url="https://zenodo.org/records/7447302/files/emodb.zip",
+    archive_md5="9d21362dbc5676ef3ab4745d83ced0db",
+)

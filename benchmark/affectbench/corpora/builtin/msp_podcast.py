@@ -89,7 +89,7 @@ CORPUS = Corpus(
     title="MSP-Podcast",
     licence="by signed agreement",
     read=_read,
-    optional_labels=ATTRIBUTES,
+    optional_labels=(*ATTRIBUTES, "EmoClass"),
     ids_hide_labels=True,
     miniature=_miniature,
 )
