@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.corpora.spans import WHOLE, spans_of
+from affectbench.corpora.spans import has_times, spans_of
 from affectbench.tables.clip_ids import AUDIO_SUFFIXES
 
 
@@ -36,13 +36,13 @@ def find_audio(folder: Path) -> list[Path]:
 
 def identical_clips(clips: pd.DataFrame) -> list[list[int]]:
     """The groups of positions whose clips are the same part, or the whole, of files with the same bytes."""
-    paths, spans = clips["audio"].tolist(), spans_of(clips)
-    if all(span == WHOLE for span in spans):
+    paths = clips["audio"].tolist()
+    if not has_times(clips):
         return identical_files(paths)
     distinct = list(dict.fromkeys(paths))
     original = {distinct[copy]: distinct[group[0]] for group in identical_files(distinct) for copy in group}
     alike = defaultdict(list)
-    for position, (path, span) in enumerate(zip(paths, spans, strict=True)):
+    for position, (path, span) in enumerate(zip(paths, spans_of(clips), strict=True)):
         alike[original.get(path, path), span].append(position)
     return [group for group in alike.values() if len(group) > 1]
 

@@ -7,6 +7,11 @@ import numpy as np
 import pandas as pd
 
 from affectbench.base.arrays import Array, Floats, Ints
+from affectbench.base.errors import Refused
+from affectbench.base.progress import log
+from affectbench.base.wording import some
+from affectbench.tables import name_key
+from affectbench.tables.column_roles import END_COLUMNS, START_COLUMNS
 
 _TOUCHING_SECONDS = 0.001
 """Neighbours whose times were rounded may overlap by this much, and still share no audio."""
@@ -26,17 +31,33 @@ WHOLE = Span(0.0, math.inf)
 def times_of(clips: pd.DataFrame) -> Floats:
     """`(clips, 2)`: the start and end of these rows of a manifest. What is missing is that of `WHOLE`."""
     times = np.tile(WHOLE, (len(clips), 1))
-    for position, name in enumerate(Span._fields):
-        if name in clips and clips[name].dtype == float:
-            times[:, position] = clips[name].fillna(WHOLE[position])
+    if has_times(clips):
+        times[:, 0], times[:, 1] = clips["start"].fillna(WHOLE.start), clips["end"].fillna(WHOLE.end)
     return times
 
 
+def has_times(clips: pd.DataFrame) -> bool:
+    return all(name in clips and clips[name].dtype == float for name in ("start", "end"))
+
+
 def spans_of(clips: pd.DataFrame) -> list[Span]:
-    times = times_of(clips)
-    if (times == WHOLE).all():
+    """What is to be heard of each clip's recording."""
+    if not has_times(clips):
+        _check_unread_times(clips)
         return [WHOLE] * len(clips)
-    return [Span(start, end) for start, end in times.tolist()]
+    return [Span(start, end) for start, end in times_of(clips).tolist()]
+
+
+def _check_unread_times(clips: pd.DataFrame) -> None:
+    """A corpus in a workspace of format 0002 holds its times as plain facts, under any name and of any type."""
+    usual = {name_key(name) for name in (*START_COLUMNS, *END_COLUMNS)}
+    if not (names := [name for name in clips.columns if name_key(name) in usual]):
+        return
+    fault = f"this corpus was imported without taking {some(names)} as times"
+    advice = 'To hear only the parts, run its "data import" again with --replace.'
+    if clips["audio"].dropna().duplicated().any():
+        raise Refused(f"clips share a recording, but {fault}", [advice])
+    log.warning("every recording is heard whole, because %s. %s", fault, advice)
 
 
 def overlapping(recordings: Ints, times: Floats, rows: Ints, others: Ints) -> Array:

@@ -44,6 +44,7 @@ WRITERS = {
     "adts.m4a": lambda x: by_ffmpeg(x, "adts", "aac"),
     "video.mp4": lambda x: by_ffmpeg(x, "mp4", "aac", video=True),
     "fragments.mp4": lambda x: by_ffmpeg(x, "mp4", "aac", pipe=True, movflags="frag_keyframe+empty_moov"),
+    "video.avi": lambda x: by_ffmpeg(x, "avi", "pcm_s16le", video=True),
     "plain.webm": lambda x: by_ffmpeg(x, "webm", "libopus"),
     "live.webm": lambda x: by_ffmpeg(x, "webm", "libopus", pipe=True),
     "webm-misnamed.wav": lambda x: by_ffmpeg(x, "webm", "libopus"),

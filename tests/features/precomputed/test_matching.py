@@ -154,6 +154,49 @@ def test_one_faulty_table_in_a_folder_is_named(tmp_path, text):
         read(tmp_path / "f")
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("name;pitch;loudness;jitter", "'a1';110;0.3;0.01"),
+        ("pitch;loudness;jitter", "110;0.3;0.01"),
+        ("frameTime;pitch;loudness;jitter", "0.0;110;0.3;0.01"),
+        ("name;frameTime;pitch;loudness;jitter", "00012;0.0;110;0.3;0.01"),
+        ("name;frameIndex;frameTime;pitch;loudness;jitter;class", "'unknown';0;0.0;110;0.3;0.01;1"),
+        (";recording;pitch;loudness;jitter", "0;a1;110;0.3;0.01"),
+    ],
+)
+def test_the_fields_of_a_clips_table_are_told_by_name_not_by_place(tmp_path, header, row):
+    (tmp_path / "f").mkdir()
+    for clip in ("2", "10"):
+        (tmp_path / "f" / f"{clip}.csv").write_text(f"{header}\n{row}\n")
+    np.testing.assert_allclose(read(tmp_path / "f").matrix(), [[110, 0.3, 0.01]] * 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("name,a,b\nx,1,2", "no semicolons"),
+        ("name;a\nx;1\nx;2", "has 2 rows"),
+        ("x;1;2", "has 1 line,"),
+        ("@relation demo\n@attribute a numeric\n@data\n1", "is an ARFF file"),
+        ("name;frameTime\nx;0", "no column of features"),
+    ],
+)
+def test_a_clips_table_is_refused_for_its_real_cause(tmp_path, text, reason):
+    (tmp_path / "f").mkdir()
+    for clip in ("2", "10"):
+        (tmp_path / "f" / f"{clip}.csv").write_text(text)
+    with pytest.raises(Refused, match=reason):
+        read(tmp_path / "f")
+
+
+def test_features_may_go_by_a_clips_other_id(tmp_path):
+    clips = pd.DataFrame({"id": ["key-1", "key-2"], "other_id": ["03a", "04b"]})
+    (tmp_path / "f.csv").write_text("file,a\nwav/04b.wav,2\nwav/03a.wav,1\n")
+    found = stream(f"precomputed,path={tmp_path / 'f.csv'}", clips, tmp_path / "cache", "pooled")
+    assert found.matrix().tolist() == [[1], [2]]
+
+
 def test_a_condition_is_refused_rather_than_ignored(tmp_path):
     TABLE.to_csv(tmp_path / "f.csv")
     with pytest.raises(Refused, match="no audio"):

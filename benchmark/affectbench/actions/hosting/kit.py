@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import soundfile
 
@@ -80,7 +81,8 @@ def _training(
         names = rows["audio"].map(lambda path: Path(path).name, na_action="ignore").astype("str")
         spans = spans_of(rows)
         names = names.where(
-            [span == WHOLE for span in spans], names.str.replace(r"\.\w+$", "", regex=True) + ".wav"
+            np.array([span == WHOLE for span in spans], bool),
+            names.str.replace(r"\.\w+$", "", regex=True) + ".wav",
         )
         if names.dropna().str.casefold().duplicated().any():
             names = pd.Series(range(len(rows)), rows.index).astype("str") + "-" + names

@@ -86,6 +86,10 @@ def ffmpeg_format(path: Path | str) -> str | None:
             raise UnreadableAudio(path, _LFS_POINTER)
         if head.startswith((b"RIFF", b"RIFX", b"RF64")) and head[8:12] == b"WAVE":
             return _wav(file, start)
+        if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
+            if not _is_placeholder(size := file.number(start + 4, 4, "little")):
+                file.must_reach(start + size)
+            return "avi"
         if head.startswith(b"fLaC"):
             return _flac(file, start)
         if head.startswith(b"OggS"):

@@ -10,15 +10,16 @@ import pandas as pd
 
 from affectbench.base.arrays import Array, Floats32, Ints
 from affectbench.tables import name_key
-from affectbench.tables.column_roles import CLASS_COLUMNS, ID_COLUMNS
+from affectbench.tables.column_roles import CLASS_COLUMNS, CLIP_COLUMNS, END_COLUMNS, START_COLUMNS
 
 HOW_TO_SAVE = "Save it so: np.savez(path, ids=np.array(ids, dtype=str), features=features)."
 
-_ID_NAMES = (*ID_COLUMNS, "name", "path", "file_path", "audio_path", "audio", "wav", "key")
-ID_NAMES = (*_ID_NAMES, *(f"{name}s" for name in _ID_NAMES))
+ID_NAMES = (*CLIP_COLUMNS, *(f"{name}s" for name in CLIP_COLUMNS))
+ROW_NUMBERS = re.compile(r"index|(index)?level\d|unnamed:[\d.]+")
+"""What pandas calls an index, each time that it is saved or reset."""
 FEATURES_NAME = re.compile(r"x|.*(feature|feat|embedding|emb|vector)s?")
 """Arrays and lists under any other name could as well be one-hot labels."""
-_TIMES = ("start", "end", "frametime", "frameindex")
+TIMES = frozenset(map(name_key, (*START_COLUMNS, *END_COLUMNS, "frameTime", "frameIndex", "timestamp")))
 _CODED = ("", "s", "id", "idx", "index", "code", "num", "int", "encoded", "true")
 """Endings of a column that holds another one's classes as numbers, such as `emotion_id`."""
 
@@ -49,4 +50,4 @@ class FeatureRows:
 def names_left_out(corpus_columns: Iterable[str]) -> frozenset[str]:
     """The folded names that are never features, because a label among the features is a leak."""
     labels = [*map(name_key, corpus_columns), *CLASS_COLUMNS, "target", "y"]
-    return frozenset(name + ending for name in labels for ending in _CODED).union(_TIMES)
+    return frozenset(name + ending for name in labels for ending in _CODED).union(TIMES)

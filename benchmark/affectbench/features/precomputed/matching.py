@@ -17,7 +17,7 @@ from affectbench.features.built_in import Precomputed
 from affectbench.features.cache.digests import array_digest, digest_of, file_digests
 from affectbench.features.cache.shards import Stored, new_shard
 from affectbench.features.cache.shelves import DIGESTS, shelf_of
-from affectbench.features.precomputed.clip_files import SUFFIXES, pooled, reader_like
+from affectbench.features.precomputed.clip_files import SUFFIXES, pooled, reader_like, unusual_fields
 from affectbench.features.precomputed.feature_rows import HOW_TO_SAVE, FeatureRows, names_left_out
 from affectbench.features.precomputed.npz_file import read_npz_file
 from affectbench.features.precomputed.table_file import read_table_file
@@ -33,7 +33,8 @@ def precomputed_identity(spec: Spec, clips: pd.DataFrame, cache: Path) -> str:
     """A hash of these clips' features. Clips that have none are refused."""
     path = configure(Precomputed, spec).path
     if path.is_dir():
-        return digest_of(_digests(_clip_files(path, clips), cache))
+        files = _clip_files(path, clips)
+        return digest_of(_digests(files, cache), *unusual_fields(files[0], names_left_out(clips.columns)))
     digest, given, rows = _matched(path, clips, cache)
     return digest_of(digest, given.columns, array_digest(rows))
 
@@ -43,7 +44,7 @@ def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path)
         raise Refused(f"precomputed features are vectors or frames: they have no {form}")
     path = configure(Precomputed, spec).path
     if path.is_dir():
-        return replace(_from_folder(str(spec), _clip_files(path, clips), form, cache), flat=form == "pooled")
+        return replace(_from_folder(str(spec), path, clips, form, cache), flat=form == "pooled")
     _, given, rows = _matched(path, clips, cache)
     if form == "frames" and given.averaged:
         raise Refused(
@@ -83,6 +84,9 @@ def _rows_of(clips: pd.DataFrame, given: "pd.Series[str]", name: str) -> Ints:
     ids = pd.Index(clips["id"])
     known = ids.unique()
     matches = match_ids(given, known)
+    if "other_id" in clips and len(np.unique(matches[matches >= 0])) < len(known):
+        others = pd.Index(clips.drop_duplicates("id")["other_id"].fillna(""))
+        matches = np.where(matches >= 0, matches, match_ids(given, others))
     times = np.bincount(matches[matches >= 0], minlength=len(known))
     if (times == 0).any():
         absent = known[times == 0].tolist()
@@ -117,11 +121,12 @@ def _clip_files(folder: Path, clips: pd.DataFrame) -> list[str]:
     return [str(files[row]) for row in rows]
 
 
-def _from_folder(spec: str, files: list[str], form: Form, cache: Path) -> Stored:
+def _from_folder(spec: str, folder: Path, clips: pd.DataFrame, form: Form, cache: Path) -> Stored:
     """Reading tens of thousands of files is slow, so their rows are cached like any features."""
-    digests = _digests(files, cache)
-    layout, read = reader_like(files[0])
-    shelf = shelf_of(cache, spec, digest_of("clip files 1", layout), form, CLEAN)
+    files = _clip_files(folder, clips)
+    digests, fields = _digests(files, cache), unusual_fields(files[0], names_left_out(clips.columns))
+    layout, read = reader_like(files[0], fields)
+    shelf = shelf_of(cache, spec, digest_of("clip files 1", layout, *fields), form, CLEAN)
     if (stored := shelf.find(digests)).found.all():
         return stored
     missing = np.flatnonzero(~stored.found)

@@ -11,12 +11,16 @@ from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
-from affectbench.features.precomputed.feature_rows import FEATURES_NAME, HOW_TO_SAVE, ID_NAMES, FeatureRows
+from affectbench.features.precomputed.feature_rows import (
+    FEATURES_NAME,
+    HOW_TO_SAVE,
+    ID_NAMES,
+    ROW_NUMBERS,
+    FeatureRows,
+)
 from affectbench.tables import Table, name_key, read_table
 from affectbench.tables.limits import FILE_LIMITS
 
-_ROW_NUMBERS = re.compile(r"index|(index)?level\d|unnamed:[\d.]+")
-"""What pandas calls an index, each time that it is saved or reset."""
 _PRINTED_VECTOR = re.compile(r"(tensor|array)?\(?\[+\s*-?\d[\d.e+-]*[\s,]+-?\d")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
@@ -32,7 +36,7 @@ def read_table_file(path: Path, left_out: frozenset[str]) -> FeatureRows:
         named = [
             name
             for name in others
-            if name_key(name) not in left_out and not _ROW_NUMBERS.fullmatch(name_key(name))
+            if name_key(name) not in left_out and not ROW_NUMBERS.fullmatch(name_key(name))
         ]
         rows = _numeric_columns(table, ids, named)
     if spare := sorted(set(others) - set(rows.columns)):
