@@ -15,6 +15,7 @@ from .actions.boards.ranking import board as board
 from .actions.boards.robustness import Robustness as Robustness
 from .actions.boards.robustness import robustness as robustness
 from .actions.data.distorting import distort_corpus as distort_corpus
+from .actions.data.emobox import import_emobox as import_emobox
 from .actions.data.fetching import fetch_corpus as fetch_corpus
 from .actions.data.importing import import_corpus as import_corpus
 from .actions.data.importing import import_table as import_table

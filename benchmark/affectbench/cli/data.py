@@ -76,6 +76,22 @@ def import_table(workspace: Path, /, format: str, **options: Any) -> None:
     _show_report(affectbench.import_table(workspace=workspace, **options), format)
 
 
+@import_.command("emobox")
+@click.argument("checkout", type=_PATH)
+@click.option("--corpus", required=True, metavar="NAME", help="A folder in CHECKOUT/data, such as emodb.")
+@click.option("--audio", type=_PATH, metavar="DIR", help="The recordings. Default: CHECKOUT/downloads/NAME.")
+@_speakers_option
+@_replace_option
+@format_option
+@click.pass_obj
+def import_emobox(workspace: Path, /, format: str, **options: Any) -> None:
+    """Import EmoBox's folds and labels for a corpus, as the task emobox-NAME.
+
+    CHECKOUT is a copy of github.com/emo-box/EmoBox. Its lists alone are enough to score.
+    """
+    _show_report(affectbench.import_emobox(workspace=workspace, **options), format)
+
+
 @data.command()
 @click.argument("corpus")
 @click.option("--url", help="A mirror of the corpus's .tar.gz archive.")

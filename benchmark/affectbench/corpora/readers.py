@@ -32,7 +32,7 @@ def read_own_table(
     audio: Path | None = None,
     open: bool = False,
 ) -> Manifest:
-    clips = _finished(own_table.read(file, audio=audio), speakers)
+    clips = finished(own_table.read(file, audio=audio), speakers)
     return Manifest(corpus, clips, open, Source(file).synthetic or marked_synthetic(_folders(clips["audio"])))
 
 
@@ -42,7 +42,7 @@ def read_labels(
     """Ids, splits, speakers and the labels in `columns`: enough to score, and quick."""
     if corpus in CORPORA:
         return _builtin(corpus, source, columns, speakers)
-    clips = _finished(own_table.read(source, columns), speakers)
+    clips = finished(own_table.read(source, columns), speakers)
     return Manifest(corpus, clips, synthetic=Source(source).synthetic)
 
 
@@ -50,7 +50,7 @@ def _builtin(
     name: str, path: TableSource, labels: Sequence[str] | None, speakers: TableSource | None
 ) -> Manifest:
     corpus, source = builtin_corpus(name), Source(path, labels)
-    clips = _finished(marked(name, corpus.read(source)), speakers)
+    clips = finished(marked(name, corpus.read(source)), speakers)
     return Manifest(name, clips, corpus.open, source.synthetic)
 
 
@@ -58,7 +58,8 @@ def _folders(audio: pd.Series) -> list[Path]:
     return list(map(Path, audio.dropna().str.replace(r"[^/\\]*$", "", regex=True).unique()))
 
 
-def _finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
+def finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
+    """The clips as a manifest holds them, with the speakers that a table gives."""
     if not columns.ascending(clips["id"]):
         clips = clips.sort_values("id", ignore_index=True)
         if len(repeated := clips["id"][clips["id"].duplicated()]):
