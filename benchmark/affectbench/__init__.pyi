@@ -10,6 +10,7 @@ from .actions.boards.breakdowns import confusion as confusion
 from .actions.boards.comparing import compare as compare
 from .actions.boards.overview import overview as overview
 from .actions.boards.ranking import Board as Board
+from .actions.boards.ranking import BoardTask as BoardTask
 from .actions.boards.ranking import Row as Row
 from .actions.boards.ranking import board as board
 from .actions.boards.robustness import Robustness as Robustness

@@ -7,7 +7,7 @@ from affectbench.output.conditions import condition_label, in_a_room
 from affectbench.output.labels import metric_label
 
 from ..blocks import Chart
-from .style import COLOURS, axis, error_bars, figure, literal, marker, named_axis
+from .style import COLOURS, axis, error_bars, figure, literal, marker, named_axis, score_title
 
 _SPACING = 0.06
 """Between entries at one condition, so that their intervals do not cover each other."""
@@ -40,6 +40,8 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
     metric = metric_label(result.metric)
     labels = [condition_label(key).replace(" +", "<br>+").replace(" (", "<br>(") for key in result.conditions]
     across = named_axis(labels, "Signal-to-noise ratio", tickangle=0)
-    plot = figure(traces, 480, xaxis=across, yaxis=axis(metric), showlegend=True)
+    plot = figure(
+        traces, 480, xaxis=across, yaxis=axis(score_title(metric, result.lower_is_better)), showlegend=True
+    )
     plot["layout"]["legend"]["tracegroupgap"] = 0
     return Chart(plot, f"{metric} against noise level, with 95% intervals")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from affectbench import Board, Row
+from affectbench.output.board_sheets import task_label
 from affectbench.output.labels import metric_label
 
 from ..blocks import Chart, Charts
@@ -24,6 +25,7 @@ from .style import (
     literal,
     marker,
     named_axis,
+    score_title,
 )
 
 _MOST_BOXES = 10
@@ -98,7 +100,8 @@ def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
                 "hoverinfo": "skip",
             }
         )
-    plot = _named_rows(rows, traces, 110 + 38 * len(rows), xaxis=axis(metric), showlegend=True)
+    across = axis(score_title(metric, board.lower_is_better))
+    plot = _named_rows(rows, traces, 110 + 38 * len(rows), xaxis=across, showlegend=True)
     return Chart(plot, f"Each entry's {metric} with its 95% interval and its seeds")
 
 
@@ -159,7 +162,7 @@ def _radar_chart(board: Board) -> Chart:
         {
             "type": "scatterpolar",
             "name": literal(row.label, 36),
-            "theta": [task.removeprefix(f"{board.task}-") for task in tasks],
+            "theta": [task_label(board, task) for task in tasks],
             "r": [row.targets[task] for task in tasks],
             "marker": marker(series, size=7),
             "line": {"color": COLOURS[series], "width": 2},
@@ -168,9 +171,11 @@ def _radar_chart(board: Board) -> Chart:
         for series, row in enumerate(rows)
     ]
     scores = [0, *(score for row in rows for score in row.targets.values())]
+    # The better score is always further out.
+    ends = [1.1 * max(scores), 0] if board.lower_is_better else [min(scores), max(scores) + 0.03]
     lines = {"gridcolor": FAINT, "linecolor": FAINT}
     radial = {
-        "range": [min(scores), max(scores) + 0.03],
+        "range": ends,
         "ticks": "",
         "angle": 45,
         "tickangle": 45,
@@ -192,7 +197,10 @@ def _radar_chart(board: Board) -> Chart:
         margin={"l": 44, "r": 44, "t": 30, "b": 30},
     )
     plot["layout"]["legend"] |= {"y": -0.1, "yanchor": "top"}
-    return Chart(plot, "A radar plot of the leading entries' scores on each task", "Score on each task")
+    caption = "Score on each task"
+    if board.lower_is_better:
+        caption += ". Lower is better, and further out."
+    return Chart(plot, "A radar plot of the leading entries' scores on each task", caption)
 
 
 def _boxes_chart(board: Board) -> Chart:
@@ -214,5 +222,6 @@ def _boxes_chart(board: Board) -> Chart:
         }
         for y, row in enumerate(rows)
     ]
-    plot = _named_rows(rows, traces, max(240, 70 + 44 * len(rows)), xaxis=axis("Mean over the tasks"))
+    across = axis(score_title("Mean over the tasks", board.lower_is_better))
+    plot = _named_rows(rows, traces, max(240, 70 + 44 * len(rows)), xaxis=across)
     return Chart(plot, "A box plot of each entry's mean over the tasks", "Mean over the tasks, seed by seed")

@@ -68,3 +68,7 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figu
         "showlegend": False,
     }
     return {"data": list(traces), "layout": plain | layout}
+
+
+def score_title(label: str, lower_is_better: bool) -> str:
+    return f"{label} (lower is better)" if lower_is_better else label

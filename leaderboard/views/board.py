@@ -7,7 +7,16 @@ from markupsafe import Markup
 
 from affectbench import Board, Row, challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
-from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes, rank_span
+from affectbench.output.board_sheets import (
+    best_run_label,
+    board_notes,
+    board_sheets,
+    fold_columns,
+    fold_figures,
+    phase_notes,
+    rank_span,
+    task_label,
+)
 from affectbench.output.labels import metric_label
 
 from ..blocks import Block, Control, Controls, Request
@@ -143,22 +152,28 @@ def _page_of(request: Request, board: Board, matches: list[int]) -> tuple[list[i
 
 def _table(subject: Subject, board: Board, rows: Sequence[Row]) -> Markup:
     tasks = [] if subject.task else list(rows[0].targets)
+    folds = fold_columns(board)
     head = [
         tag("th.number", "Rank"),
         tag("th", "Entry"),
         tag("th.number", metric_label(board.metric)),
-        *(tag("th.number.wide", task.removeprefix(f"{board.task}-")) for task in tasks),
-        *(tag("th.number.wide", title) for title in ("95% interval", "SD", "Max", "Runs")),
+        *(tag("th.number.wide", task_label(board, task)) for task in tasks),
+        *(
+            tag("th.number.wide", title)
+            for title in (*folds, "95% interval", "SD", best_run_label(board), "Runs")
+        ),
         tag("th", "Rank range", title="A 95% interval for the rank"),
     ]
 
     def line(row: Row) -> Markup:
         new = row.label == subject.request.get("new")
         others = [f"{row.targets[task]:.3f}" for task in tasks]
+        if folds:
+            others += ["" if figure is None else f"{figure:.4f}" for figure in fold_figures(board, row)]
         others += [
             span(row.interval),
             "" if row.sd is None else f"{row.sd:.4f}",
-            f"{row.max:.4f}",
+            f"{row.best:.4f}",
             str(row.runs),
         ]
         element = "tr.tied" if row.tied_for_first else "tr"

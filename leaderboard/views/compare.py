@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from affectbench import compare
+from affectbench import Board, compare
 from affectbench.output.analysis_sheets import comparison_sheets
 from affectbench.output.labels import metric_label, p_label
 from affectbench.output.sheets import Sheet
@@ -26,7 +26,7 @@ def compare_page(request: Request) -> Iterator[Block]:
     b = request.get("b") or next(name for name in marks if name != a)
     options = list(dict.fromkeys([*marks, a, b]))
     yield Controls([Control("Entry A", "a", [a], options), Control("Entry B", "b", [b], options)])
-    result = compare(subject.name, a, b, metric=board.metric, **subject.where)
+    result = compare(subject.name, a, b, metric=request.get("metric"), **subject.where)
     sides = (
         tag(
             "p",
@@ -58,15 +58,26 @@ def compare_page(request: Request) -> Iterator[Block]:
             yield from unless_hidden(_sources(subject, a, b, board.metric))
         else:  # A team's entries may have another name on each task.
             teams = {row.label: row.owner for row in board.rows if board.phase}
-            yield from _tasks(subject, teams.get(a, a), teams.get(b, b))
+            yield from _tasks(subject, board, teams.get(a, a), teams.get(b, b))
 
 
 def _sources(subject: Subject, a: str, b: str, metric: str) -> Iterator[Block]:
     yield Charts([difference_chart(result) for result in subject.breakdowns(a, b, metric=metric)])
 
 
-def _tasks(subject: Subject, a: str, b: str) -> Iterator[Block]:
-    members = subject.request.workspace.catalogue.members(subject.about.subject)
-    results = [compare(task.name, a, b, **subject.where) for task in members]
+def _tasks(subject: Subject, board: Board, a: str, b: str) -> Iterator[Block]:
+    workspace = subject.request.workspace
+    results = [
+        compare(
+            task.name,
+            a,
+            b,
+            split=task.split,
+            metric=task.metric,
+            condition=board.condition,
+            workspace=workspace,
+        )
+        for task in board.tasks
+    ]
     rows = [(r.task, r.score_a, r.score_b, r.difference, span(r.interval), r.p) for r in results]
     yield sheet_table(Sheet(["Task", "A", "B", "A − B", "95% interval", "p"], rows))

@@ -50,10 +50,13 @@ def entry_page(request: Request) -> Iterator[Block]:
             raise unknown(f"{subject.name} entry", name, (row.label for row in board.rows))
         yield _standing(subject, board, name, row, {"Mean": row.score}, row.marks)
         scores = {
-            task: name_link(
-                f"{score:.4f}", subject.link("entry", task=task, entry=row.owner if board.phase else name)
+            task.name: name_link(
+                f"{row.targets[task.name]:.4f}",
+                subject.link(
+                    "entry", task=task.name, split=task.split, entry=row.owner if board.phase else name
+                ),
             )
-            for task, score in row.targets.items()
+            for task in board.tasks
         }
         yield section("Task by task", "Each score leads to the entry's page on that task.") + figures(scores)
         return

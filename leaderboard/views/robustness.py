@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from affectbench import Robustness, robustness
 from affectbench.base.condition_keys import CLEAN
-from affectbench.output.analysis_sheets import optimism_notes, robustness_sheet
+from affectbench.output.analysis_sheets import robustness_notes, robustness_sheet
 from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
 
@@ -41,9 +41,11 @@ def robustness_page(request: Request) -> Iterator[Block]:
     yield noise_chart(result, entries)
     yield section(
         "Loss from clean",
-        f"Each cell has the {metric} lost, its 95% interval, and the {metric} that is left.",
+        f"Each cell has the rise in {metric}, its 95% interval, and the {metric} that is reached."
+        if result.lower_is_better
+        else f"Each cell has the {metric} lost, its 95% interval, and the {metric} that is left.",
     ) + _losses(subject, result)
-    yield from map(note, optimism_notes(result))
+    yield from map(note, robustness_notes(result))
     yield sheet_downloads(file_name(subject.name, "robustness"), [robustness_sheet(result)])
 
 
@@ -54,12 +56,14 @@ def _losses(subject: Subject, result: Robustness) -> Markup:
         if isnan(row.loss):
             return tag("td.number", tag("strong", f"{row.score:.3f}"))
         interval = None if isnan(row.loss_low) else tag("small", span((row.loss_low, row.loss_high)))
+        # An error has the labels' own scale, so its rise is shaded as a share of the error.
+        shade = row.loss / row.score if result.lower_is_better and row.score else row.loss
         return tag(
             "td.number",
             tag("strong", f"{row.loss:.3f}".replace("-", "−")),
             interval,
-            tag("small", f"{row.score:.3f} left"),
-            style=f"background:rgba(230,159,0,{min(max(row.loss, 0), 0.6):.2f})",
+            tag("small", f"{row.score:.3f} {'reached' if result.lower_is_better else 'left'}"),
+            style=f"background:rgba(230,159,0,{min(max(shade, 0), 0.6):.2f})",
         )
 
     entries: dict[str, dict[str, Any]] = {}

@@ -22,6 +22,7 @@ from affectbench import (
 from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.boards.breakdowns import groupings
 from affectbench.actions.boards.overview import boards_with_entries
+from affectbench.actions.data.missing_corpora import command_to_get
 from affectbench.base.condition_keys import CLEAN
 from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
@@ -29,7 +30,7 @@ from affectbench.scoring.scores import metrics_of
 
 from ..blocks import Block, Request
 from ..markup import code, join, note, pills, sentence, tag
-from .summaries import synthetic_badge
+from .summaries import badges, synthetic_badge
 
 
 class Where(TypedDict):
@@ -109,7 +110,13 @@ class Subject:
             for page, wanted in shown.items()
             if wanted
         )
-        title = tag("h1", self.about.subject.title or self.name, synthetic_badge(self.about.synthetic))
+        shared = any(split.shares_speakers for split in self.about.splits if split.name == self.split)
+        title = tag(
+            "h1",
+            self.about.subject.title or self.name,
+            synthetic_badge(self.about.synthetic),
+            badges(["shared speakers"]) if shared else None,
+        )
         return title + tag("nav.tabs", *tabs, aria_label="This task's pages")
 
     def choices(self, page: str, *, metric: str | None = None, conditions: bool = False) -> Markup:
@@ -117,7 +124,7 @@ class Subject:
         splits = {split: self.link(page, split=split, condition=None) for split in self.boards}
         groups = [pills("Split", splits, self.split or "")]
         if metric and self.task:
-            first, *_ = names = metrics_of(self.task)
+            first, *_ = names = dict.fromkeys((*metrics_of(self.task), metric))
             links = {metric_label(m): self.link(page, metric=None if m == first else m) for m in names}
             groups.append(pills("Metric", links, metric_label(metric)))
         if conditions:
@@ -134,9 +141,9 @@ class Subject:
         if not self.request.workspace.may_change:
             return note("There are no entries yet.")
         if not self.about.imported:
-            return note("Import the corpus, and this board can take entries:") + code(
-                f"affectbench data import {self.about.corpus} FOLDER"
-            )
+            corpora = "corpus" if len(self.about.missing) == 1 else "corpora"
+            commands = "\n".join(map(command_to_get, self.about.missing))
+            return note(f"Import the {corpora}, and this board can take entries:") + code(commands)
         upload = tag(
             "a", "Upload predictions", href=self.request.link("submit", task=self.name if self.task else None)
         )
@@ -146,10 +153,12 @@ class Subject:
 
 
 def imported_tasks(request: Request) -> list[str]:
-    """The tasks and suites whose corpus is in the workspace."""
+    """The tasks and suites whose corpora are all in the workspace."""
     catalogue, corpora = request.workspace.catalogue, request.workspace.corpora()
     return [
-        name for name, each in catalogue.everything.items() if catalogue.members(each)[0].corpus in corpora
+        name
+        for name, each in catalogue.everything.items()
+        if all(task.corpus in corpora for task in catalogue.members(each))
     ]
 
 

@@ -8,7 +8,7 @@ from affectbench import Board, Phase, Row, Rules
 from affectbench.access.rules import in_words
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.wording import count
-from affectbench.output.board_sheets import of_speakers
+from affectbench.output.board_sheets import is_suite, of_speakers
 from affectbench.output.labels import metric_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
@@ -40,7 +40,15 @@ def extent(board: Board) -> str:
     if board.phase:
         ranking = "final ranking" if board.final else "not the final ranking"
         return f"{count(len(board.rows), 'team')} on the {board.part} part of split {board.split}, {ranking}"
-    return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{of_speakers(board)}, split {board.split}"
+    return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{of_speakers(board)}, {_where(board)}"
+
+
+def _where(board: Board) -> str:
+    if (corpora := len({task.corpus for task in board.tasks})) > 1:
+        return f"in {corpora} corpora"
+    if board.tasks[0].folds and not is_suite(board):
+        return f"{'mean' if board.tasks[0].over_folds == 'mean' else 'pooled'} over {count(board.tasks[0].folds, 'fold')}"
+    return f"split {board.split}"
 
 
 def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:
@@ -60,12 +68,13 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     if not others:
         return "plain", who, tag("p", "It is the only entry so far.")
     if first.rank_range is None:
-        return "plain", who, tag("p", "Fewer than three speakers cannot show whether the lead is real.")
+        few = "A task with fewer than three speakers" if is_suite(board) else "Fewer than three speakers"
+        return "plain", who, tag("p", f"{few} cannot show whether the lead is real.")
     doubt = " Too many clips have no speaker id, so the test is optimistic." if board.optimistic else ""
     if tied:
         verdict = tag("strong", "The lead may be chance.")
         return "unsure", who, tag("p", verdict, doubt, " Tied for first with it: ", _names(tied, address_of))
-    gap = f" It is {first.score - others[0].score:.3f} ahead, and no other entry is tied for first."
+    gap = f" It is {abs(first.score - others[0].score):.3f} ahead, and no other entry is tied for first."
     if not board.lead_is_real:
         return "unsure", who, tag("p", tag("strong", "The lead is not proven."), gap, doubt)
     marks, caveat = {*first.marks, *others[0].marks}, ""

@@ -7,6 +7,7 @@ from functools import partial
 from affectbench import Forbidden, Split, Task, template
 from affectbench.output.labels import yes_or_no
 from affectbench.output.sheets import Sheet
+from affectbench.output.task_sheets import members_sheet, shared_speaker_notes
 from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Download, Downloads, Request
@@ -21,8 +22,9 @@ def task_page(request: Request) -> Iterator[Block]:
     known: dict[str, object] = {"Name": tag("code", subject.name)}
     known |= {key.capitalize(): value for key, value in about.facts().items()}
     if task is None:
-        members = request.workspace.catalogue.members(about.subject)
-        links = (tag("a", member.name, href=subject.link("task", task=member.name)) for member in members)
+        links = (
+            tag("a", m.name, href=subject.link("task", task=m.name, split=m.split)) for m in about.members
+        )
         known["Mean of"] = join(links, ", ")
     elif not task.classes:
         known["Targets"] = ", ".join(task.targets)
@@ -32,9 +34,12 @@ def task_page(request: Request) -> Iterator[Block]:
         + facts(known)
         + marks_explained(["synthetic"] if about.synthetic else [])
     )
+    if about.members:
+        yield section("Tasks") + sheet_table(members_sheet(about))
     if about.splits:
         rows = [(s.name, s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits]
         yield section("Splits") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
+        yield from map(note, shared_speaker_notes(about))
     elif not about.imported:
         yield subject.nothing_yet()
     if task:

@@ -13,7 +13,7 @@ from affectbench.scoring.significance import (
     ranks,
     verdict_matrix,
 )
-from tests.support.simulation import EQUAL, REAL_DIFFERENCE, significant_share
+from tests.support.simulation import EQUAL, FIVE_CORPORA, MACRO_F1, REAL_DIFFERENCE, significant_share
 
 
 @given(st.lists(st.floats(0, 1) | st.just(0.01), min_size=1, max_size=30))
@@ -26,7 +26,7 @@ def test_identical_entries_promise_no_detectable_gap():
 
 
 def test_scores_that_differ_only_by_rounding_share_a_rank():
-    assert ranks(np.array([0.1 + 0.2, 0.3, 0.3 + 1e-9])).tolist() == [2, 2, 1]
+    assert ranks(np.array([0.1 + 0.2, 0.3, 0.3 + 1e-9]), lower_is_better=False).tolist() == [2, 2, 1]
 
 
 def random_board(seed, size=20, speakers=6):
@@ -35,7 +35,7 @@ def random_board(seed, size=20, speakers=6):
     for level in random.uniform(0.2, 0.8, size):
         runs = level + random.normal(0, random.choice([0.005, 0.1]), random.integers(1, 4))
         entries.append(Evidence([runs], level + random.normal(0, 0.003, speakers)))
-    return estimate(entries, random.integers(5, 30, speakers), (0, 1))[1]
+    return estimate(entries, [random.integers(5, 30, speakers)], (0, 1))[1]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -49,7 +49,7 @@ def test_an_interval_holds_zero_exactly_when_p_is_not_significant(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_verdict_matrix_never_contradicts_itself(seed):
-    p, verdicts = verdict_matrix(random_board(seed), 20)
+    p, verdicts = verdict_matrix(random_board(seed), 20, lower_is_better=False)
     assert verdicts.any()
     np.testing.assert_array_equal(verdicts, -verdicts.T)
     np.testing.assert_array_equal(p, p.T)
@@ -59,6 +59,11 @@ def test_the_verdict_matrix_never_contradicts_itself(seed):
 @pytest.mark.parametrize("situation", EQUAL)
 def test_equal_systems_are_rarely_called_different(situation, metric):
     assert 0.01 < significant_share(EQUAL[situation], metric, trials=1000)[0] < 0.075
+
+
+@pytest.mark.parametrize(("situation", "metric"), [(FIVE_CORPORA, "uar"), (MACRO_F1, "macro-f1")])
+def test_equal_systems_are_rarely_called_different_across_corpora_or_by_f1(situation, metric):
+    assert 0.01 < significant_share(situation, metric, trials=400)[0] < 0.085
 
 
 @pytest.mark.parametrize("metric", ["uar", "ccc"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from affectbench.scoring.metrics import Tally
+from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.scores import Measurement
 from affectbench.scoring.significance import LEVEL, Evidence, estimate, paired_seeds
 from affectbench.scoring.verdicts import bounds_of
@@ -23,6 +23,8 @@ class Situation:
     """Where given, B has this many seeds, and its training is stable."""
     tasks: int = 1
     """The tasks of a suite. One model serves them all, so they share a run's overall and speaker effects."""
+    other_corpora: tuple[int, ...] = ()
+    """The speakers of each further corpus of a suite. Every effect is drawn anew for each corpus."""
 
 
 EQUAL = {
@@ -35,6 +37,8 @@ EQUAL = {
         50, 20, 0.3, 5, 0.2, 0.1, tasks=4
     ),
 }
+FIVE_CORPORA = Situation(4, 40, 0.3, 5, other_corpora=(6, 10, 10, 24))
+MACRO_F1 = EQUAL["8 speakers, 5 seeds"]
 TWO_RUNS = {
     "50 speakers, 2 seeds, unstable training": Situation(50, 20, 0.3, 2, 0.2, 0.1),
     "2 unstable seeds against 5 stable ones": Situation(50, 20, 0.3, 2, 0.2, 0.1, stable_rival_seeds=5),
@@ -45,7 +49,19 @@ REAL_DIFFERENCE = Situation(50, 20, 0.3, 5, advantage=0.35)
 
 
 def _trial(situation, metric, random):
-    """Two systems' evidence. A clip's skill decides whether its class is right, or how far its value is off."""
+    """Two systems' evidence, and each corpus's clips per speaker."""
+    a, b, places, sizes = [], [], [], []
+    for speakers in (situation.speakers, *situation.other_corpora):
+        of_a, of_b, clips = _corpus(replace(situation, speakers=speakers), metric, random)
+        places += [sum(map(len, sizes)) + np.arange(speakers)] * situation.tasks
+        a += of_a
+        b += of_b
+        sizes.append(clips)
+    return Evidence.of(a, places), Evidence.of(b, places), sizes
+
+
+def _corpus(situation, metric, random):
+    """Two systems' measurements. A clip's skill decides if its class is right, or how far its value is off."""
     normal, speakers, tasks = random.normal, situation.speakers, situation.tasks
     weights = random.lognormal(0, situation.inequality, speakers)
     sizes = np.maximum(1, np.round(situation.clips * weights / weights.mean())).astype(int)
@@ -62,12 +78,12 @@ def _trial(situation, metric, random):
         system = shared + side.advantage + effects[speaker, 4] + effects[speaker, kind] + normal(0, 1, shape)
         luck = normal(0, side.run_effect, (side.seeds, 1, 1)) + normal(0, 0.2, (side.seeds, 1, speakers))
         skill = system + luck[..., speaker] + normal(0, 0.6, (side.seeds, *shape))
-        if metric == "uar":
+        if METRICS[metric].kind == "classes":
             truth, guess = kind, np.where(skill > 0, kind, (kind + 1) % 4)
         else:
             miss = random.choice([-1, 1], shape) * 2 / (1 + np.exp(skill))
             truth, guess = value[..., None], (value + miss)[..., None]
-        systems.append(Evidence.of([_measure(metric, truth[k], guess[:, k], speaker) for k in range(tasks)]))
+        systems.append([_measure(metric, truth[k], guess[:, k], speaker) for k in range(tasks)])
     return *systems, sizes
 
 
@@ -88,8 +104,13 @@ def significant_share(situation, metric, trials=2000):
     return np.mean(ours), np.mean(seeds) if seeds else None
 
 
+def print_row(name, situation, metrics=("uar", "ccc")):
+    shares = [share for metric in metrics for share in significant_share(situation, metric)]
+    print("|", name, "|", " | ".join("–" if s is None else f"{100 * s:.1f} %" for s in shares), "|")
+
+
 if __name__ == "__main__":
     contrasts = {"unstable training, 1 run each": UNSTABLE_SINGLE_RUNS, "a real difference": REAL_DIFFERENCE}
-    for name, situation in {**EQUAL, **TWO_RUNS, **contrasts}.items():
-        shares = [share for metric in ("uar", "ccc") for share in significant_share(situation, metric)]
-        print("|", name, "|", " | ".join("–" if s is None else f"{100 * s:.1f} %" for s in shares), "|")
+    for name, situation in {**EQUAL, "a suite of 5 corpora": FIVE_CORPORA, **TWO_RUNS, **contrasts}.items():
+        print_row(name, situation)
+    print_row("macro F1, 8 speakers, 5 seeds", MACRO_F1, ["macro-f1"])

@@ -14,8 +14,8 @@ from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.registry import ids_hide_labels
 from affectbench.scoring.reference import Reference
+from affectbench.scoring.sample import has_enough_speakers
 from affectbench.scoring.significance import FEWEST_SPEAKERS
-from affectbench.scoring.verdicts import gives_verdicts
 from affectbench.tables.clip_ids import id_keys
 
 
@@ -47,7 +47,7 @@ def draw(secret: str, phase: Phase, whole: Reference) -> HeldSplit:
             order = sorted(names[these].unique().tolist(), key=lambda n: keyed(secret, "draw", corpus, n))
             private |= these & _among(names, order[: round(phase.private_share * len(order))])
         parts = [whole.part(np.flatnonzero(inside)) for inside in (~private, private)]
-        if not all(len(part) and gives_verdicts(part) for part in parts):
+        if not all(len(part) and has_enough_speakers(part) for part in parts):
             sizes = [part.known_speakers for part in parts]
             advice = "Choose a share nearer to 0.5" if sum(sizes) >= 2 * FEWEST_SPEAKERS else "Add speakers"
             raise Refused(

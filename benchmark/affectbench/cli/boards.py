@@ -15,7 +15,11 @@ from affectbench.cli.options import (
 )
 from affectbench.cli.printing import show
 
-metric_option = click.option("--metric", help="uar or wa, for a task with classes. Default: the task's own.")
+metric_option = click.option(
+    "--metric",
+    help="Such as uar, wa, macro-f1 or weighted-f1 for classes, and ccc, pearson, spearman or mae for values. "
+    "Default: the task's own.",
+)
 part_option = click.option(
     "--part",
     type=click.Choice(["public", "private", "all"]),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from affectbench.output.labels import heading, marked_synthetic, metric_label, p_label
 from affectbench.output.sheets import Sheet
 from affectbench.scoring.reported import HUMAN
-from affectbench.scoring.verdicts import OPTIMISTIC, Comparison
+from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE, Comparison
 
 if TYPE_CHECKING:  # Comparing two files does without the store.
     from affectbench.actions.boards.breakdowns import Breakdown, Confusion
@@ -65,15 +65,21 @@ def robustness_sheet(result: "Robustness") -> Sheet:
     rows = result.table.astype(object).where(result.table.notna(), None).to_numpy().tolist()
     if result.synthetic:
         columns, rows = [*columns, "Data"], [[*row, "synthetic"] for row in rows]
+    if result.shares_speakers:
+        columns, rows = [*columns, "Speakers"], [[*row, "shared"] for row in rows]
     where = heading(result.task, result.split, result.synthetic)
-    notes = ["Low and high are the ends of 95% intervals. A loss is the clean score less this one."]
+    loss = "this score less the clean one" if result.lower_is_better else "the clean score less this one"
+    notes = [f"Low and high are the ends of 95% intervals. A loss is {loss}."]
     return Sheet(
         columns,
         rows,
         f"{metric_label(result.metric)} under each condition: {where}",
-        notes + optimism_notes(result),
+        notes + robustness_notes(result),
     )
 
 
-def optimism_notes(result: "Robustness") -> list[str]:
-    return [OPTIMISTIC] if result.optimistic else []
+def robustness_notes(result: "Robustness") -> list[str]:
+    notes = [OPTIMISTIC] if result.optimistic else []
+    if result.shares_speakers:
+        notes.append(SHARED_SPEAKERS_NOTE)
+    return notes

@@ -1,6 +1,6 @@
 """The tasks and suites on offer: the built-in files, and those in a workspace's `tasks` folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
@@ -10,7 +10,11 @@ from pathlib import Path
 from affectbench.base.declarations import read_toml
 from affectbench.base.errors import Refused, Unavailable, unknown
 from affectbench.base.progress import log
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.task import Suite, Task
+
+OWN_SPLITS = "default"
+"""A suite's split, where its tasks are each scored on their own default split and those have different names."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Catalogue:
     def find(self, name: str) -> Task | Suite:
         """The task or suite of this name."""
         found = self._read(name)
-        self.members(found)  # A suite is only as valid as its tasks.
+        require_one_direction(found.name, {task.name: task.metrics[0] for task in self.members(found)})
         return found
 
     def task(self, name: str) -> Task:
@@ -68,6 +72,24 @@ class Catalogue:
     @property
     def tasks(self) -> dict[str, Task]:
         return {name: found for name, found in self.everything.items() if isinstance(found, Task)}
+
+
+def have_same_splits(tasks: Sequence[Task]) -> bool:
+    """Whether a suite's tasks have one corpus and one protocol, and so are all scored on the same split."""
+    return len({(task.corpus, task.protocol) for task in tasks}) == 1
+
+
+def require_one_direction(suite: str, metrics: Mapping[str, str]) -> None:
+    """Given each task's metric, refuse a mean that would reward a worse score on some of them."""
+    if len({METRICS[metric].lower_is_better for metric in metrics.values()}) > 1:
+        raise Refused(
+            f"the suite {suite} would average metrics of opposite direction. "
+            "Rank its tasks on metrics that agree, or make two suites.",
+            (
+                f"{task}: {'lower' if METRICS[metric].lower_is_better else 'higher'} {METRICS[metric].label} is better"
+                for task, metric in metrics.items()
+            ),
+        )
 
 
 def _by_name(found: Iterable[Traversable]) -> dict[str, Traversable]:

@@ -29,15 +29,20 @@ class Evidence:
     parts: Sequence[Floats]
     """Sets of runs that vary independently, and whose means add up to the score. Usually there is one."""
     left_out: Floats
-    """For each speaker, the score without that speaker's clips."""
+    """For each speaker of each corpus, how the score changes without that speaker's clips."""
 
     @classmethod
-    def of(cls, tasks: Sequence[Measurement], same_seeds: bool = True) -> "Evidence":
-        """One model may serve all the tasks of a suite, so a seed that they share is one run."""
+    def of(cls, tasks: Sequence[Measurement], places: Sequence[Ints], same_seeds: bool = True) -> "Evidence":
+        """`places` says where each task's speakers stand among all. A task that lacks a speaker does not change.
+
+        One model may serve all the tasks of a suite, so a seed that they share is one run.
+        """
+        changes = [task.left_out - task.runs.mean() for task in tasks]
+        left_out = np.bincount(np.concatenate(places), np.concatenate(changes)) / len(tasks)
         parts = [task.runs / len(tasks) for task in tasks]
         if same_seeds:
             parts = [sum(parts, np.zeros(1))]
-        return cls(parts, sum((task.left_out for task in tasks), np.zeros(1)) / len(tasks))
+        return cls(parts, left_out)
 
     @cached_property
     def score(self) -> float:
@@ -54,7 +59,7 @@ class Evidence:
         return variance, weight
 
     def extremes(self) -> Bounds:
-        """The worst and the best run. Separate parts make no whole runs, so nothing limits them."""
+        """The lowest and the highest run. Separate parts make no whole runs, so nothing limits them."""
         if len(self.parts) > 1:
             return -np.inf, np.inf
         return float(self.parts[0].min()), float(self.parts[0].max())
@@ -84,15 +89,16 @@ class Differences(Estimates):
     """Differences that a clear margin can also decide, where a few uneven seeds leave the t-test no power."""
 
     least: Floats
-    """A's worst run less B's best, and less the wider of their ranges. `most` is its mirror image."""
+    """A's lowest run less B's highest, and less the wider of their ranges. `most` is its mirror image."""
     most: Floats
     speaker_error: Floats
-    speaker_freedom: float
+    speaker_freedom: Floats
 
     def p(self) -> Floats:
         p, margin = super().p(), np.maximum(self.least, -self.most)
         clear = (margin > 0) & (self.speaker_error < self.error)  # For single runs the two tests are one.
-        p[clear] = np.minimum(p[clear], _p(margin[clear], self.speaker_error[clear], self.speaker_freedom))
+        by_margin = _p(margin[clear], self.speaker_error[clear], self.speaker_freedom[clear])
+        p[clear] = np.minimum(p[clear], by_margin)
         return p
 
     def interval(self) -> Floats:
@@ -102,7 +108,7 @@ class Differences(Estimates):
         return np.stack([np.maximum(low, self.least - half), np.minimum(high, self.most + half)], axis=-1)
 
 
-def _p(size: Floats, error: Floats, freedom: Floats | float) -> Floats:
+def _p(size: Floats, error: Floats, freedom: Floats) -> Floats:
     from scipy.special import stdtr  # A third of a command's start, so only for a verdict.
 
     t = np.divide(size, error, out=np.full_like(size, np.inf), where=error > 0)
@@ -119,40 +125,65 @@ def _of_difference(bounds: Bounds) -> Bounds:
     return bounds[0] - bounds[1], bounds[1] - bounds[0]
 
 
-def estimate(entries: Sequence[Evidence], group_sizes: Ints, bounds: Bounds) -> tuple[Estimates, Differences]:
-    """Each entry's score, and each pair's difference in the order of `np.triu_indices(len(entries), 1)`."""
+def estimate(
+    entries: Sequence[Evidence], group_sizes: Sequence[Ints], bounds: Bounds
+) -> tuple[Estimates, Differences]:
+    """Each entry's score, and each pair's difference in the order of `np.triu_indices(len(entries), 1)`.
+
+    `group_sizes` has the clips of each speaker, corpus by corpus.
+    """
     score = np.array([entry.score for entry in entries])
     seed_variance, seed_weight = np.array([entry.seed_terms() for entry in entries]).T
-    worst, best = np.array([entry.extremes() for entry in entries]).T
-    speaker_freedom = max(1.0, group_sizes.sum() ** 2 / (group_sizes**2).sum() - 1)
+    lowest, highest = np.array([entry.extremes() for entry in entries]).T
+    a, b = np.triu_indices(len(entries), 1)
 
-    def error_and_freedom(speakers: Floats, seeds: Floats, weight: Floats) -> tuple[Floats, Floats]:
-        total = speakers + seeds
-        certain = total < ROUNDING**2
-        freedom = total**2 / np.where(certain, 1, speakers**2 / speaker_freedom + weight)
-        return np.where(certain, 0, np.sqrt(total)), np.where(certain, speaker_freedom, freedom)
+    # Corpora have no speaker in common, so each adds its own variance, and its own term to the degrees of freedom.
+    variance, weight = np.zeros((2, len(entries)))
+    pair_variance, pair_weight = np.zeros((2, len(a)))
+    starts = np.cumsum([len(sizes) for sizes in group_sizes])[:-1]
+    corpora = np.split(np.array([entry.left_out for entry in entries]), starts, axis=1)
+    for left_out, sizes in zip(corpora, group_sizes, strict=True):
+        freedom = max(1.0, sizes.sum() ** 2 / (sizes**2).sum() - 1)
+        of_entries, between_entries = _jackknife(left_out)
+        of_pairs = between_entries[a, b]
+        variance += of_entries
+        weight += of_entries**2 / freedom
+        pair_variance += of_pairs
+        pair_weight += of_pairs**2 / freedom
 
-    jackknife = (len(group_sizes) - 1) / len(group_sizes)
-    left_out = np.array([entry.left_out for entry in entries])
-    left_out -= left_out.mean(axis=1, keepdims=True)
-    speakers = jackknife * np.einsum("ij,ij->i", left_out, left_out)
-    alone = Estimates(score, *error_and_freedom(speakers, seed_variance, seed_weight), bounds)
+    alone = Estimates(score, *_error_and_freedom(variance + seed_variance, weight + seed_weight), bounds)
+    speaker_error, speaker_freedom = _error_and_freedom(pair_variance, pair_weight)
+    wider = np.maximum(highest[a] - lowest[a], highest[b] - lowest[b])
+    return alone, Differences(
+        score[a] - score[b],
+        *_error_and_freedom(
+            pair_variance + seed_variance[a] + seed_variance[b], pair_weight + seed_weight[a] + seed_weight[b]
+        ),
+        bounds=_of_difference(bounds),
+        least=lowest[a] - highest[b] - wider,
+        most=highest[a] - lowest[b] + wider,
+        speaker_error=speaker_error,
+        speaker_freedom=speaker_freedom,
+    )
 
+
+def _jackknife(left_out: Floats) -> tuple[Floats, Floats]:
+    """From `(entries, speakers)`, the variance of each entry's score and of each two entries' difference."""
+    factor = (left_out.shape[1] - 1) / left_out.shape[1]
+    left_out = left_out - left_out.mean(axis=1, keepdims=True)
+    of_entries = factor * np.einsum("ij,ij->i", left_out, left_out)
     # What all entries share cancels in a difference, and removing it first keeps the small remainder exact.
     left_out -= left_out.mean(axis=0)
     products = left_out @ left_out.T
-    a, b = np.triu_indices(len(entries), 1)
-    speakers = jackknife * np.maximum(products[a, a] + products[b, b] - 2 * products[a, b], 0)
-    wider = np.maximum(best[a] - worst[a], best[b] - worst[b])
-    return alone, Differences(
-        score[a] - score[b],
-        *error_and_freedom(speakers, seed_variance[a] + seed_variance[b], seed_weight[a] + seed_weight[b]),
-        bounds=_of_difference(bounds),
-        least=worst[a] - best[b] - wider,
-        most=best[a] - worst[b] + wider,
-        speaker_error=np.sqrt(speakers),
-        speaker_freedom=speaker_freedom,
-    )
+    squares = products.diagonal()
+    return of_entries, factor * np.maximum(squares[:, None] + squares - 2 * products, 0)
+
+
+def _error_and_freedom(variance: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Satterthwaite's degrees of freedom. Where there is no variance they do not matter."""
+    certain = variance < ROUNDING**2
+    freedom = variance**2 / np.where(certain, 1, weight)
+    return np.where(certain, 0, np.sqrt(variance)), np.where(certain, 1, freedom)
 
 
 def paired_seeds(a: Floats, b: Floats, bounds: Bounds) -> Estimates:
@@ -171,9 +202,11 @@ def detectable_gap(pairs: Estimates, size: int) -> float | None:
     if size < 2:
         return None
     rivals = slice(min(RIVALS, size - 1))
-    quantiles = _quantile(np.median(pairs.freedom[rivals]), [1 - LEVEL / 2, 0.8])
-    gap = float(quantiles.sum() * np.median(pairs.error[rivals]))
-    return None if gap == 0 else gap
+    errors, freedom = pairs.error[rivals], pairs.freedom[rivals]
+    if np.median(errors) == 0:
+        return None
+    quantiles = _quantile(np.median(freedom[errors > 0]), [1 - LEVEL / 2, 0.8])
+    return float(quantiles.sum() * np.median(errors))
 
 
 def holm(p: Floats) -> Floats:
@@ -189,7 +222,7 @@ def holm(p: Floats) -> Floats:
     return adjusted
 
 
-def verdict_matrix(pairs: Estimates, size: int) -> tuple[Floats, Array]:
+def verdict_matrix(pairs: Estimates, size: int, lower_is_better: bool) -> tuple[Floats, Array]:
     """Each pair's adjusted p, and 1, -1 or 0 for ahead, behind or not told apart.
 
     An entry's comparisons are adjusted together, and a pair takes the smaller p of its two rows.
@@ -197,7 +230,7 @@ def verdict_matrix(pairs: Estimates, size: int) -> tuple[Floats, Array]:
     upper, others = np.triu_indices(size, 1), ~np.eye(size, dtype=bool)
     p, sign = np.ones((size, size)), np.zeros((size, size), np.int8)
     p[upper] = p.T[upper] = pairs.p()
-    sign[upper] = np.sign(pairs.value)
+    sign[upper] = np.sign(-pairs.value if lower_is_better else pairs.value)
     p[others] = holm(p[others].reshape(size, size - 1)).ravel()
     p = np.minimum(p, p.T)
     return p, np.where(p < LEVEL, sign - sign.T, 0)
@@ -208,10 +241,11 @@ def rank_ranges(verdicts: Array) -> Ints:
     return np.stack([1 + (verdicts < 0).sum(axis=1), len(verdicts) - (verdicts > 0).sum(axis=1)], axis=1)
 
 
-def ranks(scores: Floats) -> Ints:
+def ranks(scores: Floats, lower_is_better: bool) -> Ints:
     """Equal scores share a rank.
 
-    >>> ranks(np.array([0.7, 0.5, 0.7]))
+    >>> ranks(np.array([0.7, 0.5, 0.7]), lower_is_better=False)
     array([1, 3, 1])
     """
-    return 1 + np.searchsorted(np.sort(-scores), -scores - ROUNDING)
+    costs = scores if lower_is_better else -scores
+    return 1 + np.searchsorted(np.sort(costs), costs - ROUNDING)

@@ -10,9 +10,8 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.wording import count
 from affectbench.scoring.metrics import METRICS
-from affectbench.scoring.reference import Reference
+from affectbench.scoring.sample import Sample
 from affectbench.scoring.significance import (
-    FEWEST_SPEAKERS,
     LEVEL,
     ROUNDING,
     Bounds,
@@ -35,6 +34,11 @@ OPTIMISTIC = (
     "Add the ids with --speakers."
 )
 TOO_FEW_SPEAKERS = "Fewer than three speakers give no intervals and no verdicts."
+SHARED_SPEAKERS = "some scored speakers were also trained on, so expect a worse score on new speakers"
+SHARED_SPEAKERS_NOTE = f"Shared speakers: {SHARED_SPEAKERS}."
+ACROSS_CORPORA = (
+    "Each corpus adds its own speakers' variance. Verdicts are about these corpora, not about others."
+)
 SINGLE_RUN, TWO_RUNS = "single run", "two runs"
 
 
@@ -46,18 +50,6 @@ def bounds_of(metrics: Sequence[str]) -> Bounds:
     """
     least, most = np.mean([METRICS[metric].bounds for metric in metrics], axis=0).tolist()
     return least, most
-
-
-def is_optimistic(reference: Reference) -> bool:
-    """Whether more than a tenth of the clips have no speaker."""
-    return 10 * int(reference.speakers.isna().sum()) > len(reference)
-
-
-def gives_verdicts(reference: Reference) -> bool:
-    """Whether there are enough speakers. A few clips without an id must not pass for the missing ones."""
-    if is_optimistic(reference):
-        return int(reference.groups.max()) + 1 >= FEWEST_SPEAKERS
-    return reference.known_speakers >= FEWEST_SPEAKERS
 
 
 def run_marks(run_counts: Collection[int]) -> tuple[str, ...]:
@@ -99,6 +91,9 @@ class Comparison:
     synthetic: bool
     signature: str
     condition: str = CLEAN
+    lower_is_better: bool = False
+    """Whether a negative `difference` means that A is ahead."""
+    shares_speakers: bool = False
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -106,51 +101,70 @@ class Comparison:
 
 def judge(
     task: str,
+    split: str,
     metric: str,
-    bounds: Bounds,
+    metrics: Sequence[str],
     signature: str,
-    reference: Reference,
+    sample: Sample,
     a: Side,
     b: Side,
     method: str,
 ) -> Comparison:
+    """`metric` is the score's name, such as a suite's `mean`, and `metrics` has each task's own."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    notes = [METHODS[method]]
+    notes, bounds, lower_is_better = (
+        [METHODS[method]],
+        bounds_of(metrics),
+        METRICS[metrics[0]].lower_is_better,
+    )
     test: Estimates | None = None
     if method == "seeds":
         seeds = _matching_seeds(a, b)
         runs = [np.array([side.seeds[seed] for seed in seeds]) for side in (a, b)]
         scores, test = [float(values.mean()) for values in runs], paired_seeds(runs[0], runs[1], bounds)
-        sample, where, optimistic = count(len(seeds), "seed"), " on these very clips", False
+        size, where, optimistic = count(len(seeds), "seed"), " on these very clips", False
         if len(seeds) < max(len(a.seeds), len(b.seeds)):
-            notes.append(f"Only the {sample} that both have were used.")
+            notes.append(f"Only the {size} that both have were used.")
     else:
-        scores, sizes = [a.evidence.score, b.evidence.score], np.bincount(reference.groups)
-        sample, where, optimistic = (
-            _sample_size(reference.known_speakers, len(sizes)),
+        scores = [a.evidence.score, b.evidence.score]
+        size, where, optimistic = (
+            _sample_size(sample.speakers, sample.unknown_speakers),
             "",
-            is_optimistic(reference),
+            sample.optimistic,
         )
-        if gives_verdicts(reference):
-            _, test = estimate([a.evidence, b.evidence], sizes, bounds)
+        if sample.gives_verdicts:
+            _, test = estimate([a.evidence, b.evidence], sample.group_sizes, bounds)
+        if len(sample.group_sizes) > 1:
+            size += f" of {len(sample.group_sizes)} corpora"
+            notes.append(ACROSS_CORPORA)
         if optimistic:
             notes.append(OPTIMISTIC)
+    if lower_is_better:
+        notes.append("A lower score is better.")
+    if sample.shares_speakers:
+        notes.append(SHARED_SPEAKERS_NOTE)
     for name in dict.fromkeys(side.name for side in (a, b) if TWO_RUNS in side.run_marks):
         notes.append(f"{name} has two runs, which estimate their spread poorly. Three or more are safer.")
     difference = 0.0 if abs(scores[0] - scores[1]) <= ROUNDING else scores[0] - scores[1]
     p = None if test is None else float(test.p()[0])
-    gap = f"{a.name if difference > 0 else b.name} is ahead by {_gap(abs(difference))}{where}"
+    a_leads = difference < 0 if lower_is_better else difference > 0
+    gap = f"{a.name if a_leads else b.name} is ahead by {_gap(abs(difference))}{where}"
     if not difference:
         verdict = f"{a.name} and {b.name} score the same."
     elif p is None:
-        verdict = f"{gap}, but fewer than three speakers give no verdict."
+        few = (
+            "a task with fewer than three speakers gives"
+            if len(metrics) > 1
+            else "fewer than three speakers give"
+        )
+        verdict = f"{gap}, but {few} no verdict."
     elif p >= LEVEL:
-        verdict = f"{gap}, but {sample} cannot tell that from chance."
+        verdict = f"{gap}, but {size} cannot tell that from chance."
     elif optimistic:
         verdict = f"{gap}, but too many clips have no speaker id to tell that from chance."
     else:
-        verdict = f"{gap}, and {sample} show that this is more than chance."
+        verdict = f"{gap}, and {size} show that this is more than chance."
     single = [side.name for side in (a, b) if SINGLE_RUN in side.run_marks]
     if len(single) == 1:
         verdict += f" {single[0]} is one run, so this is about that trained model, not its method."
@@ -158,7 +172,7 @@ def judge(
         verdict += " Each is one run, so this is about these two trained models, not their methods."
     return Comparison(
         task=task,
-        split=reference.split,
+        split=split,
         metric=metric,
         a=a.name,
         b=b.name,
@@ -172,8 +186,10 @@ def judge(
         verdict=verdict,
         notes=tuple(notes),
         optimistic=optimistic,
-        synthetic=reference.synthetic,
+        synthetic=sample.synthetic,
         signature=signature,
+        lower_is_better=lower_is_better,
+        shares_speakers=sample.shares_speakers,
     )
 
 
@@ -186,16 +202,16 @@ def _matching_seeds(a: Side, b: Side) -> list[int]:
     return seeds
 
 
-def _sample_size(speakers: int, groups: int) -> str:
+def _sample_size(speakers: int, other_clips: int) -> str:
     """
-    >>> _sample_size(10, 10), _sample_size(0, 50), _sample_size(10, 12)
+    >>> _sample_size(10, 0), _sample_size(0, 50), _sample_size(10, 2)
     ('10 speakers', '50 clips', '10 speakers and 2 other clips')
     """
     if not speakers:
-        return count(groups, "clip")
-    if groups == speakers:
+        return count(other_clips, "clip")
+    if not other_clips:
         return count(speakers, "speaker")
-    return f"{count(speakers, 'speaker')} and {count(groups - speakers, 'other clip')}"
+    return f"{count(speakers, 'speaker')} and {count(other_clips, 'other clip')}"
 
 
 def _gap(size: float) -> str:

@@ -25,8 +25,8 @@ def pitch_and_energy(
     scope = scope_of(workspace, workspace.catalogue.task(task), split)
     corpus = scope.manifest.corpus
     scope.require_labels()  # Whoever has a recording could find its pitch here, and so its label.
-    clips = scope.manifest.clips[["id", "audio"]].iloc[scope.reference.rows]
-    clips = clips.assign(label=_classes(scope.reference, target)).dropna()
+    clips = scope.manifest.clips.iloc[scope.reference.rows]
+    clips = clips.assign(label=_classes(scope.reference, target)).dropna(subset=["audio", "label"])
     if clips.empty:
         raise Refused(f"{corpus} was imported without recordings, so its pitch and energy are unknown")
     clips = clips.sample(frac=1, random_state=0).groupby("label").head(CLIPS_PER_CLASS)

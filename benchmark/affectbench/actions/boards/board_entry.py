@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from affectbench.access.scope import Scope
+from affectbench.scoring.sample import Sample
 from affectbench.scoring.significance import Evidence
 from affectbench.store.standings import Standing
 
@@ -15,6 +16,7 @@ class BoardEntry:
 
     standings: Sequence[Standing]
     scope: Scope
+    sample: Sample
 
     @cached_property
     def seeds(self) -> tuple[int, ...]:
@@ -26,7 +28,8 @@ class BoardEntry:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence.of([standing.measurement for standing in self.standings], bool(self.seeds))
+        measured = [standing.measurement for standing in self.standings]
+        return Evidence.of(measured, self.sample.places, bool(self.seeds))
 
     @cached_property
     def score(self) -> float:

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.viewers import WorkspaceView
 from affectbench.access.visibility import CURRENT, PUBLIC, WHOLE, shared_splits
 from affectbench.actions.boards.board_entry import BoardEntry
+from affectbench.actions.data.missing_corpora import require_corpora
 from affectbench.actions.entries.stored_conditions import condition_key
-from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
+from affectbench.scoring.catalogue import OWN_SPLITS, have_same_splits, require_one_direction
+from affectbench.scoring.metrics import METRICS
+from affectbench.scoring.sample import Sample
 from affectbench.scoring.scores import available_metrics
 from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Bounds
-from affectbench.scoring.task import Suite, Task
+from affectbench.scoring.task import Suite, Task, protocol_of
 from affectbench.scoring.verdicts import bounds_of
 from affectbench.store.standings import Standing
 
@@ -25,6 +26,8 @@ from affectbench.store.standings import Standing
 @dataclass(frozen=True, eq=False)
 class BoardScope:
     subject: Task | Suite
+    split: str
+    """The name of the split that its tasks are scored on, or `OWN_SPLITS`."""
     scopes: tuple[Scope, ...]
     metrics: tuple[str, ...]
     condition: str
@@ -32,6 +35,10 @@ class BoardScope:
     @property
     def metric(self) -> str:
         return "mean" if isinstance(self.subject, Suite) else self.metrics[0]
+
+    @property
+    def lower_is_better(self) -> bool:
+        return METRICS[self.metrics[0]].lower_is_better
 
     @property
     def by_team(self) -> bool:
@@ -43,9 +50,8 @@ class BoardScope:
         return bounds_of(self.metrics)
 
     @cached_property
-    def group_sizes(self) -> Ints:
-        """Clips per speaker. A suite's tasks share their clips, so a speaker leaves them all at once."""
-        return np.bincount(self.scopes[0].reference.groups)
+    def sample(self) -> Sample:
+        return Sample.of([scope.reference for scope in self.scopes])
 
     @property
     def signature(self) -> str:
@@ -54,16 +60,17 @@ class BoardScope:
         ]
         if isinstance(self.subject, Task):
             return each[0]
-        reference, digest = self.scopes[0].reference, hashlib.sha256(" ".join(each).encode()).hexdigest()[:16]
-        signed = f"{self.subject.name}|split:{reference.split}|tasks:{digest}"
-        return f"{signed}|synthetic" if reference.synthetic else signed
+        digest = hashlib.sha256(" ".join(each).encode()).hexdigest()[:16]
+        signed = f"{self.subject.name}|split:{self.split}|tasks:{digest}"
+        return f"{signed}|synthetic" if self.sample.synthetic else signed
 
     def entries(self) -> tuple[list[BoardEntry], list[tuple[Standing, str]]]:
         """The entries that can be ranked, and the others, each with the reason."""
         found: dict[tuple[str, str], dict[str, Standing]] = {}
+        by_team = self.by_team
         for scope, metric in zip(self.scopes, self.metrics, strict=True):
             for standing in scope.standings(self.condition, metric):
-                key = standing.owner, "" if self.by_team else standing.name
+                key = standing.owner, "" if by_team else standing.name
                 found.setdefault(key, {})[scope.reference.task.name] = standing
         tasks = [scope.reference.task.name for scope in self.scopes]
         ranked, unranked = [], []
@@ -74,14 +81,15 @@ class BoardScope:
             if reasons:
                 unranked.append((next(iter(entry.values())), "; ".join(reasons)))
             else:
-                ranked.append(BoardEntry(list(entry.values()), self.scopes[0]))
+                ranked.append(BoardEntry(list(entry.values()), self.scopes[0], self.sample))
         return ranked, unranked
 
     def entry(self, name: str) -> BoardEntry:
         if self.by_team and len(self.scopes) > 1:
             name = self.scopes[0].standing(name, self.condition, self.metrics[0]).owner or name
         tasks = zip(self.scopes, self.metrics, strict=True)
-        return BoardEntry([s.standing(name, self.condition, metric) for s, metric in tasks], self.scopes[0])
+        standings = [scope.standing(name, self.condition, metric) for scope, metric in tasks]
+        return BoardEntry(standings, self.scopes[0], self.sample)
 
 
 def board_scope_of(
@@ -94,30 +102,49 @@ def board_scope_of(
 ) -> BoardScope:
     subject = workspace.catalogue.find(name)
     tasks = workspace.catalogue.members(subject)
-    scopes = _scopes(workspace, tasks, split, part or CURRENT)
-    split = scopes[0].reference.split
-    if unlabelled := [scope.reference.task.name for scope in scopes if scope.reference.labels is None]:
-        raise Refused(f"split {split} of {', '.join(unlabelled)} has no labels, so it has no scores")
+    if isinstance(subject, Suite):
+        require_corpora(workspace, subject.name, (task.corpus for task in tasks))
+    splits = _splits(workspace, tasks, split)
+    scopes = _scopes(workspace, tasks, splits, part or CURRENT)
+    references = [scope.reference for scope in scopes]
+    if unlabelled := [reference for reference in references if reference.labels is None]:
+        first = unlabelled[0].split
+        names = ", ".join(reference.task.name for reference in unlabelled if reference.split == first)
+        raise Refused(f"split {first} of {names} has no labels, so it has no scores")
     metrics = _metrics(scopes, metric)
-    key = condition_key(workspace, [task.name for task in tasks], split, condition, read=True)
-    return BoardScope(subject, scopes, metrics, key)
+    require_one_direction(subject.name, {task.name: m for task, m in zip(tasks, metrics, strict=True)})
+    # A ranked entry has runs on every task, so the first task's split tells which noises they were made with.
+    key = condition_key(workspace, [task.name for task in tasks], references[0].split, condition, read=True)
+    named = [reference.split for reference, typed in zip(references, splits, strict=True) if typed]
+    scored = set(named or (reference.split for reference in references))
+    return BoardScope(subject, scored.pop() if len(scored) == 1 else OWN_SPLITS, scopes, metrics, key)
+
+
+def _splits(workspace: WorkspaceView, tasks: Sequence[Task], typed: str | None) -> list[str | None]:
+    """Each task's split, or None for its default. A task without splits ignores one that is meant for others."""
+    if have_same_splits(tasks):
+        if typed is None and len(tasks) > 1:
+            _, shared = shared_splits(workspace, tasks)
+            typed = shared or scope_of(workspace, tasks[0], None).reference.split
+        return [typed] * len(tasks)
+    if typed == OWN_SPLITS:
+        typed = None
+    if not any(protocol_of(task).uses_splits for task in tasks):
+        return [typed] * len(tasks)
+    return [typed if protocol_of(task).uses_splits else None for task in tasks]
 
 
 def _scopes(
-    workspace: WorkspaceView, tasks: Sequence[Task], split: str | None, part: str
+    workspace: WorkspaceView, tasks: Sequence[Task], splits: Sequence[str | None], part: str
 ) -> tuple[Scope, ...]:
-    """The same split and part of each task."""
-    if len(tasks) > 1 and split is None:
-        _, split = shared_splits(workspace, tasks)
-    first = scope_of(workspace, tasks[0], split, part)
-    split = first.reference.split
-    scopes = (first, *(scope_of(workspace, task, split, part) for task in tasks[1:]))
+    """The same part of each task's split."""
+    scopes = tuple(scope_of(workspace, task, split, part) for task, split in zip(tasks, splits, strict=True))
     parts = {scope.part for scope in scopes}
     if len(parts) == 1:
         return scopes
     # The tasks' phases close at different times, or some task is in none. One mean needs one set of clips.
     shared = WHOLE if WHOLE in parts else PUBLIC
-    return tuple(scope_of(workspace, task, split, shared) for task in tasks)
+    return tuple(scope_of(workspace, s.reference.task, s.reference.split, shared) for s in scopes)
 
 
 def _metrics(scopes: Sequence[Scope], typed: str | None) -> tuple[str, ...]:

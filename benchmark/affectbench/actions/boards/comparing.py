@@ -11,11 +11,12 @@ from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
+from affectbench.scoring.sample import Sample
 from affectbench.scoring.scores import measure, metric_named
 from affectbench.scoring.signatures import signature
 from affectbench.scoring.significance import Evidence
 from affectbench.scoring.task import Task
-from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, bounds_of, judge, run_marks
+from affectbench.scoring.verdicts import DEFAULT_METHOD, Comparison, Side, judge, run_marks
 from affectbench.tables import TableSource
 
 
@@ -82,9 +83,10 @@ def _compare_files(
         measured = measure(reference, (run.values for run in given.runs.values()), [metric])[metric]
         name = str(predictions) if isinstance(predictions, str | Path) else letter
         by_seed = dict(zip(given.runs, measured.runs.tolist(), strict=True))
-        sides.append(Side(name, Evidence.of([measured]), by_seed, run_marks([len(by_seed)])))
+        sample = Sample.of([reference])
+        sides.append(Side(name, Evidence.of([measured], sample.places), by_seed, run_marks([len(by_seed)])))
     signed = signature(reference, metric)
-    return judge(task.name, metric, bounds_of([metric]), signed, reference, sides[0], sides[1], method)
+    return judge(task.name, reference.split, metric, [metric], signed, sample, sides[0], sides[1], method)
 
 
 def _compare_entries(
@@ -109,13 +111,13 @@ def _compare_entries(
     for entry in map(board_scope.entry, (a, b)):
         by_seed = dict(zip(entry.seeds, scope.shown(entry.run_scores), strict=True))
         sides.append(Side(entry.standings[0].label, entry.tested, by_seed, run_marks_of(entry.standings)))
-    name, reference = board_scope.subject.name, scope.reference
     found = judge(
-        name,
+        board_scope.subject.name,
+        board_scope.split,
         board_scope.metric,
-        board_scope.bounds,
+        board_scope.metrics,
         board_scope.signature,
-        reference,
+        board_scope.sample,
         sides[0],
         sides[1],
         method,

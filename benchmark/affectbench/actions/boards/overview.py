@@ -7,15 +7,18 @@ from affectbench.actions.boards.ranking import Board, board
 from affectbench.actions.data.tasks import describe_task
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.errors import Refused
+from affectbench.scoring.catalogue import OWN_SPLITS
 
 
 def boards_with_entries(task: str, *, workspace: WorkspaceLike = None) -> dict[str, list[str]]:
     """The conditions that have entries, for each labelled split that has any. The default split is first."""
     workspace = open_workspace(workspace)
     about = describe_task(task, workspace=workspace)
-    tasks = workspace.catalogue.members(about.subject)
+    tasks = [task.name for task in workspace.catalogue.members(about.subject)]
     splits = sorted((s.name for s in about.splits if s.labelled), key=lambda s: s != about.default_split)
-    boards = {split: stored_conditions(workspace, [task.name for task in tasks], split) for split in splits}
+    # A ranked entry has runs on every task, so the first task's split stands for a suite's own splits.
+    stored = {OWN_SPLITS: about.members[0].split or OWN_SPLITS} if about.members else {}
+    boards = {split: stored_conditions(workspace, tasks, stored.get(split, split)) for split in splits}
     return {split: conditions for split, conditions in boards.items() if conditions}
 
 

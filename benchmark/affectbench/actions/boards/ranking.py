@@ -12,15 +12,17 @@ from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.access.visibility import WHOLE
 from affectbench.actions.boards.board_entry import BoardEntry
 from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
+from affectbench.actions.data.tasks import protocol_in_words
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import entry_label
+from affectbench.scoring.reference import Reference
 from affectbench.scoring.reported import Figure, figures_for, human_figure, suite_figures
+from affectbench.scoring.sample import Sample
 from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
 from affectbench.scoring.task import Suite
-from affectbench.scoring.verdicts import gives_verdicts, is_optimistic
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,36 @@ class Row:
     targets: dict[str, float]
     """By target or class, or on a suite's board by task."""
     marks: tuple[str, ...]
+    best: float
+    """The best run: `max`, or the lowest where lower is better."""
+    pooled: float | None = None
+    """Of a cross-validated task: one score of all folds' predictions. `score` is this or `fold_mean`."""
+    fold_mean: float | None = None
+    fold_sd: float | None = None
 
     @property
     def label(self) -> str:
         return entry_label(self.owner, self.name)
+
+
+@dataclass(frozen=True)
+class BoardTask:
+    """How a board's task, or one of its suite's tasks, is scored."""
+
+    name: str
+    corpus: str
+    split: str
+    metric: str
+    protocol: str
+    """Its name, with any settings in brackets."""
+    folds: int
+    """0 unless it is cross-validated."""
+    over_folds: str
+    """Which score ranks: "pooled" or "mean"."""
+    clips: int
+    speakers: int
+    synthetic: bool
+    shares_speakers: bool
 
 
 @dataclass(frozen=True)
@@ -81,6 +109,10 @@ class Board:
     detectable_gap: float | None
     incomplete: list[Unranked]
     reported: list[Figure]
+    tasks: list[BoardTask]
+    lower_is_better: bool
+    shares_speakers: bool
+    """Whether some scored speakers are also trained on."""
     phase: str | None = None
     """The challenge's phase, if this is its board. Each row is then one team's final entry."""
     part: str = WHOLE
@@ -103,7 +135,7 @@ class Board:
             {**vars(row), "verdicts": s.tobytes().decode()} for row, s in zip(self.rows, signs, strict=True)
         ]
         plain = {key: value for key, value in vars(self).items() if key not in ("verdicts", "p")}
-        lists = {key: [vars(item) for item in plain[key]] for key in ("incomplete", "reported")}
+        lists = {key: [vars(item) for item in plain[key]] for key in ("incomplete", "reported", "tasks")}
         return {**plain, "rows": rows, **lists}
 
 
@@ -119,19 +151,18 @@ def board(
     """The board of a task or a suite. A phase's is of its public `part` until it closes, then its private one."""
     board_scope = board_scope_of(open_workspace(workspace), task, split, metric, condition, part)
     entries, incomplete = board_scope.entries()
-    places = ranks(np.array([entry.score for entry in entries]))
+    places = ranks(np.array([entry.score for entry in entries]), board_scope.lower_is_better)
     order = np.argsort(places, kind="stable")
     entries, places, size = [entries[i] for i in order], places[order], len(entries)
     verdicts, p, gap = np.zeros((size, size), np.int8), np.ones((size, size)), None
     intervals: Sequence[tuple[float, float] | None] = [None] * size
     ranges: Sequence[tuple[int, int] | None] = [None] * size
-    scope, reference = board_scope.scopes[0], board_scope.scopes[0].whole
-    optimistic, lead_is_real = is_optimistic(scope.reference), False
-    if entries and gives_verdicts(scope.reference):
-        alone, pairs = estimate(
-            [entry.tested for entry in entries], board_scope.group_sizes, board_scope.bounds
-        )
-        p, verdicts = verdict_matrix(pairs, size)
+    scope, sample, lead_is_real = board_scope.scopes[0], board_scope.sample, False
+    whole = sample if scope.part == WHOLE else Sample.of([each.whole for each in board_scope.scopes])
+    optimistic = sample.optimistic
+    if entries and sample.gives_verdicts:
+        alone, pairs = estimate([entry.tested for entry in entries], sample.group_sizes, board_scope.bounds)
+        p, verdicts = verdict_matrix(pairs, size, board_scope.lower_is_better)
         intervals = [(low, high) for low, high in alone.interval().tolist()]
         ranges = [(best, worst) for best, worst in rank_ranges(verdicts).tolist()]
         gap = detectable_gap(pairs, size)
@@ -139,14 +170,14 @@ def board(
     result = Board(
         task=board_scope.subject.name,
         title=board_scope.subject.title or board_scope.subject.name,
-        split=reference.split,
+        split=board_scope.split,
         metric=board_scope.metric,
         condition=board_scope.condition,
         signature=board_scope.signature,
-        synthetic=reference.synthetic,
-        clips=len(reference),
-        speakers=reference.known_speakers,
-        unknown_speakers=int(reference.speakers.isna().sum()),
+        synthetic=whole.synthetic,
+        clips=whole.clips,
+        speakers=whole.speakers,
+        unknown_speakers=whole.unknown_speakers,
         optimistic=optimistic,
         lead_is_real=lead_is_real,
         rows=[
@@ -158,11 +189,31 @@ def board(
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
         reported=_reported(board_scope) if board_scope.condition == CLEAN else [],
+        tasks=[_task(*each) for each in zip(whole.references, board_scope.metrics, strict=True)],
+        lower_is_better=board_scope.lower_is_better,
+        shares_speakers=whole.shares_speakers,
         phase=scope.phase.name if scope.phase and board_scope.by_team else None,
         part=scope.part,
         final=all(each.decisive for each in board_scope.scopes),
     )
     return scope.shown(result)
+
+
+def _task(reference: Reference, metric: str) -> BoardTask:
+    task = reference.task
+    return BoardTask(
+        name=task.name,
+        corpus=task.corpus,
+        split=reference.split,
+        metric=metric,
+        protocol=protocol_in_words(task),
+        folds=len(reference.fold_names),
+        over_folds=task.over_folds,
+        clips=len(reference),
+        speakers=reference.known_speakers,
+        synthetic=reference.synthetic,
+        shares_speakers=reference.shares_speakers,
+    )
 
 
 def _row(
@@ -176,12 +227,15 @@ def _row(
     if isinstance(board_scope.subject, Suite):
         tasks = zip(board_scope.scopes, measured, strict=True)
         targets = {scope.reference.task.name: float(task.runs.mean()) for scope, task in tasks}
+        folds = None
     else:
         outputs = zip(board_scope.subject.outputs, measured[0].outputs.tolist(), strict=True)
         targets = {name: value for name, value in outputs if not math.isnan(value)}  # Not an absent class.
+        folds = measured[0].fold_scores
     best_rank = rank_range[0] if rank_range else rank
     parts = entry.evidence.parts
     spreads = [sd for sd in map(sd_of, parts) if sd is not None]
+    highest = sum(float(runs.max()) for runs in parts)
     return Row(
         name=first.name,
         owner=first.owner,
@@ -190,12 +244,16 @@ def _row(
         tied_for_first=best_rank == 1,
         score=entry.score,
         sd=math.hypot(*spreads) if spreads else None,
-        max=sum(float(runs.max()) for runs in parts),
+        max=highest,
         runs=min(len(task.runs) for task in measured),
         interval=interval,
         run_scores=entry.scope.shown_runs(entry.run_scores),
         targets=targets,
-        marks=marks_of(entry.standings, entry.scope.manifest),
+        marks=marks_of(entry.standings, board_scope.sample.references),
+        best=sum(float(runs.min()) for runs in parts) if board_scope.lower_is_better else highest,
+        pooled=folds.pooled if folds else None,
+        fold_mean=folds.mean if folds else None,
+        fold_sd=folds.sd if folds else None,
     )
 
 

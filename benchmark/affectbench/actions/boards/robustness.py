@@ -11,7 +11,6 @@ from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.scoring.significance import estimate
-from affectbench.scoring.verdicts import gives_verdicts, is_optimistic
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
 
@@ -29,6 +28,9 @@ class Robustness:
     best on clean audio first."""
     optimistic: bool
     """Whether so many clips have no speaker id that the intervals are too narrow."""
+    lower_is_better: bool = False
+    """Either way, a positive `loss` means that the score got worse."""
+    shares_speakers: bool = False
 
 
 def robustness(
@@ -37,15 +39,13 @@ def robustness(
     """Every entry's score under each condition. A loss is tested as `compare` tests two entries."""
     workspace = open_workspace(workspace)
     board_scope = board_scope_of(workspace, task, split, metric, CLEAN)
-    reference, tasks = (
-        board_scope.scopes[0].reference,
-        [scope.reference.task.name for scope in board_scope.scopes],
-    )
-    keys = stored_conditions(workspace, tasks, reference.split)
+    sample = board_scope.sample
+    tasks = [reference.task.name for reference in sample.references]
+    keys = stored_conditions(workspace, tasks, sample.references[0].split)
     entries: dict[str, dict[str, BoardEntry]] = {}
     for key in keys:
-        ranked, _ = board_scope_of(workspace, task, reference.split, metric, key).entries()
-        for entry in sorted(ranked, key=lambda entry: -entry.score):
+        ranked, _ = board_scope_of(workspace, task, board_scope.split, metric, key).entries()
+        for entry in sorted(ranked, key=lambda entry: entry.score, reverse=not board_scope.lower_is_better):
             entries.setdefault(entry.standings[0].label, {})[key] = entry
     rows = [
         (name, key, *_figures(entry, None if key == CLEAN else found.get(CLEAN), board_scope))
@@ -57,20 +57,24 @@ def robustness(
     conditions = [key for key in keys if (table["condition"] == key).any()]
     return Robustness(
         board_scope.subject.name,
-        reference.split,
+        board_scope.split,
         board_scope.metric,
-        reference.synthetic,
+        sample.synthetic,
         conditions,
         table,
-        is_optimistic(reference),
+        sample.optimistic,
+        board_scope.lower_is_better,
+        sample.shares_speakers,
     )
 
 
 def _figures(entry: BoardEntry, clean: BoardEntry | None, board_scope: BoardScope) -> tuple[float, ...]:
+    # The loss is the first less the second.
+    pair = [entry, clean or entry] if board_scope.lower_is_better else [clean or entry, entry]
     interval = loss_interval = [np.nan, np.nan]
-    if gives_verdicts(board_scope.scopes[0].reference):
-        baseline = entry if clean is None else clean
-        alone, pair = estimate([baseline.tested, entry.tested], board_scope.group_sizes, board_scope.bounds)
-        interval = alone.interval()[1].tolist()
-        loss_interval = pair.interval()[0].tolist() if clean else loss_interval
-    return entry.score, *interval, clean.score - entry.score if clean else np.nan, *loss_interval
+    if board_scope.sample.gives_verdicts:
+        tested = [side.tested for side in pair]
+        alone, loss = estimate(tested, board_scope.sample.group_sizes, board_scope.bounds)
+        interval = alone.interval()[pair.index(entry)].tolist()
+        loss_interval = loss.interval()[0].tolist() if clean else loss_interval
+    return entry.score, *interval, pair[0].score - pair[1].score if clean else np.nan, *loss_interval

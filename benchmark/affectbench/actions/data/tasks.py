@@ -1,5 +1,6 @@
 """What tasks there are, and what each asks for."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,17 @@ import pandas as pd
 
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
-from affectbench.access.visibility import checkable, shared_splits
+from affectbench.access.visibility import checkable, default_split, shared_splits
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count
+from affectbench.scoring.catalogue import OWN_SPLITS, have_same_splits
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reference import Reference, unlabelled_reference
-from affectbench.scoring.task import Suite, Task
+from affectbench.scoring.sample import Sample
+from affectbench.scoring.task import Suite, Task, protocol_of
+
+OVER_FOLDS = {"pooled": "the pooled score of all folds' predictions", "mean": "the mean of the folds' scores"}
 
 
 @dataclass(frozen=True)
@@ -22,17 +28,42 @@ class Split:
     clips: int
     speakers: int
     labelled: bool
+    shares_speakers: bool = False
+    """Whether some of its speakers are also trained on."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of a suite's tasks."""
+
+    name: str
+    corpus: str
+    protocol: str
+    metric: str
+    imported: bool
+    split: str | None
+    """What the suite scores it on by default. None until its corpus is imported, or if no split may be seen."""
 
 
 @dataclass(frozen=True)
 class Description:
     subject: Task | Suite
     corpus: str
+    """A suite may have several, with commas between them. It is `imported` when they all are."""
     imported: bool
     synthetic: bool
     splits: tuple[Split, ...]
     """Those that the viewer may see. Empty until the corpus is imported."""
     default_split: str | None
+    members: tuple[Member, ...] = ()
+    """A suite's tasks."""
+
+    @property
+    def missing(self) -> list[str]:
+        """The corpora that are not imported."""
+        if not self.members:
+            return [] if self.imported else [self.corpus]
+        return list(dict.fromkeys(member.corpus for member in self.members if not member.imported))
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -45,16 +76,19 @@ class Description:
         corpus = self.corpus
         if self.synthetic:
             corpus += " (synthetic)"
-        if not self.imported:
+        if ", ".join(self.missing) == self.corpus:
             corpus += " (not imported)"
+        elif self.missing:
+            corpus += f" (not imported: {', '.join(self.missing)})"
         if isinstance(subject, Suite):
             return {"corpus": corpus, "mean of": ", ".join(subject.tasks)}
         facts = {
             "version": str(subject.version),
             "corpus": corpus,
-            "protocol": subject.protocol,
+            "protocol": protocol_in_words(subject),
+            "ranked on": OVER_FOLDS[subject.over_folds] if protocol_of(subject).cross_validates else None,
             "default split": self.default_split,
-            "metrics": ", ".join(subject.metrics).upper(),
+            "metrics": ", ".join(METRICS[metric].label for metric in subject.metrics),
             "classes": ", ".join(subject.classes),
             "values": "from {:g} to {:g}".format(*subject.range)
             if subject.range
@@ -66,42 +100,89 @@ class Description:
     def as_json(self) -> dict[str, Any]:
         facts = {key: value for key, value in vars(self).items() if key != "subject"}
         splits = [vars(split) for split in self.splits]
-        return {**self.subject.model_dump(mode="json"), **facts, "splits": splits, "header": self.header}
+        facts |= {"splits": splits, "members": [vars(member) for member in self.members]}
+        return {**self.subject.model_dump(mode="json"), **facts, "header": self.header}
+
+
+def protocol_in_words(task: Task) -> str:
+    """The protocol's name, with the keys that the task file gives it."""
+    settings = [
+        f"{key} {', '.join(value) if isinstance(value, tuple) else value}"
+        for key, value in vars(protocol_of(task)).items()
+    ]
+    return f"{task.protocol} ({'; '.join(settings)})" if settings else task.protocol
 
 
 def list_tasks(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """Every task and suite, and whether its corpus is imported."""
+    """Every task and suite, and whether all its corpora are imported."""
     workspace = open_workspace(workspace)
     corpora, rows = workspace.corpora(), []
     for name, subject in workspace.catalogue.everything.items():
-        task = workspace.catalogue.members(subject)[0]
-        metric = "mean" if isinstance(subject, Suite) else task.metrics[0]
-        rows.append((name, subject.title, task.corpus, metric, task.protocol, task.corpus in corpora))
+        tasks = workspace.catalogue.members(subject)
+        metric = "mean" if isinstance(subject, Suite) else subject.metrics[0]
+        corpus, protocol = _listed(task.corpus for task in tasks), _listed(task.protocol for task in tasks)
+        imported = all(task.corpus in corpora for task in tasks)
+        rows.append((name, subject.title, corpus, metric, protocol, imported))
     return pd.DataFrame(rows, columns=["name", "title", "corpus", "metric", "protocol", "imported"])
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
 
 
 def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
     workspace = open_workspace(workspace)
-    subject = workspace.catalogue.find(task)
-    first = workspace.catalogue.members(subject)[0]
-    if first.corpus not in workspace.corpora():
-        return Description(subject, first.corpus, False, False, (), first.default_split)
-    manifest = workspace.manifest(first.corpus)
-    shown, default = shared_splits(workspace, workspace.catalogue.members(subject))
-    splits = tuple(_described(workspace, first, split, needed=split == default) for split in shown)
-    return Description(subject, first.corpus, True, manifest.synthetic, splits, default)
+    subject, corpora = workspace.catalogue.find(task), workspace.corpora()
+    tasks = workspace.catalogue.members(subject)
+    present = [each for each in tasks if each.corpus in corpora]
+    imported = len(present) == len(tasks)
+    splits: tuple[Split, ...] = ()
+    if not have_same_splits(tasks):
+        defaults, default = {each.name: default_split(workspace, each) for each in present}, None
+        if imported and None not in defaults.values():
+            references = [scope_of(workspace, each, None).whole for each in tasks]
+            default = references[0].split if len(set(defaults.values())) == 1 else OWN_SPLITS
+            splits = (_described(default, references),)
+    elif imported:
+        shown, default = shared_splits(workspace, tasks)
+        defaults = dict.fromkeys((each.name for each in tasks), default)
+        splits = tuple(
+            _described(split, [_clips(workspace, each, split, needed=split == default) for each in tasks])
+            for split in shown
+        )
+    else:
+        defaults, default = {}, tasks[0].default_split
+    members = tuple(
+        Member(
+            each.name, each.corpus, each.protocol, each.metrics[0], each in present, defaults.get(each.name)
+        )
+        for each in tasks
+    )
+    return Description(
+        subject,
+        _listed(each.corpus for each in tasks),
+        imported,
+        any(workspace.manifest(each.corpus).synthetic for each in present),
+        splits,
+        default,
+        members if isinstance(subject, Suite) else (),
+    )
 
 
-def _described(workspace: WorkspaceView, task: Task, split: str, *, needed: bool) -> Split:
+def _clips(workspace: WorkspaceView, task: Task, split: str, *, needed: bool) -> Reference:
     """Faulty labels in a split that is not `needed` must not close the boards of the others."""
     try:
-        clips = scope_of(workspace, task, split).whole
+        return scope_of(workspace, task, split).whole
     except Refused as refusal:
         if needed:
             raise
         log.warning("%s", refusal)
-        clips = unlabelled_reference(task, workspace.manifest(task.corpus), split)
-    return Split(split, len(clips), clips.known_speakers, clips.labels is not None)
+        return unlabelled_reference(task, workspace.manifest(task.corpus), split)
+
+
+def _described(split: str, references: Sequence[Reference]) -> Split:
+    sample, labelled = Sample.of(references), all(each.labels is not None for each in references)
+    return Split(split, sample.clips, sample.speakers, labelled, sample.shares_speakers)
 
 
 def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> pd.DataFrame:

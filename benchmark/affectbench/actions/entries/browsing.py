@@ -36,7 +36,7 @@ def entry(
     found = {metric: scope.standing(name, key, metric) for metric in metrics_of(scope.reference.task)}
     first = found[scope.metric(None)]
     score = scope.score({metric: s.measurement for metric, s in found.items()}, first.name, key)
-    marks = marks_of([first], scope.manifest)
+    marks = marks_of([first], [scope.reference])
     return Entry(first.name, first.owner, first.created, Origin(**first.origin), first.seeds, score, marks)
 
 
