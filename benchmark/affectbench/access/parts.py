@@ -13,10 +13,13 @@ from affectbench.base.errors import Refused
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.registry import ids_hide_labels
-from affectbench.scoring.reference import Reference
+from affectbench.scoring.reference import Reference, unlabelled_reference
 from affectbench.scoring.sample import has_enough_speakers
 from affectbench.scoring.significance import FEWEST_SPEAKERS
+from affectbench.scoring.task import Task
 from affectbench.tables.clip_ids import id_keys
+
+_NO_CLASS = "(a label that the task leaves out)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,11 @@ def published(challenge: Challenge, whole: Reference) -> tuple[Reference, Array]
     ids = published_ids(challenge, whole.task.corpus, whole.ids)
     order = ids.argsort()
     nobody = pd.Series(index=range(len(ids)), dtype="str")
-    return replace(whole.part(order), ids=ids[order], labels=None, speakers=nobody), order
+    left_out = published_ids(challenge, whole.task.corpus, whole.left_out_ids).sort_values()
+    known = replace(
+        whole.part(order), ids=ids[order], labels=None, speakers=nobody, left_out_ids=left_out, other_ids=None
+    )
+    return known, order
 
 
 @lru_cache(maxsize=32)
@@ -111,15 +118,21 @@ def shares_clips(other: Manifest, hosted: Manifest, split: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def known_clips(
-    challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], targets: tuple[str, ...], whole: bool
-) -> Manifest:
-    """These splits, or the `whole` corpus, under the ids that participants know and without labels or speakers."""
+def known_clips(challenge: Challenge, manifest: Manifest, splits: tuple[str, ...], task: Task) -> Manifest:
+    """These splits under the ids that participants know, without labels or speakers.
+
+    The clips that the task leaves out all get one label that is no class, so that it still leaves them out.
+    """
     clips = manifest.clips[["id", "split"]]
-    if not whole:
-        clips = clips[clips["split"].isin(splits)]
+    clips = clips[clips["split"].isin(splits)]
+    if task.other_labels == "leave-out":
+        left_out = [
+            clip for split in splits for clip in unlabelled_reference(task, manifest, split).left_out_ids
+        ]
+        clips[task.targets[0]] = np.where(_among(clips["id"], left_out), _NO_CLASS, np.array(None))
     for split in (split for split in splits if (manifest.corpus, split) in challenge.held):
         inside = clips["split"] == split
         clips.loc[inside, "id"] = published_ids(challenge, manifest.corpus, pd.Index(clips["id"][inside]))
-    bare = clips.sort_values("id", ignore_index=True).reindex(columns=["id", "split", "speaker", *targets])
+    columns = ["id", "split", "speaker", *task.targets]
+    bare = clips.sort_values("id", ignore_index=True).reindex(columns=columns)
     return Manifest(manifest.corpus, bare, synthetic=manifest.synthetic)

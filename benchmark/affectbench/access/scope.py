@@ -5,6 +5,7 @@ Of a phase, a visitor sees each team's final entry and their own entries, scored
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +27,7 @@ from affectbench.scoring.scores import Measurement, Score, metric_named, summari
 from affectbench.scoring.task import Task
 from affectbench.store.entries import with_name
 from affectbench.store.standings import Selection, Standing, read_values, standings
-from affectbench.store.training_data import OUTDATED, is_outdated
+from affectbench.store.training_data import OUTDATED, TrainingData
 
 T = TypeVar("T")
 
@@ -153,9 +154,13 @@ class Scope:
             found = [replace(each, measurement=self._without_classes(each.measurement)) for each in found]
         return [replace(each, problem=why) if (why := self._problem(each)) else each for each in found]
 
+    @cached_property
+    def _training_data(self) -> TrainingData:
+        return TrainingData(self.workspace, self.whole.task, self.manifest)
+
     def _problem(self, standing: Standing) -> str | None:
         task = self.whole.task
-        if is_outdated(standing.origin, task, self.manifest):
+        if self._training_data.outdates(standing.origin):
             command = None if self.workspace.visitor else standing.origin.get("command")
             way_out = f"Run it again: {command}" if command else "It returns when it is run again."
             return f"is set aside on {task.name}, because {OUTDATED}. {way_out}"

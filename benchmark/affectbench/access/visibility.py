@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from affectbench.access.challenges import Challenge, installed
 from affectbench.access.parts import known_clips, shares_clips
@@ -17,6 +18,7 @@ from affectbench.access.viewers import WorkspaceView
 from affectbench.base.arrays import Array
 from affectbench.base.errors import Forbidden, Refused, unknown
 from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.spans import overlapping, times_of
 from affectbench.scoring.reference import resolve_split, splits_of
 from affectbench.scoring.task import Task, protocol_of
 
@@ -52,14 +54,15 @@ def checkable(workspace: WorkspaceView, task: Task, split: str | None) -> tuple[
         return task, manifest
     default = allowed_split(workspace, challenge, task, manifest, split)
     chosen = task.model_copy(update={"default_split": default})
-    if not workspace.visitor:
+    # A task that scores a whole corpus has been refused above if any of that corpus is hidden.
+    if not workspace.visitor or not protocol_of(task).uses_splits:
         return chosen, manifest
     phases = {name: challenge.phase(task, name) for name in _visible(workspace, challenge, task, manifest)}
     upcoming = {name: phase for name, phase in phases.items() if phase and phase.state() == "upcoming"}
     if default in upcoming:
         raise not_yet_open(upcoming[default])
     known = tuple(name for name in phases if name not in upcoming)
-    return chosen, known_clips(challenge, manifest, known, task.targets, not protocol_of(task).uses_splits)
+    return chosen, known_clips(challenge, manifest, known, task)
 
 
 def not_yet_open(phase: Phase) -> Forbidden:
@@ -128,11 +131,11 @@ def copies_of_hidden(workspace: WorkspaceView, challenge: Challenge, corpus: str
 def _copies(challenge: Challenge, hosted: tuple[Manifest, ...], manifest: Manifest, cache: Path) -> Array:
     from affectbench.features.cache.sameness import recording_digests
 
-    hidden: list[str] = []
-    for each in hosted:
-        free = each.clips["split"].isin(challenge.free_splits(each.corpus))
-        hidden += each.clips["audio"][~free].dropna().tolist()
-    audio = manifest.clips["audio"]
-    sounds = recording_digests([*hidden, *audio.dropna().tolist()], cache)
-    secret = {sounds.get(path, path) for path in hidden}
-    return np.array([sounds.get(path, path) in secret for path in audio.tolist()], bool)
+    hidden = [each.clips[~each.clips["split"].isin(challenge.free_splits(each.corpus))] for each in hosted]
+    tables = [manifest.clips, *hidden]
+    audio = pd.concat([table["audio"] for table in tables], ignore_index=True)
+    sounds = recording_digests(audio.dropna().tolist(), cache)
+    recordings = pd.factorize(np.array([sounds.get(path, path) for path in audio.tolist()], object))[0]
+    own, times = len(manifest.clips), np.concatenate([times_of(table) for table in tables])
+    secret = own + np.flatnonzero(recordings[own:] >= 0)
+    return overlapping(recordings, times, np.arange(own), secret)

@@ -16,6 +16,7 @@ from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest, split_name
 from affectbench.corpora.registry import optional_labels
 from affectbench.scoring.task import Task, protocol_of
 from affectbench.tables import name_key
+from affectbench.tables.clip_ids import match_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Reference:
     """The split's other clips, which the task leaves out because their labels are none of its classes."""
     familiar_share: float = 0
     """The share of the split's clips whose speaker is also in the training data of the model that scores them."""
+    other_ids: pd.Index | None = None
+    """A second name for each clip, such as its file's, where the corpus has one."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -81,13 +84,21 @@ class Reference:
             return np.full(len(self), -1, np.intp)
         return pd.Index(self.fold_names, dtype="str").get_indexer(pd.Index(self.folds))
 
+    def positions_of(self, ids: pd.Series) -> Ints:
+        """The position of the clip that each id names, or -1."""
+        positions = match_ids(ids, self.ids)
+        if self.other_ids is not None and (unmatched := positions < 0).any():
+            positions[unmatched] = match_ids(ids[unmatched], self.other_ids)
+        return positions
+
     def require_folds(self) -> None:
         """Refuses clips that are in no fold."""
         if len(stray := self.ids[self.fold_numbers < 0]):
             source = protocol_of(self.task).fold_source
+            how = " with --speakers" if source == "speaker" else f", with a {source} for every clip"
             raise Refused(
                 f"{self.task.name} is cross-validated by {source}, but there is no {source} for "
-                f"{count(len(stray), 'clip')}: {some(stray.tolist())}. Import the corpus again with one for every clip."
+                f"{count(len(stray), 'clip')}: {some(stray.tolist())}. Import the corpus again{how}."
             )
 
     @cached_property
@@ -112,6 +123,7 @@ class Reference:
             ids=self.ids[positions],
             labels=None if self.labels is None else self.labels[positions],
             speakers=self.speakers.iloc[positions].reset_index(drop=True),
+            other_ids=None if self.other_ids is None else self.other_ids[positions],
             folds=None if self.folds is None else self.folds.iloc[positions].reset_index(drop=True),
         )
 
@@ -149,7 +161,8 @@ def unlabelled_reference(task: Task, manifest: Manifest, split: str | None = Non
         folds = pd.Series(folds.array[rows])
     left_out_ids = pd.Index(clips["id"].array[left_out])
     bare = Reference(task, split, rows, ids, None, speakers, manifest.synthetic, folds, left_out_ids)
-    return replace(bare, familiar_share=_familiar_share(bare, manifest))
+    other_ids = pd.Index(clips["other_id"].array[rows]) if "other_id" in clips else None
+    return replace(bare, familiar_share=_familiar_share(bare, manifest), other_ids=other_ids)
 
 
 def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:

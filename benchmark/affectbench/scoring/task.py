@@ -93,6 +93,9 @@ class Task(Declaration):
             raise ValueError(f'over_folds = "mean" needs folds, and the protocol {self.protocol} has none')
         return self
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # Pydantic's own hash fails on the tables.
+
     @property
     def kind(self) -> str:
         """What is predicted, as a metric names it."""

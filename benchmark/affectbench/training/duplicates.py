@@ -5,11 +5,13 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from affectbench.base.arrays import Ints
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
+from affectbench.corpora.spans import WHOLE, times_of
 from affectbench.features.cache.sameness import recording_digests
 from affectbench.scoring.reference import Reference
 from affectbench.training.experiment import Experiment
@@ -24,16 +26,19 @@ _MOST_SHARERS = 5
 
 def without_duplicates(experiment: Experiment, inputs: Inputs) -> Experiment:
     """The experiment itself if no fold draws on a copy of a clip that it scores, or else one that leaves those out."""
-    recordings = _recordings(experiment, inputs)
+    clips = pd.concat(map(inputs.clips, experiment.splits))
+    recordings = _recordings(experiment, clips, inputs)
     if len(np.unique(recordings)) == len(recordings):
         return experiment
-    folds = tuple(replace(fold, recordings=recordings) for fold in experiment.folds)
+    times = np.tile(WHOLE, (len(recordings), 1))
+    times[clips.index] = times_of(clips)
+    folds = tuple(replace(fold, recordings=recordings, times=times) for fold in experiment.folds)
     copied = np.zeros(len(recordings), bool)
     for before, after in zip(experiment.folds, folds, strict=True):
         copied[np.setdiff1d(_rows_seen(before), _rows_seen(after), assume_unique=True)] = True
     if not copied.any():
         return experiment
-    task, ids = experiment.task.name, experiment.manifest.clips["id"][copied].tolist()
+    task, ids = experiment.task.name, clips["id"][copied[clips.index]].tolist()
     if not all(len(fold.train) for fold in folds):
         raise Refused(
             f"{task} has nothing to learn from: every training clip is a copy of a scored clip. "
@@ -50,13 +55,12 @@ def _rows_seen(fold: Fold) -> Ints:
     return np.concatenate([clips.rows for clips in (fold.train, fold.val) if clips is not None])
 
 
-def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
-    """For each clip of the manifest, the row of a clip that stands for its recording.
+def _recordings(experiment: Experiment, clips: pd.DataFrame, inputs: Inputs) -> Ints:
+    """For each row, the row of a clip that stands for its recording. `clips` are those read, by their rows.
 
     Clips are compared by their sound. Without a file to read, they are compared by path and by precomputed features.
     """
-    audio, splits = experiment.manifest.clips["audio"], experiment.splits
-    paths = audio.set_axis(range(len(audio))).iloc[np.concatenate([split.rows for split in splits])].dropna()
+    paths, splits = clips["audio"].dropna(), experiment.splits
     sounds = recording_digests(paths.tolist(), inputs.cache)
     uses = Counter(paths.tolist())
     keys: dict[int, bytes | str] = {}
@@ -65,7 +69,7 @@ def _recordings(experiment: Experiment, inputs: Inputs) -> Ints:
             keys[row] = sounds.get(path, path)
     if len(keys) < sum(map(len, splits)):
         keys = {**_vector_digests(experiment, splits, inputs), **keys}
-    recordings, first = np.arange(len(audio)), dict[bytes | str, int]()
+    recordings, first = experiment.folds[0].recordings.copy(), dict[bytes | str, int]()
     for row, key in keys.items():
         recordings[row] = first.setdefault(key, row)
     return recordings

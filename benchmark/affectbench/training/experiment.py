@@ -1,15 +1,19 @@
 """An experiment: one system on one split of one task, with everything checked and nothing yet computed."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from affectbench.base.errors import Refused
+from affectbench.base.wording import some
 from affectbench.corpora.manifest import Manifest
 from affectbench.features.distortion.conditions import Condition
 from affectbench.features.interface import Features
 from affectbench.features.registry import load_features
+from affectbench.scoring.cross_corpus import Pool, members_of, pooled, training_reference
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.task import Task
+from affectbench.tables.clip_ids import match_ids
 from affectbench.training.folds import Clips, Fold, folds_of, train_and_validation
 from affectbench.training.heads.interface import Head
 from affectbench.training.heads.registry import load_head
@@ -73,6 +77,11 @@ class Experiment:
         return list({clips.split.split: clips.split for clips in read if clips}.values())
 
     @property
+    def tasks_read(self) -> list[Task]:
+        """A task for each corpus whose features it reads."""
+        return [member.task for split in self.splits for member in members_of(split)]
+
+    @property
     def selects_on_scored_split(self) -> bool:
         return any(self.train_and_validation(fold)[1] is fold.scored for fold in self.folds)
 
@@ -90,13 +99,20 @@ def plan_experiment(
     split: str | None = None,
     conditions: Sequence[Condition] = (),
     noisy_copies: Sequence[Condition] = (),
+    train_on: Sequence[Task] = (),
 ) -> Experiment:
     """Refuses unknown names and settings, parts that do not go together, and folds that cannot be trained."""
     features, head = _features_and_head(system, task)
     teacher_features, teacher_head = _teacher(system, task, head)
     manifest = manifest_of(task)
     reference = reference_of(task, manifest, split)
+    pool: Pool | None = None
+    if train_on:
+        lent = [training_reference(task, other, manifest_of(other)) for other in train_on]
+        pool = pooled(task, lent, len(manifest.clips))
     for part in features + teacher_features:
+        if pool is not None and not part.from_audio:
+            _refuse_shared_ids(part, [reference, *pool.members])
         if not part.from_audio and (noisy_copies or len(conditions) > 1):
             raise Refused(f"{part.spec} has no audio to distort, so it runs under the clean condition only")
     experiment = Experiment(
@@ -107,7 +123,7 @@ def plan_experiment(
         teacher_head,
         manifest,
         reference,
-        folds=tuple(folds_of(reference, manifest)),
+        folds=tuple(folds_of(reference, manifest, pool)),
         validates=head.validates(task) or (teacher_head is not None and teacher_head.validates(task)),
         seeds=tuple(range(1 if head.deterministic else system.seeds or task.seeds)),
         conditions=tuple(conditions),
@@ -116,6 +132,17 @@ def plan_experiment(
     for fold in experiment.folds:
         experiment.train_and_validation(fold)  # Refuses a fold with too few clips, before any work.
     return experiment
+
+
+def _refuse_shared_ids(features: Features, corpora: Sequence[Reference]) -> None:
+    """Features that were made elsewhere are found by id, so two corpora's clips would get the same row."""
+    for first, second in itertools.combinations(corpora, 2):
+        if len(shared := first.ids[match_ids(first.ids, second.ids) >= 0]):
+            raise Refused(
+                f"{first.task.corpus} and {second.task.corpus} have the same clip ids, so {features.spec} cannot "
+                f"tell their clips apart: {some(shared.tolist())}. Give each corpus ids of its own, or extract "
+                "the features from the audio."
+            )
 
 
 def _features_and_head(system: System, task: Task) -> tuple[tuple[Features, ...], Head]:

@@ -5,13 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from affectbench.base.arrays import Array, Ints
+from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.errors import Refused
-from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.spans import overlapping
+from affectbench.scoring.cross_corpus import Pool
 from affectbench.scoring.reference import Reference, reference_of, splits_of
 from affectbench.scoring.task import protocol_of
 from affectbench.training.system import System
+
+_MOSTLY = 0.5
+"""A test is one of familiar speakers when more than this share of its clips have one. A few strays do not count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +37,6 @@ class Clips:
     def labels(self) -> Array:
         return self.split.truth[self.positions]
 
-    def groups(self) -> Ints:
-        return self.split.part(self.positions).groups
-
     def where(self, chosen: Array) -> "Clips":
         return replace(self, positions=self.positions[chosen])
 
@@ -48,14 +49,16 @@ class Fold:
     """
 
     name: str
-    """The speaker left out, or `train` where there is one fold."""
+    """As the protocol names it, such as the speaker left out, or `train` where there is one fold."""
     scored: Clips
     train_pool: Clips
     """The clips that training draws on. They may include the scored ones."""
     val_pool: Clips | None
     """The `val` split, when a test split is scored."""
     recordings: Ints
-    """A number for each clip of the manifest. Copies of one recording have the same number."""
+    """A number for each row of the manifest, and of a pool of other corpora. Copies of one recording have the same number."""
+    times: Floats | None = None
+    """Each row's start and end within its recording. None until the clips have been compared."""
 
     @property
     def train(self) -> Clips:
@@ -68,16 +71,26 @@ class Fold:
         val = self._without_scored(self.val_pool)
         return val if len(val) else None
 
+    def groups(self, clips: Clips) -> Ints:
+        """What is held out together when a choice is made: speakers, unless the test has familiar ones too."""
+        if self.scored.split.familiar_share > _MOSTLY:
+            return np.arange(len(clips))
+        return clips.split.part(clips.positions).groups
+
     def _without_scored(self, clips: Clips) -> Clips:
-        return clips.where(~np.isin(self.recordings[clips.rows], self.recordings[self.scored.rows]))
+        if self.times is None:
+            return clips.where(~np.isin(clips.rows, self.scored.rows))
+        return clips.where(~overlapping(self.recordings, self.times, clips.rows, self.scored.rows))
 
 
-def folds_of(reference: Reference, manifest: Manifest) -> list[Fold]:
+def folds_of(reference: Reference, manifest: Manifest, pool: Pool | None = None) -> list[Fold]:
     """The folds whose scored clips together are the reference. They are the same for every head."""
     task, scored = reference.task, _whole(reference)
+    if pool is not None:
+        return [Fold("train", scored, _whole(pool), None, np.arange(len(manifest.clips) + len(pool)))]
     recordings = np.arange(len(manifest.clips))
     if protocol_of(task).cross_validates:
-        return [Fold(name, own, scored, None, recordings) for name, own in _by_speaker(scored).items()]
+        return [Fold(name, own, scored, None, recordings) for name, own in _by_fold(scored).items()]
     splits = splits_of(task, manifest)
     if reference.split == "train":
         raise Refused("a model is never scored on the clips that it learned from. Choose another --split.")
@@ -92,19 +105,20 @@ def _whole(split: Reference) -> Clips:
     return Clips(split, np.arange(len(split)))
 
 
-def _by_speaker(clips: Clips) -> dict[str, Clips]:
-    task, speakers = clips.split.task, clips.split.speakers
-    if clips.split.labels is None:
-        raise Refused(f"{task.name} leaves one speaker out, so every clip needs a label")
-    if len(nameless := clips.split.ids[speakers.isna().to_numpy()]):
+def _by_fold(clips: Clips) -> dict[str, Clips]:
+    """In the order of the names as text, on which the identities of stored runs depend."""
+    reference, task = clips.split, clips.split.task
+    if reference.labels is None:
+        raise Refused(f"{task.name} is cross-validated, so every clip needs a label")
+    reference.require_folds()
+    if len(reference.fold_names) < 2:
         raise Refused(
-            f"{task.name} leaves one speaker out, but {count(len(nameless), 'clip')} lack one: "
-            f"{some(list(nameless))}. Import the corpus again with --speakers."
+            f"{task.name} is cross-validated by {protocol_of(task).fold_source}, so it needs two or more"
         )
-    if speakers.nunique() < 2:
-        raise Refused(f"{task.name} leaves one speaker out, so it needs two or more")
-    positions = speakers.groupby(speakers).indices
-    return {name: clips.where(np.asarray(positions[name])) for name in sorted(speakers.unique())}
+    order = np.argsort(reference.fold_numbers, kind="stable")
+    positions = np.split(order, np.bincount(reference.fold_numbers).cumsum()[:-1])
+    folds = dict(zip(reference.fold_names, positions, strict=True))
+    return {name: clips.where(folds[name]) for name in sorted(folds)}
 
 
 def train_and_validation(fold: Fold, system: System, manifest: Manifest) -> tuple[Clips, Clips]:
@@ -120,7 +134,7 @@ def train_and_validation(fold: Fold, system: System, manifest: Manifest) -> tupl
         roles = manifest.clips[column].iloc[train.rows]
         learned, held = roles.isin(["train"]).to_numpy(), roles.isin(["val"]).to_numpy()
     else:
-        rng, groups = np.random.default_rng(zlib.crc32(fold.name.encode())), train.groups()
+        rng, groups = np.random.default_rng(zlib.crc32(fold.name.encode())), fold.groups(train)
         if system.validation in ("speakers", "scored") and 1 < groups.max() + 1 < len(groups):
             held = _held_out_speakers(groups, system.validation_share, rng)
         else:

@@ -26,7 +26,7 @@ def model_identity(experiment: Experiment, fold: Fold, inputs: Inputs) -> str:
     probe = None
     if any(part.chooses_layer for part in experiment.features):
         seen += [fold.train, fold.val]
-        probe = (PROBE_REVISION, array_digest(fold.train.groups()))
+        probe = (PROBE_REVISION, array_digest(fold.groups(fold.train)))
     return digest_of(
         (task.outputs, task.range, task.metrics[0]),
         (type(head).__name__, head.revision, dataclasses.asdict(head)),

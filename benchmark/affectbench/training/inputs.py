@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from affectbench.base.arrays import Floats32, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.progress import progress
 from affectbench.corpora.manifest import Manifest
+from affectbench.features.cache.digests import digest_of
 from affectbench.features.distortion.conditions import Condition
 from affectbench.features.interface import Features
 from affectbench.features.streams import Form, Stream
 from affectbench.parallel.workers import Workers, load_blas
+from affectbench.scoring.cross_corpus import Pool, members_of
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips, Fold
@@ -45,8 +48,16 @@ class Inputs:
             self._manifests[task.corpus] = self.read_manifest(task.corpus)
         return self._manifests[task.corpus]
 
+    def clips(self, split: Reference) -> pd.DataFrame:
+        """A reference's rows of its manifest, numbered by its `rows`."""
+        if isinstance(split, Pool):
+            return pd.concat(map(self.clips, split.members)).assign(id=split.ids).set_axis(split.rows)
+        return self.manifest(split.task).clips.iloc[split.rows].set_axis(split.rows)
+
     def identity(self, features: Features, split: Reference) -> str:
         """A hash of the extractor and the split's audio. Only a plugin's sample clips are extracted."""
+        if isinstance(split, Pool):
+            return digest_of([self.identity(features, member) for member in split.members])
         key = _key(features, split)
         if key not in self._identities:
             self._identities[key] = features.identity(
@@ -56,6 +67,17 @@ class Inputs:
 
     def open(
         self, features: Features, splits: Sequence[Reference], form: Form, condition: Condition = _AS_RECORDED
+    ) -> list[Stream]:
+        """A stream for each reference. Each corpus's features are found as if it were run alone."""
+        if not any(isinstance(split, Pool) for split in splits):
+            return self._open_corpus(features, splits, form, condition)
+        return [
+            _chained([self._open_corpus(features, [each], form, condition)[0] for each in members_of(split)])
+            for split in splits
+        ]
+
+    def _open_corpus(
+        self, features: Features, splits: Sequence[Reference], form: Form, condition: Condition
     ) -> list[Stream]:
         """The streams of one corpus's splits. New ones take one pass, so one error names every failing clip."""
         keys = [(_key(features, split), form, condition.key) for split in splits]
@@ -77,13 +99,7 @@ class Inputs:
         self, features: Features, clips: Clips, form: Form, copies: Sequence[Condition]
     ) -> Stream:
         """The clips as recorded, then the same clips under each distortion."""
-        streams = tuple(
-            self.stream(features, clips, form, condition) for condition in (_AS_RECORDED, *copies)
-        )
-        if not copies:
-            return streams[0]
-        source = _Chain(streams)
-        return replace(streams[0], source=source, rows=np.arange(len(source)))
+        return _chained([self.stream(features, clips, form, each) for each in (_AS_RECORDED, *copies)])
 
     def best_layers(self, features: Features, folds: Sequence[Fold]) -> list[int]:
         """Each fold's layer, chosen on `val` where it has one, and otherwise on its training speakers."""
@@ -105,7 +121,9 @@ class Inputs:
 
     def _probe(self, features: Features, fold: Fold) -> Probe:
         train = sample(fold.train)
-        probe = Probe(train.split.task, self.stream(features, train, "layers"), train.labels, train.groups())
+        probe = Probe(
+            train.split.task, self.stream(features, train, "layers"), train.labels, fold.groups(train)
+        )
         if fold.val is None:
             return probe
         val = sample(fold.val)
@@ -120,9 +138,16 @@ def _numbered_choice(numbered: tuple[int, Probe]) -> tuple[int, int]:
     return numbered[0], best_layer(numbered[1])
 
 
+def _chained(streams: Sequence[Stream]) -> Stream:
+    if len(streams) == 1:
+        return streams[0]
+    source = _Chain(tuple(streams))
+    return replace(streams[0], source=source, rows=np.arange(len(source)))
+
+
 @dataclass(frozen=True, eq=False)
 class _Chain:
-    """Equally long streams, one after another."""
+    """Streams, one after another."""
 
     streams: tuple[Stream, ...]
 
@@ -130,7 +155,9 @@ class _Chain:
         return sum(map(len, self.streams))
 
     def read(self, rows: Ints) -> list[Floats32]:
-        numbers, positions = np.divmod(rows, len(self.streams[0]))
+        starts = np.cumsum([0, *map(len, self.streams)])
+        numbers = np.searchsorted(starts, rows, side="right") - 1
+        positions = rows - starts[numbers]
         arrays = {n: iter(self.streams[n].read(positions[numbers == n])) for n in np.unique(numbers)}
         return [next(arrays[number]) for number in numbers]
 

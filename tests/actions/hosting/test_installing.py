@@ -72,7 +72,7 @@ def test_a_split_with_entries_keeps_its_share_after_hosting_has_ended(study):
         ([phase(opens=datetime(2001, 1, 1).date())], "opens: give a date, a time and an offset"),
         ([phase(opens=5)], "opens: give a date"),
         ([phase(opens=UPCOMING["closes"], closes=UPCOMING["opens"])], "later than opens"),
-        ([phase(tasks=["loso"], split="all")], "test labels are its training labels"),
+        ([phase(tasks=["loso"], split="all")], "so its labels cannot be hidden"),
         ([phase(tasks=["hate"])], 'Did you mean "heat"'),
         ([phase(tasks=["avb-two"])], "hume-vb is not in the workspace"),
         ([phase(split="test9")], "unknown mood split"),

@@ -15,7 +15,7 @@ from affectbench.store.entries import boards_in_use
 from affectbench.store.manifests import load_manifest, save_manifest
 from affectbench.store.parquet import Damaged
 from affectbench.store.standings import delete_stale_scores, standings
-from affectbench.store.training_data import is_outdated, record_training_data
+from affectbench.store.training_data import TrainingData, record_training_data
 
 
 def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:
@@ -99,7 +99,8 @@ def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Man
         with workspace.database.write() as transaction:
             delete_stale_scores(transaction, reference)
         scored = standings(workspace.database, reference, condition, task.metrics[0])
-        outdated = [standing for standing in scored if is_outdated(standing.origin, task, manifest)]
+        today = TrainingData(workspace, task, manifest)
+        outdated = [standing for standing in scored if today.outdates(standing.origin)]
         unscored = [each for each in scored if each.problem and each not in outdated]
         if damaged := [each.label for each in unscored if each.damaged]:
             log.warning("kept, but damaged, on %s, split %s: %s", name, split, some(damaged))

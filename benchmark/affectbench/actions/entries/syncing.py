@@ -21,7 +21,7 @@ from affectbench.scoring.reference import reference_of
 from affectbench.store.database import Transaction
 from affectbench.store.entries import set_origin
 from affectbench.store.origin import Origin
-from affectbench.store.training_data import OUTDATED, is_outdated
+from affectbench.store.training_data import OUTDATED, TrainingData
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,9 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
         if (namesake := entry.namesake(transaction)) and namesake.withdrawn:
             return Synced(folder, "withdrawn")
         outcome, reasons = _write(transaction, entry, replace)
-        if (namesake := entry.namesake(transaction)) and is_outdated(
-            namesake.origin.as_json(), task, manifest
-        ):
-            reasons.append(f"It is set aside, because {OUTDATED}.")
+        namesake = entry.namesake(transaction)
+    if namesake and TrainingData(workspace, task, manifest).outdates(namesake.origin.as_json()):
+        reasons.append(f"It is set aside, because {OUTDATED}.")
     return Synced(folder, outcome, " ".join(reasons))
 
 

@@ -14,7 +14,7 @@ from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
-from affectbench.scoring.reference import Reference, reference_of
+from affectbench.scoring.reference import Reference, reference_of, unlabelled_reference
 from affectbench.scoring.task import protocol_of
 from affectbench.store.challenges import (
     StoredChallenge,
@@ -125,8 +125,8 @@ def _references(workspace: WorkspaceView, phase: Phase) -> list[Reference]:
     for task in tasks.values():
         if not protocol_of(task).uses_splits:
             raise Refused(
-                f"{task.name} is a leave-one-speaker-out task, whose test labels are its training labels, "
-                "so they cannot be hidden"
+                f"{task.name} is a {task.protocol} task, which scores its whole corpus, so its labels "
+                'cannot be hidden. A phase needs tasks with protocol = "splits".'
             )
         reference = reference_of(task, workspace.manifest(task.corpus), phase.split)
         if reference.labels is None:
@@ -139,10 +139,18 @@ def _references(workspace: WorkspaceView, phase: Phase) -> list[Reference]:
 
 def _clashes(events: list[Event]) -> Iterator[str]:
     for (a, first), (b, second) in combinations(events, 2):
-        if a is b or (first.task.corpus, first.split) != (second.task.corpus, second.split):
+        if (first.task.corpus, first.split) != (second.task.corpus, second.split):
+            continue
+        same_labels = set(map(name_key, first.task.targets)) & set(map(name_key, second.task.targets))
+        if a is b:
+            if same_labels and not first.ids.equals(second.ids):
+                yield (
+                    f"{first.task.name} and {second.task.name} leave out different clips of split {first.split}, "
+                    "so their templates would reveal hidden labels. Host one of them."
+                )
             continue
         both = f"phases {a.name} and {b.name} use split {first.split} of {first.task.corpus}"
-        if set(map(name_key, first.task.targets)) & set(map(name_key, second.task.targets)):
+        if same_labels:
             yield (
                 f"{both} with the same labels, so one's final ranking would reveal the other's private "
                 "scores. Make them one phase, or give each its own split."
@@ -181,5 +189,8 @@ def _held(
         key = reference.task.corpus, reference.split
         kept = held.get(key)
         if not kept or (kept.private_share, kept.split_by_clip) != (phase.private_share, phase.split_by_clip):
-            held[key] = draw(earlier.secret, phase, reference)
+            # Another task may score the clips that this one leaves out, so the whole split is divided.
+            task = reference.task.model_copy(update={"other_labels": "refuse"})
+            whole = unlabelled_reference(task, workspace.manifest(task.corpus), reference.split)
+            held[key] = draw(earlier.secret, phase, whole)
     return [vars(split) for split in held.values()]

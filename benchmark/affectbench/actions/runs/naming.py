@@ -8,9 +8,10 @@ from affectbench.actions.runs.stored_results import entry_origin, leaves_range
 from affectbench.base.condition_keys import condition_name
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
+from affectbench.scoring.task import Suite
 from affectbench.store.origin import Origin
 from affectbench.store.parquet import Damaged
-from affectbench.store.training_data import is_outdated
+from affectbench.store.training_data import TrainingData
 from affectbench.training.experiment import Experiment
 
 
@@ -37,14 +38,25 @@ class Naming:
         entries: list[PlannedEntry] = []
         for _, group in itertools.groupby(identities, key=lambda experiment: experiment.system):
             own = list(group)
-            suffixes = {}
-            for corpus in dict.fromkeys(e.task.corpus for e in own):
-                together = {e: identities[e] for e in own if e.task.corpus == corpus}
-                suffixes[corpus] = self._suffix(together, exact_names)
-            entries += [
-                self._entry(e, identities[e], valid_name(e.name + suffixes[e.task.corpus])) for e in own
-            ]
+            suffixes: dict[Experiment, str] = {}
+            for together in self._named_together(own):
+                suffix = self._suffix({e: identities[e] for e in together}, exact_names)
+                suffixes |= dict.fromkeys(together, suffix)
+            entries += [self._entry(e, identities[e], valid_name(e.name + suffixes[e])) for e in own]
         return entries
+
+    def _named_together(self, experiments: list[Experiment]) -> list[list[Experiment]]:
+        """Those of one corpus or, where a suite joins two of their corpora, all of them."""
+        corpus_of = {e.task.name: e.task.corpus for e in experiments}
+        corpora = dict.fromkeys(corpus_of.values())
+        if len(corpora) > 1:
+            for suite in self.workspace.catalogue.everything.values():
+                if (
+                    isinstance(suite, Suite)
+                    and len({corpus_of[t] for t in suite.tasks if t in corpus_of}) > 1
+                ):
+                    return [experiments]
+        return [[e for e in experiments if e.task.corpus == corpus] for corpus in corpora]
 
     def taken(self, experiment: Experiment, name: str, identity: str) -> bool:
         """Whether the name is held by an entry that this run must leave alone."""
@@ -79,7 +91,7 @@ class Naming:
             return True
         if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
             return False
-        return is_outdated(origin.as_json(), task, experiment.manifest)
+        return TrainingData(self.workspace, task, experiment.manifest).outdates(origin.as_json())
 
     def _origin(self, experiment: Experiment, name: str) -> Origin | None:
         if experiment.reference.labels is None:
@@ -87,7 +99,7 @@ class Naming:
         return entry_origin(self.workspace, experiment.reference, valid_name(name))
 
     def _suffix(self, identities: dict[Experiment, str], exact: bool) -> str:
-        """What makes a system's name free on all its tasks of one corpus: a suite needs one name on every board."""
+        """What makes a system's name free on all these tasks: a suite needs one name on every board."""
         for number in itertools.count(1):
             suffix = f"#{number}" if number > 1 else ""
             taken = [e for e, identity in identities.items() if self.taken(e, e.name + suffix, identity)]

@@ -1,23 +1,30 @@
 """Before a run: checking everything that it needs, and finding what is stored already."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
 from affectbench.access.viewers import WorkspaceView, require_local
+from affectbench.actions.data.missing_corpora import require_corpora
 from affectbench.actions.runs.naming import Naming, PlannedEntry
 from affectbench.actions.runs.preflight import check_workers
 from affectbench.actions.runs.stored_results import entry_origin, stored_result
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
+from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.features.distortion.conditions import Condition, conditions, training_conditions
 from affectbench.features.plugins.modules import reading_plugins_once
 from affectbench.parallel.workers import Workers
+from affectbench.scoring.cross_corpus import training_tasks
+from affectbench.scoring.reference import splits_of
 from affectbench.scoring.scores import Score
 from affectbench.scoring.task import Task
+from affectbench.store.workspace import NotImported
 from affectbench.training.duplicates import without_duplicates
 from affectbench.training.experiment import Experiment, plan_experiment
 from affectbench.training.identities import experiment_identity
@@ -57,10 +64,11 @@ class Options:
         names = conditions if isinstance(conditions, str) else ",".join(conditions)
         return cls(split, names or CLEAN, folders[0], folders[1], device, replace, folders[2], scheduler)
 
-    def words(self) -> list[str]:
-        """The options that shape a result, as they are typed."""
+    def words(self, scored: str) -> list[str]:
+        """The options that shape a result on the split `scored`, as they are typed."""
+        split = self.split if scored != WHOLE_CORPUS else None
         named = self.conditions if self.conditions != CLEAN else None
-        given = {"--split": self.split, "--conditions": named, "--noises": self.noises, "--rooms": self.rooms}
+        given = {"--split": split, "--conditions": named, "--noises": self.noises, "--rooms": self.rooms}
         return [word for option, value in given.items() if value for word in (option, str(value))]
 
 
@@ -105,18 +113,41 @@ class Planner:
         self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool
     ) -> list[PlannedEntry]:
         """Every system on every task, or one refusal that lists all that is missing."""
-        experiments = [self._without_duplicates(each) for each in self._checked(systems, tasks)]
+        splits = {task: self._split(task, tasks) for task in tasks}
+        return self._named(self._checked(systems, splits), exact_names)
+
+    def _named(self, planned: Sequence[Experiment], exact_names: bool) -> list[PlannedEntry]:
+        experiments = [self._without_duplicates(each) for each in planned]
         identities = {e: experiment_identity(e, self.inputs) for e in experiments}
         return self.naming.entries(identities, exact_names)
 
-    def _checked(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Experiment]:
+    def corpora(self, experiments: Sequence[Experiment]) -> list[pd.DataFrame]:
+        """The clips of each corpus that these experiments read."""
+        tasks = {task.corpus: task for experiment in experiments for task in experiment.tasks_read}
+        return [self.inputs.manifest(task).clips for task in tasks.values()]
+
+    def _split(self, task: Task, tasks: Sequence[Task]) -> str | None:
+        """Beside tasks that have splits to choose from, one that scores its whole corpus ignores `--split`."""
+        if self.options.split is None:
+            return None
+        imported = self.workspace.corpora()
+        divided = [
+            each
+            for each in tasks
+            if each.corpus in imported and splits_of(each, self.inputs.manifest(each)) != (WHOLE_CORPUS,)
+        ]
+        return None if divided and task not in divided else self.options.split
+
+    def _checked(self, systems: Sequence[System], tasks: Mapping[Task, str | None]) -> list[Experiment]:
+        """`tasks` gives each one's split."""
         faults = _Faults()
         experiments = []
+        with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
+            others = [other for task in tasks for other in training_tasks(task, self.workspace.catalogue)]
+            require_corpora(self.workspace, "the run", [task.corpus for task in (*tasks, *others)])
         for system, task in itertools.product(systems, tasks):
-            with faults.noted():  # On its own, since a missing extra would hide a missing corpus.
-                self.inputs.manifest(task)
-            with faults.noted():
-                experiments.append(self._experiment(system, task))
+            with faults.noted(), suppress(NotImported):
+                experiments.append(self._experiment(system, task, tasks[task]))
         faults.refuse()  # Models are fetched only once nothing else is missing.
         for features in {str(f.spec): f for e in experiments for f in e.all_features}.values():
             with faults.noted():
@@ -124,8 +155,7 @@ class Planner:
         faults.refuse()
         # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
         if plugins := [part for e in experiments for part in e.all_features if part.is_measured]:
-            corpora = {e.task.corpus: e.manifest.clips for e in experiments}.values()
-            check_workers(self.workers, self.workspace, corpora, plugins, [])
+            check_workers(self.workers, self.workspace, self.corpora(experiments), plugins, [])
         for experiment in experiments:
             for features, split in itertools.product(experiment.features, experiment.splits):
                 with faults.noted():
@@ -136,14 +166,17 @@ class Planner:
     @reading_plugins_once()
     def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Step]:
         """The plan. It fetches no model for an entry that was never made."""
-        return [self._step(system, task) for system, task in itertools.product(systems, tasks)]
+        return [
+            self._step(system, task, self._split(task, tasks))
+            for system, task in itertools.product(systems, tasks)
+        ]
 
-    def _step(self, system: System, task: Task) -> Step:
+    def _step(self, system: System, task: Task, split: str | None) -> Step:
         try:
-            experiment = self._experiment(system, task)
+            experiment = self._experiment(system, task, split)
             reference, name, status = experiment.reference, experiment.name, "to run"
             if entry_origin(self.workspace, reference, name) is not None:
-                (entry,) = self.entries([system], [task], exact_names=False)
+                (entry,) = self._named(self._checked([system], {task: split}), exact_names=False)
                 name, status = entry.name, "stored" if self.stored(entry) else status
             return Step(
                 task.name, name, reference.split, len(experiment.folds), len(experiment.seeds), status
@@ -164,13 +197,14 @@ class Planner:
             self.naming.with_duplicates[experiment] = experiment_identity(planned, self.inputs)
         return experiment
 
-    def _experiment(self, system: System, task: Task) -> Experiment:
+    def _experiment(self, system: System, task: Task, split: str | None) -> Experiment:
         valid_name(system.entry_name(task))
         options, number = self.options, system.noisy_copies
         if number not in self._noisy_copies:
             self._noisy_copies[number] = training_conditions(number, options.noises, options.rooms)
+        train_on = training_tasks(task, self.workspace.catalogue)
         return plan_experiment(
-            system, task, self.inputs.manifest, options.split, self._conditions, self._noisy_copies[number]
+            system, task, self.inputs.manifest, split, self._conditions, self._noisy_copies[number], train_on
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from affectbench.access.viewers import WorkspaceLike, open_workspace
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.actions.entries.submitting import store_runs
 from affectbench.actions.runs.naming import PlannedEntry
 from affectbench.actions.runs.planning import Options, Planner
@@ -21,7 +21,7 @@ from affectbench.base.progress import log
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
 from affectbench.store.origin import Origin
-from affectbench.store.training_data import training_data, training_state
+from affectbench.store.training_data import TrainingData
 from affectbench.tables.writing import csv_bytes
 from affectbench.training.experiment import Experiment
 from affectbench.training.runner import Runner, prepare
@@ -135,9 +135,9 @@ def run_entries(
                 "run",
                 experiment.task.name,
                 *words(experiment.system),
-                *options.words(),
+                *options.words(reference.split),
             ]
-            origin = _origin(experiment, entry.identity, shlex.join(command))
+            origin = _origin(workspace, experiment, entry.identity, shlex.join(command))
             replace = options.replace or entry.supersedes
             results[entry] = list(store_runs(workspace, reference, entry.name, runs, origin, replace))
     return {entry: results[entry] for entry in entries}
@@ -152,23 +152,21 @@ def _explain_name(planner: Planner, entry: PlannedEntry) -> None:
             *(experiment.task.name, experiment.name, entry.name),
         )
     else:
-        log.info(
-            '%s: this run is "%s", as on the other tasks of its corpus', experiment.task.name, entry.name
-        )
+        log.info('%s: this run is "%s", as on the other tasks', experiment.task.name, entry.name)
 
 
 def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
     check_workers(
         planner.workers,
         planner.workspace,
-        {e.task.corpus: e.manifest.clips for e in experiments}.values(),
+        planner.corpora(experiments),
         (part for e in experiments for part in e.all_features),
         (condition for e in experiments for condition in (*e.conditions, *e.noisy_copies)),
         (e.system.head_spec(e.task) for e in experiments),
     )
 
 
-def _origin(experiment: Experiment, identity: str, command: str) -> Origin:
+def _origin(workspace: WorkspaceView, experiment: Experiment, identity: str, command: str) -> Origin:
     system, parts = experiment.system, experiment.all_features
     notes: dict[str, Any] = {
         "layers": experiment.layers,
@@ -180,14 +178,15 @@ def _origin(experiment: Experiment, identity: str, command: str) -> Origin:
     # Where the scored split is not trained on, correcting its labels only scores the entry again.
     trained, scored = experiment.folds[0].train_pool.split.split, experiment.reference.split
     learned_from = [each.split for each in experiment.splits if each.split == trained or each.split != scored]
-    fingerprints = training_data(experiment.task, experiment.manifest, learned_from)
+    today = TrainingData(workspace, experiment.task, experiment.manifest)
+    fingerprints = today.fingerprints(learned_from)
     return Origin(
         command=command,
         features=system.features_spec(),
         head=system.head_spec(experiment.task),
         identity=identity,
         training_data=fingerprints,
-        training_state=training_state(experiment.task, experiment.manifest, fingerprints),
+        training_state=today.state(fingerprints),
         licence="; ".join(dict.fromkeys(part.licence for part in parts)),
         trained_on=tuple(dict.fromkeys(corpus for part in parts for corpus in part.trained_on)),
         selected_on_scored_split=experiment.selects_on_scored_split,
