@@ -9,7 +9,11 @@ from tests.support.studies import TASKS
 def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):
     sizes = {name: len(task.outputs) for name, task in Catalogue(tmp_path).tasks.items()}
     avb = {"avb-high": 10, "avb-two": 2, "avb-culture": 40, "avb-type": 8}
-    assert sizes == {**avb, "msp-dimensional": 3, "hikia-loso": 4, "emodb-loso": 7, "emogator": 30}
+    msp = {"msp-dimensional": 3, "msp-categorical": 8}
+    multilingual = {"emodb-loso": 7, "ravdess": 8, "urdu": 4, "ased": 5, "turev": 4, "nemo": 6}
+    cross = {f"cross-{corpus}": 4 for corpus in ("emodb", "ravdess", "urdu", "ased", "nemo")}
+    others = {"hikia-loso": 4, "emogator": 30, "crema-d": 6, "iemocap": 4, "meld": 7}
+    assert sizes == avb | msp | multilingual | cross | others
 
 
 @pytest.mark.parametrize(
@@ -17,7 +21,7 @@ def test_the_built_in_tasks_have_the_papers_output_sizes(tmp_path):
     [
         (TASKS["mood"] + "protocl = 'splits'", 'unknown key "protocl". Did you mean "protocol"'),
         (TASKS["mood"] + "name = 'other'", "named by its file"),
-        (TASKS["mood"].replace('"wa"', '"ccc"'), "uar or wa"),
+        (TASKS["mood"].replace('"wa"', '"ccc"'), "no metric for classes"),
         (TASKS["heat"].replace("[1, 7]", "[7, 1]"), "range"),
         (TASKS["heat"].replace("glow", "Heat"), "repeated"),
         (TASKS["mood"].replace("'calm'", "'so calm', 'so_calm'"), "repeated"),

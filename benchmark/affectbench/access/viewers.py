@@ -43,7 +43,7 @@ class WorkspaceView(Workspace):
     @cached_property
     def catalogue(self) -> Catalogue:
         kind = _VisitorsCatalogue if self.visitor else Catalogue
-        return kind(self.path / "tasks")
+        return kind(self.path / "tasks", self.imported)
 
     def manifest(self, corpus: str) -> Manifest:
         try:

@@ -37,10 +37,18 @@ def read_own_table(
 
 
 def read_labels(
-    corpus: str, source: TableSource, columns: Sequence[str], speakers: TableSource | None = None
+    corpus: str,
+    source: TableSource,
+    columns: Sequence[str],
+    speakers: TableSource | None = None,
+    *,
+    own: bool = False,
 ) -> Manifest:
-    """Ids, splits, speakers and the labels in `columns`: enough to score, and quick."""
-    if corpus in CORPORA:
+    """Ids, splits, speakers and the labels in `columns`: enough to score, and quick.
+
+    With `own`, a file is the user's own table, even if the corpus has a built-in one's name.
+    """
+    if corpus in CORPORA and (not own or Source(source).folder):
         return _builtin(corpus, source, columns, speakers)
     clips = finished(own_table.read(source, columns), speakers)
     return Manifest(corpus, clips, synthetic=Source(source).synthetic)

@@ -35,9 +35,12 @@ def corpora_sheet(corpora: pd.DataFrame) -> Sheet:
         ]
         for row in corpora.to_dict("records")
     ]
-    fetchable = " and ".join(corpora["corpus"][corpora["fetchable"]])
-    note = f'One without clips is not imported: see "data import", or "data fetch" for {fetchable}.'
-    return Sheet(["corpus", "clips", "audio", "speakers", "labels", "licence", "tasks"], rows, notes=[note])
+    absent, notes = corpora[corpora["clips"] == 0], []
+    if len(absent):
+        notes.append('One without clips is not imported: see "data import".')
+    if fetchable := ", ".join(absent["corpus"][absent["fetchable"]]):
+        notes.append(f'"data fetch" downloads {fetchable}.')
+    return Sheet(["corpus", "clips", "audio", "speakers", "labels", "licence", "tasks"], rows, notes=notes)
 
 
 def distorted_sheet(done: "Distorted") -> Sheet:

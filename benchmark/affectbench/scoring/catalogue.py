@@ -1,7 +1,7 @@
 """The tasks and suites on offer: the built-in files, and those in a workspace's `tasks` folder."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -10,11 +10,18 @@ from pathlib import Path
 from affectbench.base.declarations import read_toml
 from affectbench.base.errors import Refused, Unavailable, unknown
 from affectbench.base.progress import log
+from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.registry import CORPORA, RESERVED, is_own
 from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.task import Suite, Task
 
 OWN_SPLITS = "default"
 """A suite's split, where its tasks are each scored on their own default split and those have different names."""
+_TASK_FOLDERS = ("multilingual", "cross-lingual")
+
+
+class NameTaken(Refused):
+    """A built-in task or suite needs a name that the user has given to a corpus or task of their own."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,9 @@ class Catalogue:
     """A file's name is its task's name. A user's file stands in for a built-in one of the same name."""
 
     folder: Path
+    imported: Callable[[str], Manifest | None] = lambda _: None
+    """Gives the workspace's corpus of a name."""
+    _own: dict[str, bool] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def _files(self) -> dict[str, Traversable]:
@@ -32,11 +42,36 @@ class Catalogue:
         name = name.strip().lower()
         if name not in self._files:
             raise unknown("task", name, self._files)
-        return self._parsed(name)
+        found = self._parsed(name)
+        if self._is_built_in(name):
+            for needed in found.tasks if isinstance(found, Suite) else (name, *found.train_on):
+                self._refuse_namesakes(name, needed)
+        return found
 
     def _parsed(self, name: str) -> Task | Suite:
-        file = self._files[name]
-        return _built_in(name) if file is _built_in_files().get(name) else _declared(name, file)
+        return _built_in(name) if self._is_built_in(name) else _declared(name, self._files[name])
+
+    def _is_built_in(self, name: str) -> bool:
+        return self._files[name] is _built_in_files().get(name)
+
+    def _refuse_namesakes(self, name: str, needed: str) -> None:
+        """What is built in never uses a user's corpus or task just because it has a built-in one's name."""
+        task = _built_in(needed)
+        if isinstance(task, Suite) or task.corpus in RESERVED:
+            return
+        if not self._is_built_in(needed):
+            raise NameTaken(
+                f"{name} needs the built-in task {needed}, and this workspace has its own task of that name. "
+                f"Use another workspace for {name}."
+            )
+        if task.corpus not in self._own:
+            manifest = self.imported(task.corpus)
+            self._own[task.corpus] = manifest is not None and is_own(manifest)
+        if self._own[task.corpus]:
+            raise NameTaken(
+                f"{name} needs the built-in corpus {task.corpus}, and this workspace has its own corpus of "
+                f"that name. Use another workspace for {name}."
+            )
 
     def find(self, name: str) -> Task | Suite:
         """The task or suite of this name."""
@@ -63,7 +98,7 @@ class Catalogue:
         for name in self._files:
             try:
                 found[name] = self.find(name)
-            except Unavailable:
+            except (Unavailable, NameTaken):
                 continue
             except Refused as refusal:
                 log.warning("%s", refusal)
@@ -72,6 +107,25 @@ class Catalogue:
     @property
     def tasks(self) -> dict[str, Task]:
         return {name: found for name, found in self.everything.items() if isinstance(found, Task)}
+
+    def tasks_on(self, manifest: Manifest) -> dict[str, Task]:
+        """The tasks of a corpus that need not be stored yet. No built-in task is on a user's own corpus."""
+        found: dict[str, Task | Suite] = {}
+        if not is_own(manifest):
+            found = {name: _built_in(name) for name in self._files if self._is_built_in(name)}
+        found |= {name: task for name, task in self.tasks.items() if not self._is_built_in(name)}
+        return {
+            name: task
+            for name, task in found.items()
+            if isinstance(task, Task) and task.corpus == manifest.corpus
+        }
+
+    def has_own_corpus(self, task: Task) -> bool:
+        """Whether a task's label files are the user's own tables, and not a built-in corpus's files."""
+        if task.corpus in RESERVED or self._is_built_in(task.name):
+            return False
+        manifest = self.imported(task.corpus) if task.corpus in CORPORA else None
+        return manifest is None or is_own(manifest)
 
 
 def have_same_splits(tasks: Sequence[Task]) -> bool:
@@ -102,7 +156,9 @@ def _by_name(found: Iterable[Traversable]) -> dict[str, Traversable]:
 
 @cache
 def _built_in_files() -> dict[str, Traversable]:
-    return dict(sorted(_by_name(files("affectbench.tasks").iterdir()).items()))
+    top = files("affectbench.tasks")
+    folders = [top, *(top / name for name in _TASK_FOLDERS)]
+    return dict(sorted(_by_name(file for folder in folders for file in folder.iterdir()).items()))
 
 
 def _declared(name: str, file: Traversable) -> Task | Suite:

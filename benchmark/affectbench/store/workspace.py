@@ -35,7 +35,7 @@ class Workspace:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.path / "tasks")
+        return Catalogue(self.path / "tasks", self.imported)
 
     @property
     def has_database(self) -> bool:
@@ -58,14 +58,18 @@ class Workspace:
         with self.database.read() as transaction:
             return corpus_names(transaction)
 
-    def manifest(self, corpus: str) -> Manifest:
-        """An imported corpus. The table is shared between callers, so it must not be changed in place."""
+    def imported(self, corpus: str) -> Manifest | None:
+        if not self.has_database:
+            return None
         from affectbench.store.manifests import load_manifest
 
-        if self.has_database:
-            with self.database.read() as transaction:
-                if manifest := load_manifest(transaction, corpus):
-                    return manifest
+        with self.database.read() as transaction:
+            return load_manifest(transaction, corpus)
+
+    def manifest(self, corpus: str) -> Manifest:
+        """An imported corpus. The table is shared between callers, so it must not be changed in place."""
+        if manifest := self.imported(corpus):
+            return manifest
         has = f", which has {some(names, 12)}" if (names := self.corpora()) else ""
         raise NotImported(
             f'the corpus {corpus} is not in the workspace {self.path}{has}. See "affectbench data import -h".'

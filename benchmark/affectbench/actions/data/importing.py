@@ -14,7 +14,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.readers import read_corpus, read_own_table
-from affectbench.corpora.registry import CORPORA, RESERVED, builtin_corpus
+from affectbench.corpora.registry import CORPORA, RESERVED, builtin_corpus, is_own
 from affectbench.corpora.report import ImportReport, report_on, shared_speakers
 from affectbench.scoring.task import Name
 from affectbench.tables import TableSource, name_key, source_name
@@ -39,7 +39,7 @@ def import_corpus(
     manifest = read_corpus(corpus.strip().lower(), path, speakers)
     if not manifest.synthetic:
         known = builtin_corpus(manifest.corpus)
-        log.info("%s is licensed %s.", known.title, known.licence)
+        log.info("Licence of %s: %s.", known.title, known.licence)
     return store_and_report(manifest, replace, workspace)
 
 
@@ -83,8 +83,8 @@ def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
     imported, tasks = workspace.corpora(), workspace.catalogue.tasks.values()
     rows = []
     for name in dict.fromkeys([*CORPORA, *imported]):
-        known = builtin_corpus(name) if name in CORPORA else None
         manifest = workspace.manifest(name) if name in imported else None
+        known = None if manifest and is_own(manifest) else builtin_corpus(name)
         rows.append(
             {
                 "corpus": name,
@@ -107,7 +107,7 @@ def _local(where: WorkspaceLike) -> WorkspaceView:
 
 def store_and_report(manifest: Manifest, replace: bool, workspace: WorkspaceView) -> ImportReport:
     """The last step of every import."""
-    tasks = [task for task in workspace.catalogue.tasks.values() if task.corpus == manifest.corpus]
+    tasks = workspace.catalogue.tasks_on(manifest).values()
     targets = {name_key(target) for task in tasks for target in task.targets}
     labels = (
         [name for name in manifest.clips if name_key(str(name)) in targets]

@@ -9,6 +9,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
 from affectbench.corpora.manifest import Manifest
+from affectbench.corpora.registry import is_own
 from affectbench.scoring.reference import reference_of, splits_of
 from affectbench.scoring.task import Task
 from affectbench.store.entries import boards_in_use
@@ -21,7 +22,7 @@ from affectbench.store.training_data import TrainingData, record_training_data
 def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: WorkspaceLike = None) -> None:
     """Store a corpus and score its entries again. Corrections and additions to known clips need no `replace`."""
     workspace = open_workspace(workspace)
-    tasks = {name: task for name, task in workspace.catalogue.tasks.items() if task.corpus == manifest.corpus}
+    tasks = workspace.catalogue.tasks_on(manifest)
     with workspace.database.write() as transaction:
         try:
             stored = load_manifest(transaction, manifest.corpus)
@@ -39,11 +40,18 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
             "corpus imported",
             f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}",
         )
+    del workspace.__dict__["catalogue"]  # Which built-in tasks it offers depends on the corpora.
     if stored:
         _score_again(workspace, tasks, manifest)
 
 
 def _require_no_loss(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) -> None:
+    if is_own(stored) != is_own(fresh):
+        kinds = ["your own corpus" if is_own(each) else "the built-in corpus" for each in (stored, fresh)]
+        raise Refused(
+            f"the workspace has {kinds[0]} named {fresh.corpus}. Import {kinds[1]} into another workspace, "
+            "or pass --replace to put it in that one's place; no entry is deleted."
+        )
     if losses := _losses(stored, fresh) or _broken(tasks, stored, fresh):
         raise Refused(
             f"this import differs from the {fresh.corpus} in the workspace. "

@@ -22,7 +22,7 @@ def likely_labels(clips: pd.DataFrame) -> list[str]:
 def offer_task(manifest: Manifest, workspace: WorkspaceView) -> tuple[str, ...]:
     """Write a task where the corpus has none and its labels leave no doubt. Returns what to do next."""
     name, clips = manifest.corpus, manifest.clips
-    if tasks := [task.name for task in workspace.catalogue.tasks.values() if task.corpus == name]:
+    if tasks := list(workspace.catalogue.tasks_on(manifest)):
         return (f"Tasks on {name}: {', '.join(tasks)}",)
     named = [label for label in likely_labels(clips) if _has_classes(clips[label], label)]
     rated = [label for label in likely_labels(clips) if label not in named and _has_ratings(clips[label])]

@@ -41,9 +41,10 @@ def check(
 
         found, manifest = checkable(workspace, found, split)
     else:
-        manifest = (
-            manifest_for(workspace, found, None) if labels is None else read_labels(found.corpus, labels, ())
-        )
+        if labels is None:
+            manifest = manifest_for(workspace, found, None)
+        else:
+            manifest = read_labels(found.corpus, labels, (), own=workspace.catalogue.has_own_corpus(found))
         bare = manifest.clips[list(CORE_COLUMNS)].reindex(columns=[*CORE_COLUMNS, *found.targets])
         manifest = replace(manifest, clips=bare)
     given = read_submission(workspace, found, manifest, predictions, split)
@@ -77,7 +78,8 @@ def manifest_for(
 ) -> Manifest:
     """The corpus as a label file has it, or else as it was imported."""
     if labels is not None:
-        return read_labels(task.corpus, labels, task.targets, speakers)
+        own = workspace.catalogue.has_own_corpus(task)
+        return read_labels(task.corpus, labels, task.targets, speakers, own=own)
     if speakers is not None:
         raise Refused('--speakers goes with --labels. For an imported corpus, give it to "data import".')
     try:
