@@ -18,6 +18,7 @@ from .actions.boards.robustness import robustness as robustness
 from .actions.data.distorting import distort_corpus as distort_corpus
 from .actions.data.emobox import import_emobox as import_emobox
 from .actions.data.fetching import fetch_corpus as fetch_corpus
+from .actions.data.fetching import fetch_suite as fetch_suite
 from .actions.data.importing import import_corpus as import_corpus
 from .actions.data.importing import import_table as import_table
 from .actions.data.importing import list_corpora as list_corpora

@@ -93,17 +93,27 @@ def import_emobox(workspace: Path, /, format: str, **options: Any) -> None:
 
 
 @data.command()
-@click.argument("corpus")
-@click.option("--url", help="A mirror of the corpus's .tar.gz archive.")
+@click.argument("corpus", metavar="CORPUS|SUITE")
+@click.option("--url", help="A mirror of one corpus's .zip or .tar.gz archive.")
 @_replace_option
 @format_option
 @click.pass_obj
 def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: str) -> None:
     """Download an open corpus into the workspace, and import it.
 
-    "data list" names the corpora that can be fetched, and their licences.
+    "data list" names the corpora that can be fetched, and their licences. Given a suite, such as
+    multilingual, it fetches each of its corpora that the workspace lacks.
     """
-    _show_report(affectbench.fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
+    from affectbench.actions.data.fetching import names_suite
+    from affectbench.output.corpus_sheets import corpora_sheet
+
+    if not names_suite(corpus, workspace):
+        _show_report(affectbench.fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
+        return
+    if url:
+        raise click.UsageError("--url goes with one corpus, and not with a suite.")
+    corpora = affectbench.fetch_suite(corpus, replace=replace, workspace=workspace)
+    show(format, corpora.to_dict("records"), corpora_sheet(corpora))
 
 
 @data.command("list")
