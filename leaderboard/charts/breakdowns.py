@@ -78,10 +78,11 @@ def difference_chart(result: Breakdown) -> Chart:
     assert gaps is not None
     title = f"{metric_label(result.metric)}, A − B"
     plot = _by_group([(gaps, {"type": "bar", "marker": {}})], result.by, title)
-    bars = plot["data"][0]
+    bars, sign = plot["data"][0], -1 if result.lower_is_better else 1
     values = bars["x" if bars["orientation"] == "h" else "y"]
-    bars["marker"]["color"] = [BLUE if gap > 0 else ORANGE for gap in values]
-    ahead = f"A is ahead in {(gaps > 0).sum():,} of {len(gaps):,}, B in {(gaps < 0).sum():,}"
+    bars["marker"]["color"] = [BLUE if sign * gap > 0 else ORANGE for gap in values]
+    leads = sign * gaps
+    ahead = f"A is ahead in {(leads > 0).sum():,} of {len(leads):,}, B in {(leads < 0).sum():,}"
     return Chart(plot, f"{title} by {result.by}", _with_notes(f"By {result.by}: {ahead}", result))
 
 

@@ -7,6 +7,7 @@ from affectbench import Refused, Task, breakdown, confusion, pitch_and_energy
 from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS
 from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.labels import metric_label
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import protocol_of
@@ -41,14 +42,12 @@ def analysis_page(request: Request) -> Iterator[Block]:
 
 def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Block]:
     request, options = subject.request, subject.groupings
-    if "speaker" in options:
-        options = [
-            "fold" if protocol_of(task).folds_are_speakers else "speaker",
-            *(o for o in options if o != "speaker"),
-        ]
+    if protocol_of(task).folds_are_speakers:
+        options = [option for option in options if option != "speaker"]
+    options = sorted(options, key=lambda option: option not in ("fold", "speaker"))
     (by,) = chosen(request, "by", options, options[:1], 1)
     # One speaker may lack a class, so plain accuracy is what compares from fold to fold.
-    metrics = sorted(metrics_of(task), key=lambda metric: metric != "wa")
+    metrics = sorted(metrics_of(task), key=lambda metric: not METRICS[metric].weighted_by_clips)
     (metric,) = chosen(request, "score", metrics, metrics[:1], 1)
     result = breakdown(subject.name, *entries, by=by, metric=metric, **subject.where)
     ways = {option: request.changed(by=None if option == options[0] else option) for option in options}
@@ -57,8 +56,7 @@ def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Bl
         pills("By", ways, by),
         pills("Metric", scores, metric_label(result.metric)) if result.metric in metrics else None,
     )
-    title = "Accuracy" if result.metric == "wa" else metric_label(result.metric)
-    yield section(f"{title} by {result.by}") + tag("div.choices", *choices)
+    yield section(f"{metric_label(result.metric)} by {result.by}") + tag("div.choices", *choices)
     if result.scores.empty:
         yield note("Every group has too few clips to be shown without giving labels away.")
         return

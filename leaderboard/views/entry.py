@@ -15,7 +15,7 @@ from affectbench.base.names import entry_label
 from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.board_sheets import rank_span
 from affectbench.output.conditions import condition_label
-from affectbench.output.entry_sheets import fact_text, score_sheets
+from affectbench.output.entry_sheets import fact_text, fold_notes, folds_sheet, score_sheets
 from affectbench.output.labels import metric_label
 from affectbench.tables.writing import csv_bytes
 
@@ -65,6 +65,9 @@ def entry_page(request: Request) -> Iterator[Block]:
     row = next((row for row in board.rows if row.label == name), None)
     metrics = {metric_label(metric): score for metric, score in found.score.metrics.items()}
     yield _standing(subject, board, name, row, metrics, found.marks)
+    if found.score.folds:
+        sheet = folds_sheet(found.score)
+        yield section("Over folds", " ".join(fold_notes([found.score]))) + sheet_table(sheet)
     yield _making(found)
     if not request.static and (not board.phase or found.owner == request.workspace.team):
         archive = f"{file_name(subject.name, name)}.zip"

@@ -6,13 +6,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import accuracy_score, recall_score
+from sklearn.metrics import f1_score, recall_score
 
 import affectbench
 from affectbench.access.viewers import open_workspace
-from affectbench.scoring.metrics import Tally, score_runs
+from affectbench.scoring.metrics import METRICS, Tally, names_of, score_runs
 from benchmark.fixtures.label_files import hume_labels, msp_labels, predictions_for, write_hume, write_msp
-from tests.support.oracles import slow_score
+from tests.support import challenges
+from tests.support.oracles import CLASS_ORACLES, VALUE_ORACLES, array_score, slow_score
+from tests.support.studies import guesses, open_study, study_clips
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +61,10 @@ def test_uar_counts_only_the_classes_in_the_reference(pairs):
     assert score_runs("uar", truth, [guess])[0] == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("metric", ["ccc", "pearson", "spearman"])
 @pytest.mark.parametrize("truth", [np.linspace(0, 1, 37), np.full(37, 0.1)])
-def test_a_constant_prediction_scores_exactly_zero(truth):
-    assert score_runs("ccc", truth[:, None], [np.full((37, 1), 0.1)])[0] == 0
+def test_a_constant_prediction_scores_exactly_zero(truth, metric):
+    assert score_runs(metric, truth[:, None], [np.full((37, 1), 0.1)])[0] == 0
 
 
 def test_leaving_out_a_speaker_with_a_huge_outlier_leaves_no_trace_of_it():
@@ -72,22 +75,102 @@ def test_leaving_out_a_speaker_with_a_huge_outlier_leaves_no_trace_of_it():
     assert Tally(truth, guess, groups).left_out("ccc")[0] == pytest.approx(expected, abs=1e-12)
 
 
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 5), st.integers(0, 5)), min_size=1))
-def test_each_group_alone_and_each_left_out_score_as_scikit_learn_does(clips):
-    truth, guess, speakers = np.array(clips).T
-    groups = pd.factorize(speakers)[0]
-    cells = Tally(truth, guess, groups)
+def test_every_metric_has_an_oracle():
+    assert (names_of("classes"), names_of("values")) == (tuple(CLASS_ORACLES), tuple(VALUE_ORACLES))
 
-    def expected(rows):
-        if not rows.any():
-            return [np.nan, np.nan]
-        uar = recall_score(truth[rows], guess[rows], labels=np.unique(truth[rows]), average="macro")
-        return [uar, accuracy_score(truth[rows], guess[rows])]
 
-    for score, compare in ((cells.of_groups, np.equal), (cells.left_out, np.not_equal)):
-        found = np.stack([score("uar"), score("wa")], axis=1)
-        wanted = [expected(compare(groups, group)) for group in range(groups.max() + 1)]
-        np.testing.assert_allclose(found, wanted, atol=1e-12)
+def awkward_run(metric, seed):
+    """Truth, prediction and groups, with ties, groups of one clip, and classes that only one side has."""
+    random = np.random.default_rng(seed)
+    clips = random.integers(2, 30)
+    groups = pd.factorize(random.integers(0, 5, clips))[0]
+    if metric in CLASS_ORACLES:
+        return random.choice([0, 1, 2, 4], clips), random.integers(-1, 6, clips), groups
+    truth = random.integers(1, 4, (clips, 2)) / 10
+    return truth, (truth + random.normal(0, 0.1, truth.shape)).round(1), groups
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_whole_each_group_and_each_left_out_score_as_the_oracles_do(metric):
+    for seed in range(15):
+        truth, guess, groups = awkward_run(metric, seed)
+        run, each = Tally(truth, guess, groups), [groups == group for group in range(groups.max() + 1)]
+        alone = [array_score(metric, truth[rows], guess[rows]) for rows in each]
+        others = [np.nan if rows.all() else array_score(metric, truth, guess, ~rows) for rows in each]
+        assert run.score(metric) == pytest.approx(array_score(metric, truth, guess), abs=1e-12)
+        np.testing.assert_allclose(run.of_groups(metric), alone, atol=1e-9)
+        np.testing.assert_allclose(run.left_out(metric), others, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["classes", "values"])
+def test_metrics_that_share_a_tally_do_not_disturb_each_other(kind):
+    arrays = awkward_run(names_of(kind)[0], seed=1)
+    shared = Tally(*arrays)
+    for metric in names_of(kind):
+        for ask in (Tally.of_groups, Tally.left_out, Tally.score):
+            np.testing.assert_array_equal(ask(shared, metric), ask(Tally(*arrays), metric))
+
+
+def test_each_class_has_its_f1_and_one_without_clips_has_none():
+    truth, guess = np.array([0, 0, 2, 2, 2]), np.array([0, 2, 2, 1, 3])
+    first, third = f1_score(truth, guess, labels=[0, 2], average=None)
+    for metric in ("macro-f1", "weighted-f1"):
+        np.testing.assert_allclose(Tally(truth, guess).outputs(metric, 4), [first, np.nan, third, np.nan])
+
+
+def test_rounding_gives_no_correlation_to_a_large_group_that_is_constant():
+    truth, guess = np.random.default_rng(0).normal(size=(2, 60_000, 1))
+    groups = (np.arange(60_000) < 20_000).astype(np.intp)
+    truth[:20_000], guess[:20_000] = 0.1, 0.7
+    assert Tally(truth, guess, groups).left_out("pearson")[0] == 0
+
+
+def task_on(clips, keys):
+    affectbench.import_table(clips, "c")
+    (open_workspace().path / "tasks").mkdir(exist_ok=True)
+    (open_workspace().path / "tasks" / "own.toml").write_text(f'corpus = "c"\ntargets = ["emotion"]\n{keys}')
+
+
+FOUR_CLIPS = pd.DataFrame(
+    {"id": ["a1", "a2", "b1", "b2"], "speaker": ["s1", "s1", "s2", "s2"], "emotion": ["calm", "tense"] * 2}
+)
+
+
+def test_a_task_ranks_on_macro_f1(shell, tmp_path):
+    task_on(FOUR_CLIPS, 'classes = ["calm", "tense"]\nmetrics = ["macro-f1"]')
+    FOUR_CLIPS[["id"]].assign(emotion=["calm", "calm", "calm", "tense"]).to_csv(
+        tmp_path / "p.csv", index=False
+    )
+    result = affectbench.score("own", tmp_path / "p.csv")
+    assert result.metrics == pytest.approx({"macro-f1": 11 / 15, "uar": 0.75, "wa": 0.75})
+    assert result.targets == pytest.approx({"calm": 0.8, "tense": 2 / 3})
+    printed = shell("score", "own", str(tmp_path / "p.csv")).stdout
+    assert "Macro F1" in printed and "0.7333" in printed and "Recall" not in printed
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"), [("f1", 'unknown metric "f1"'), ("mae", "mae is no metric for classes")]
+)
+def test_a_task_cannot_list_an_unknown_or_unfit_metric(metric, message):
+    task_on(FOUR_CLIPS, f'classes = ["calm", "tense"]\nmetrics = ["{metric}"]')
+    with pytest.raises(affectbench.Refused, match=message):
+        affectbench.board("own")
+
+
+def test_an_unknown_metric_has_no_score():
+    with pytest.raises(KeyError):
+        Tally(np.arange(3), np.arange(3)).score("f1")
+
+
+def test_a_metric_that_the_task_does_not_list_is_scored_only_when_asked_for(tmp_path):
+    clips = study_clips()
+    open_study(tmp_path / "workspace", clips)
+    (table,) = guesses(clips, "heat")
+    assert list(affectbench.submit("heat", table, "a").metrics) == ["ccc"]
+    for metric in VALUE_ORACLES:
+        assert affectbench.board("heat", metric=metric).rows[0].score == pytest.approx(
+            slow_score(metric, clips, table)
+        )
 
 
 def test_many_classes_without_speakers_need_no_table_of_clips_by_classes():
@@ -97,7 +180,7 @@ def test_many_classes_without_speakers_need_no_table_of_clips_by_classes():
     affectbench.import_table(labels, "many")
     (open_workspace().path / "tasks").mkdir(exist_ok=True)
     (open_workspace().path / "tasks" / "many.toml").write_text(
-        f'corpus = "many"\ntargets = ["kind"]\nclasses = {names.tolist()}\nmetrics = ["uar"]\n'
+        f'corpus = "many"\ntargets = ["kind"]\nclasses = {names.tolist()}\nmetrics = ["macro-f1"]\n'
     )
 
     def every_route(a, b):
@@ -117,3 +200,11 @@ def test_many_classes_without_speakers_need_no_table_of_clips_by_classes():
     finally:
         tracemalloc.stop()
     assert peak < clips * classes * 8
+
+
+def test_hidden_labels_are_scored_only_by_the_metrics_of_the_task(tmp_path):
+    study = open_study(tmp_path / "workspace", challenges.CLIPS)
+    challenges.install(study)
+    with pytest.raises(affectbench.Refused, match="scored only by ccc"):
+        affectbench.board("heat", metric="mae", workspace=study.as_visitor())
+    assert affectbench.board("heat", metric="mae", workspace=study).metric == "mae"

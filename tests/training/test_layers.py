@@ -22,7 +22,11 @@ def layered(part, informative):
     return stream(layers, "layers")
 
 
-@pytest.mark.parametrize("task", [CLASSES, VALUES], ids=["classes", "values"])
+@pytest.mark.parametrize(
+    "task",
+    [CLASSES, VALUES, VALUES.model_copy(update={"metrics": ("mae",)})],
+    ids=["classes", "values", "lower is better"],
+)
 def test_the_informative_layer_is_chosen_with_or_without_val(task):
     train, val = examples(task), examples(task, seed=1)
     probe = (task, layered(train, 2), train.labels, np.arange(80) % 25)

@@ -23,7 +23,7 @@ from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.reference import Reference, reference_of
-from affectbench.scoring.scores import Measurement, Score, metric_named, summarise
+from affectbench.scoring.scores import Measurement, Score, metric_named, metrics_of, summarise
 from affectbench.scoring.task import Task
 from affectbench.store.entries import with_name
 from affectbench.store.standings import Selection, Standing, read_values, standings
@@ -77,10 +77,16 @@ class Scope:
         return scores if self.shows_seeds or len(scores) == 1 else []
 
     def metric(self, typed: str | None) -> str:
-        return metric_named(self.reference.task, typed)
+        """Each further metric would be another probe of hidden labels, so the task's file decides which exist."""
+        task = self.reference.task
+        metric = metric_named(task, typed)
+        if self.hidden and metric not in metrics_of(task):
+            shown = ", ".join(metrics_of(task))
+            raise Forbidden(f"the labels of {task.name} are hidden, so it is scored only by {shown}")
+        return metric
 
     def score(self, measured: Mapping[str, Measurement], name: str, condition: str = CLEAN) -> Score:
-        censored = {metric: self._without_classes(each) for metric, each in measured.items()}
+        censored = {metric: self._without_details(each) for metric, each in measured.items()}
         score = summarise(self.reference, censored, name, condition)
         return self.shown(replace(score, runs=self.shown_runs(score.runs)))
 
@@ -151,7 +157,7 @@ class Scope:
             selection = replace(selection, finals_and_tries_of=self.workspace.team or "")
         found = standings(self.workspace.database, self.reference, condition, metric, selection)
         if self.hidden:
-            found = [replace(each, measurement=self._without_classes(each.measurement)) for each in found]
+            found = [replace(each, measurement=self._without_details(each.measurement)) for each in found]
         return [replace(each, problem=why) if (why := self._problem(each)) else each for each in found]
 
     @cached_property
@@ -173,10 +179,13 @@ class Scope:
         why = "the task or its clips have changed since it was submitted" if self.hidden else standing.problem
         return f"no longer covers split {self.whole.split} of {task.name}: {why}"
 
-    def _without_classes(self, measurement: Measurement) -> Measurement:
-        if self.hidden and self.whole.task.classes:
-            return replace(measurement, outputs=np.full_like(measurement.outputs, np.nan))
-        return measurement
+    def _without_details(self, measurement: Measurement) -> Measurement:
+        """Hidden labels give no figures by class or over folds."""
+        if not self.hidden:
+            return measurement
+        if self.whole.task.classes:
+            measurement = replace(measurement, outputs=np.full_like(measurement.outputs, np.nan))
+        return replace(measurement, folds=np.empty(0))
 
 
 def scope_of(workspace: WorkspaceView, task: Task, split: str | None, part: str | None = None) -> Scope:

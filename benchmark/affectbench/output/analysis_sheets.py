@@ -52,11 +52,14 @@ def breakdown_sheet(result: "Breakdown") -> Sheet:
 def confusion_sheet(result: "Confusion") -> Sheet:
     counts = result.counts.round(2)
     whole = bool((counts % 1 == 0).all(axis=None))
+    notes = ["Columns are the predicted classes, and cells are clips, as a mean over runs."]
+    if result.shares_speakers:
+        notes.append(SHARED_SPEAKERS_NOTE)
     return Sheet(
         [marked_synthetic("True class", result.synthetic), *counts.columns],
         list((counts.astype(int) if whole else counts).itertuples()),
         f"Confusions of {result.name}: {heading(result.task, result.split, result.synthetic)}",
-        ["Columns are the predicted classes, and cells are clips, as a mean over runs."],
+        notes,
     )
 
 

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 from affectbench.base.condition_keys import CLEAN
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import metric_label, yes_or_no
 from affectbench.output.sheets import Cell, Sheet
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.scores import Score
+from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
 
 if TYPE_CHECKING:  # Scoring against a label file does without the store.
     import pandas as pd
@@ -15,6 +18,9 @@ if TYPE_CHECKING:  # Scoring against a label file does without the store.
     from affectbench.actions.entries.browsing import Entry
     from affectbench.actions.entries.checking import Checked
     from affectbench.actions.entries.syncing import Synced
+
+_FOLD_COLUMNS = ("Pooled", "Fold mean", "Fold SD")
+_OVER_FOLDS = {"pooled": "of all folds' predictions, pooled", "mean": "as the mean of the folds' own scores"}
 
 
 def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
@@ -34,13 +40,38 @@ def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
     if any(s.run_count > 1 for s in scores):
         columns |= {"SD": [s.sd for s in scores], "Max": [s.max for s in scores]}
     columns["Runs"] = [s.run_count for s in scores]
+    if any(s.folds for s in scores):
+        figures = [astuple(s.folds[s.metric]) if s.folds else (None, None, None) for s in scores]
+        columns |= dict(zip(_FOLD_COLUMNS, zip(*figures, strict=True), strict=True))
+    if any(s.shares_speakers for s in scores):
+        columns["Shared speakers"] = [yes_or_no(s.shares_speakers) for s in scores]
     rows, signatures = list(zip(*columns.values(), strict=True)), [s.signature for s in scores]
-    notes = [f"Signature: {signature}" for signature in dict.fromkeys(signatures)]
+    notes = fold_notes(scores)
+    if any(s.shares_speakers for s in scores):
+        notes.append(SHARED_SPEAKERS_NOTE)
+    notes += [f"Signature: {signature}" for signature in dict.fromkeys(signatures)]
     sheets = [Sheet(list(columns) if rows else [], rows, notes=notes, csv_only={"Signature": signatures})]
     if len(scores) == 1 and scores[0].targets:
-        titles = ["Target", "CCC"] if scores[0].metric == "ccc" else ["Class", "Recall"]
+        ranking = METRICS[scores[0].metric]
+        titles = ["Class" if ranking.kind == "classes" else "Target", metric_label(ranking.output)]
         sheets.append(Sheet(titles, list(scores[0].targets.items())))
     return sheets
+
+
+def folds_sheet(score: Score) -> Sheet:
+    rows = [(metric_label(metric), *astuple(figures)) for metric, figures in score.folds.items()]
+    return Sheet(["Metric", *_FOLD_COLUMNS], rows)
+
+
+def fold_notes(scores: Sequence[Score]) -> list[str]:
+    """Which of the two cross-validated figures each task ranks on."""
+    notes = []
+    for score in scores:
+        if score.folds:
+            notes.append(
+                f"{score.task} ranks on {metric_label(score.metric)} {_OVER_FOLDS[score.over_folds]}."
+            )
+    return list(dict.fromkeys(notes))
 
 
 def check_sheet(found: "Checked") -> Sheet:

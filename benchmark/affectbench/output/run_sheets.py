@@ -7,10 +7,13 @@ from affectbench.actions.runs.planning import Step
 from affectbench.actions.runs.recipes import Reproduction
 from affectbench.actions.runs.running import Result, SubmissionFiles
 from affectbench.base.condition_keys import CLEAN, condition_name
-from affectbench.output.entry_sheets import score_sheets
+from affectbench.output.entry_sheets import fold_notes, score_sheets
+from affectbench.output.labels import metric_label
 from affectbench.output.sheets import Cell, Sheet
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reported import Figure
 from affectbench.scoring.scores import Score
+from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
 
 _MOST_TARGETS_SHOWN = 4
 
@@ -34,8 +37,8 @@ def recipe_sheets(reproduction: Reproduction) -> list[Sheet]:
         sheets.append(
             _grid(reproduction, "mean ± sd over seeds" if seeded else "one run each", _mean, _published_mean)
         )
-        if list(reproduction.figures) == [scores[0].task] and scores[0].metric == "ccc":
-            sheets += _target_sheets(reproduction, list(scores[0].targets))
+        if list(reproduction.figures) == [scores[0].task] and METRICS[scores[0].metric].kind == "values":
+            sheets += _target_sheets(reproduction, list(scores[0].targets), scores[0].metric)
     if reproduction.contrasts:
         columns = ("task", "A", "B", "test", "A − B", "p", "reported p")
         shown = None if any(row.reported_p is not None for row in reproduction.contrasts) else -1
@@ -61,20 +64,22 @@ def _grid(
             if (cell := ours(score, metric)) is None:
                 continue
             dagger = "†" if outcome.selected_on_scored_split else ""
-            heading = f"{score.task}{dagger} {metric.upper()}"
+            heading = f"{score.task}{dagger} {metric_label(metric)}"
             if len(conditions) > 1:
                 heading += f" {condition_name(score.condition)}"
             columns.setdefault(heading, {})[outcome.system] = cell
             for figure in reproduction.figures[score.task] if score.condition == CLEAN else ():
                 if figure.metric == metric and (published := theirs(figure)) is not None:
                     human = figure.kind == "human"
-                    column = heading if human else f"reported {score.task} {metric.upper()}"
+                    column = heading if human else f"reported {score.task} {metric_label(metric)}"
                     columns.setdefault(column, {})[systems.get(figure.system, figure.system)] = published
                     sources.append(f"{'Human listeners' if human else 'Reported'}: {figure.source}.")
     labels = list(dict.fromkeys((*labels, *(label for column in columns.values() for label in column))))
     rows = [[label, *(column.get(label) for column in columns.values())] for label in labels]
     headings = ["reported" if heading.startswith("reported ") else heading for heading in columns]
-    notes = list(dict.fromkeys(sources))
+    notes = [*dict.fromkeys(sources), *fold_notes([score for _, score in scored])]
+    if sharing := dict.fromkeys(score.task for _, score in scored if score.shares_speakers):
+        notes.append(f"{', '.join(sharing)}: {SHARED_SPEAKERS_NOTE}")
     if reproduction.changes:
         notes.append(f"This run departs from the recipe: {' '.join(reproduction.changes)}")
     if any(outcome.selected_on_scored_split for outcome, _ in scored):
@@ -100,7 +105,7 @@ def _spread(mean: float, sd: float | None) -> Cell:
     return mean if sd is None else f"{mean:.3f} ± {sd:.3f}"
 
 
-def _target_sheets(reproduction: Reproduction, targets: Sequence[str]) -> list[Sheet]:
+def _target_sheets(reproduction: Reproduction, targets: Sequence[str], metric: str) -> list[Sheet]:
     if not 1 < len(targets) <= _MOST_TARGETS_SHOWN:
         return []
     rows: list[list[Cell]] = [
@@ -108,7 +113,7 @@ def _target_sheets(reproduction: Reproduction, targets: Sequence[str]) -> list[S
         for outcome in reproduction.outcomes
         if isinstance(score := outcome.result, Score)
     ]
-    return [Sheet(("system", "condition", *targets), rows, "CCC of each target")]
+    return [Sheet(("system", "condition", *targets), rows, f"{metric_label(metric)} of each target")]
 
 
 def _file_sheets(results: Sequence[Result]) -> list[Sheet]:

@@ -40,6 +40,8 @@ class Metric:
     """Whether the sums are taken of each target's ranks, in place of its values."""
     of_class: str | None = None
     """What the score of one class is called."""
+    weighted_by_clips: bool = False
+    """Whether a class counts as often as it has clips, rather than once."""
     always_shown: bool = False
     """Whether it is scored for every task of its kind. Others are scored if listed or asked for."""
 
@@ -98,9 +100,26 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("uar", "UAR", "classes", class_counts, mean_recall, of_class="recall", always_shown=True),
-        Metric("wa", "WA", "classes", class_counts, accuracy, of_class="recall", always_shown=True),
+        Metric(
+            "wa",
+            "WA",
+            "classes",
+            class_counts,
+            accuracy,
+            of_class="recall",
+            weighted_by_clips=True,
+            always_shown=True,
+        ),
         Metric("macro-f1", "Macro F1", "classes", class_counts, macro_f1, of_class="f1"),
-        Metric("weighted-f1", "Weighted F1", "classes", class_counts, weighted_f1, of_class="f1"),
+        Metric(
+            "weighted-f1",
+            "Weighted F1",
+            "classes",
+            class_counts,
+            weighted_f1,
+            of_class="f1",
+            weighted_by_clips=True,
+        ),
         Metric("ccc", "CCC", "values", moments, concordance, (-1.0, 1.0), always_shown=True),
         Metric("pearson", "Pearson", "values", moments, correlation, (-1.0, 1.0)),
         Metric("spearman", "Spearman", "values", moments, correlation, (-1.0, 1.0), on_ranks=True),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from affectbench.base.arrays import Ints
 from affectbench.base.wording import some
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reference import Reference
 
 UNKNOWN = "(unknown)"
@@ -28,6 +29,15 @@ class Basis:
     notes: tuple[str, ...] = ()
 
 
+def on_all_classes(basis: Basis, reference: Reference, facts: pd.Series, by: str) -> Basis:
+    """`basis` as it is, with a note if some group lacks a class."""
+    labels, groups = reference.truth[basis.rows], facts.iloc[basis.rows]
+    if len(_shared(labels, groups)) == len(np.unique(labels)):
+        return basis
+    label = METRICS[basis.metric].label
+    return replace(basis, notes=(f"{label} is on all clips, although not every {by} has every class.",))
+
+
 def on_shared_classes(
     basis: Basis, reference: Reference, facts: pd.Series, by: str, *, hide_labels: bool
 ) -> Basis:
@@ -41,12 +51,10 @@ def on_shared_classes(
     deciding = unknown if unknown.all() else ~unknown
     occurring, shared = np.unique(labels), _shared(labels[deciding], groups[deciding])
 
-    by_speaker = by in ("speaker", "fold")
-    if by_speaker and basis.metric == "wa":
-        # Papers give a fold's accuracy on all of its clips.
-        if len(_shared(labels, groups)) == len(occurring):
-            return basis
-        return replace(basis, notes=(f"Accuracy is on all clips, although not every {by} has every class.",))
+    by_speaker = by == "speaker"
+    if by_speaker and METRICS[basis.metric].weighted_by_clips:
+        # Papers give a speaker's accuracy on all of their clips.
+        return on_all_classes(basis, reference, facts, by)
 
     # One class alone would be the label of every clip that is counted.
     fewest = 2 if hide_labels else 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.features.streams import Stream
-from affectbench.scoring.metrics import score_runs
+from affectbench.scoring.metrics import METRICS, score_runs
 from affectbench.scoring.task import Task
 from affectbench.training.folds import Clips
 from affectbench.training.heads.scaling import Scaler
@@ -53,9 +53,10 @@ def best_layer(probe: Probe) -> int:
         return np.asarray(scaler.apply(val[:, layer], "float32") @ weights + targets.mean(0), np.float64)
 
     outputs = np.stack([predictions(layer) for layer in range(train.shape[1])])
-    scores = score_runs(task.metrics[0], labels, outputs.argmax(-1) if task.classes else outputs)
+    metric = METRICS[task.metrics[0]]
+    scores = score_runs(metric.name, labels, outputs.argmax(-1) if task.classes else outputs)
     errors = np.square(outputs - _targets(task, labels)).sum(axis=(1, 2))
-    return int(np.lexsort((errors, -scores))[0])
+    return int(np.lexsort((errors, -metric.sign * scores))[0])
 
 
 def left_out_predictions(features: Array, targets: Array, groups: Ints) -> Floats:

@@ -2,9 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from leaderboard.charts.breakdowns import difference_chart
 
 import affectbench
-from tests.support.oracles import slow_score
+from tests.support.oracles import CLASS_ORACLES, VALUE_ORACLES, slow_score
 from tests.support.page_reading import read
 from tests.support.studies import guesses, open_study, study_clips
 
@@ -27,7 +28,7 @@ def each_alone(metric, clips, by, table):
     return {group: slow_score(metric, rows, table) for group, rows in clips.groupby(by)}
 
 
-@pytest.mark.parametrize("metric", ["uar", "wa"])
+@pytest.mark.parametrize("metric", CLASS_ORACLES)
 def test_groups_are_scored_on_the_classes_that_all_have(study, metric):
     study(CLIPS)
     result, shared = (
@@ -38,6 +39,28 @@ def test_groups_are_scored_on_the_classes_that_all_have(study, metric):
     assert result.scores["a"].to_dict() == pytest.approx(expected)
     assert result.clips.to_dict() == shared["gender"].value_counts().to_dict()
     assert (result.metric, result.classes_left_out) == (metric, ("cross",))
+
+
+@pytest.mark.parametrize("metric", VALUE_ORACLES)
+def test_values_are_broken_down_by_group_and_by_target(study, metric):
+    study(EVERY)
+    (table,) = guesses(EVERY, "heat")
+    affectbench.submit("heat", table, "a")
+    by_speaker, by_target = (
+        affectbench.breakdown("heat", "a", by=by, metric=metric) for by in ("speaker", "target")
+    )
+    assert by_speaker.scores["a"].to_dict() == pytest.approx(each_alone(metric, EVERY, "speaker", table))
+    expected = {target: slow_score(metric, EVERY, table[["id", target]]) for target in ("heat", "glow")}
+    assert by_target.scores["a"].to_dict() == pytest.approx(expected)
+    assert (by_target.metric, by_target.lower_is_better) == (metric, metric == "mae")
+
+
+def test_the_smaller_error_is_ahead_in_a_chart(study):
+    study(EVERY)
+    for name, error in (("near", 0.1), ("far", 1)):
+        affectbench.submit("heat", guesses(EVERY, "heat", error), name)
+    chart = difference_chart(affectbench.breakdown("heat", "near", "far", metric="mae"))
+    assert "A is ahead in 2 of 2" in chart.caption
 
 
 def test_a_system_that_treats_groups_alike_shows_no_gap(study):

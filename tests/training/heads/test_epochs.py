@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from torch import nn
 
 from affectbench.base.errors import Refused
-from affectbench.training.heads.epochs import Pieces, batches_of, seeded, train_epochs
+from affectbench.scoring.metrics import names_of
+from affectbench.training.heads.epochs import Pieces, batches_of, seeded, task_score, train_epochs
 from affectbench.training.heads.interface import FitContext
-from affectbench.training.heads.losses import concordance_loss
+from affectbench.training.heads.losses import concordance_loss, to_task_scale
+from tests.support.training_examples import VALUES
 
 INPUTS, LABELS = torch.from_numpy(np.random.default_rng(0).standard_normal((2, 21, 3)))
 
@@ -159,3 +161,11 @@ def test_a_damaged_checkpoint_starts_the_fit_over(tmp_path):
     (checkpoint,) = tmp_path.iterdir()
     checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     assert torch.equal(Trial().train(3, scratch=tmp_path), expected)
+
+
+@pytest.mark.parametrize("metric", names_of("values"))
+def test_an_epoch_with_better_predictions_scores_higher_whatever_the_metrics_direction(metric):
+    task = VALUES.model_copy(update={"metrics": (metric,)})
+    logits, noise = torch.tensor(np.random.default_rng(0).normal(size=(2, 40, len(task.targets))))
+    labels = to_task_scale(task, logits).numpy()
+    assert task_score(task, logits + 0.1 * noise, labels) > task_score(task, logits + noise, labels)

@@ -15,13 +15,16 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
 from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.predictions import take_clips
+from affectbench.scoring.reference import Reference
 from affectbench.scoring.reported import HUMAN, listener_answers
 from affectbench.scoring.scores import measure
-from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_shared_classes
+from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
 from affectbench.scoring.task import protocol_of
+from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
 from affectbench.tables import name_key
 from affectbench.tables.column_roles import SPEAKER_FACTS
 
+FOLD = "fold"
 SMALLEST_GROUP = 10
 """A score on fewer clips would tell a visitor too much about labels that may not be shown."""
 
@@ -43,6 +46,11 @@ class Breakdown:
     """Classes that some group lacks. Their clips count in no group, so that the groups can be compared."""
     notes: tuple[str, ...] = ()
     """What must be shown with the figures."""
+    shares_speakers: bool = False
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.metric in METRICS and METRICS[self.metric].lower_is_better
 
     @property
     def difference(self) -> pd.Series | None:
@@ -56,7 +64,17 @@ class Breakdown:
             | {key: float(values[group]) for key, values in extra.items() if values is not None}
             for group in self.scores.index
         ]
-        plain = ("task", "split", "by", "metric", "synthetic", "classes_left_out", "notes")
+        plain = (
+            "task",
+            "split",
+            "by",
+            "metric",
+            "lower_is_better",
+            "synthetic",
+            "shares_speakers",
+            "classes_left_out",
+            "notes",
+        )
         return {**{key: getattr(self, key) for key in plain}, "groups": groups}
 
 
@@ -68,6 +86,7 @@ class Confusion:
     synthetic: bool
     counts: pd.DataFrame
     """Clips of each true class (rows) given each class (columns), as a mean over runs."""
+    shares_speakers: bool = False
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -89,7 +108,8 @@ def breakdown(
     """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest.
 
     Groups are scored on the classes that all of them have. Where they share too few, the result holds their
-    accuracy on all clips. Its `notes` say so in either case.
+    accuracy on all clips. Its `notes` say so in either case. The folds of a cross-validated task are each
+    scored on all their clips, so that their mean is the entry's mean over folds.
     """
     scope, key = _scope(workspace, task, split, condition)
     if name_key(by) in ("target", "class"):
@@ -109,17 +129,36 @@ def _by_output(scope: Scope, entries: Sequence[str], metric: str, condition: str
     if (listeners := _listeners(scope, condition)) is not None:
         measured = measure(reference, listeners, [metric], by_speaker=False)
         human = pd.Series(measured[metric].outputs, clips.index)[kept]
-    return Breakdown(task.name, reference.split, by, shown, reference.synthetic, clips[kept], table, human)
+    notes = _caveats(reference)
+    if task.over_folds == "mean":
+        notes += ("Each figure is a mean over folds.",)
+    return Breakdown(
+        task=task.name,
+        split=reference.split,
+        by=by,
+        metric=shown,
+        synthetic=reference.synthetic,
+        clips=clips[kept],
+        scores=table,
+        human=human,
+        notes=notes,
+        shares_speakers=reference.shares_speakers,
+    )
 
 
 def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condition: str) -> Breakdown:
     reference, smallest = scope.reference, _smallest_group(scope)
     by, facts = _facts(scope, by)
     basis = Basis(_in_large_groups(facts, np.arange(len(facts)), smallest), metric)
-    if reference.task.classes:
+    by_task_folds = by == FOLD and reference.folds is not None
+    if reference.task.classes and by_task_folds:
+        basis = on_all_classes(basis, reference, facts, by)
+    elif reference.task.classes:
         basis = on_shared_classes(basis, reference, facts, by, hide_labels=not scope.shows_labels)
     rows = _in_large_groups(facts, basis.rows, smallest)
-    groups, names = pd.factorize(facts.iloc[rows], sort=True)
+    if by_task_folds:
+        rows = rows[np.argsort(reference.fold_numbers[rows], kind="stable")]
+    groups, names = pd.factorize(facts.iloc[rows], sort=not by_task_folds)
     truth = take_clips(reference.truth, rows)
 
     def scores(runs: Iterable[Array]) -> Floats:
@@ -140,8 +179,28 @@ def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condit
         scores=pd.DataFrame(columns, index=names).rename_axis(by),
         human=None if listeners is None else pd.Series(scores(listeners), names),
         classes_left_out=basis.classes_left_out,
-        notes=basis.notes,
+        notes=(*_fold_notes(scope, by), *basis.notes, *_caveats(reference)),
+        shares_speakers=reference.shares_speakers,
     )
+
+
+def _fold_notes(scope: Scope, by: str) -> tuple[str, ...]:
+    """A manifest's column may be called "fold" although the task's protocol does not read it."""
+    task, folds = scope.reference.task, scope.reference.folds
+    if by != FOLD or FOLD not in map(name_key, _columns(scope)):
+        return ()
+    if folds is None:
+        return (
+            f"{task.name} is not cross-validated, so no model was trained on these folds. They are only the "
+            'values of the column "fold". To train on them, write protocol = "folds" in the task\'s file.',
+        )
+    if name_key(protocol_of(task).fold_source) == FOLD:
+        return ()
+    return (f'These are the folds of the protocol {task.protocol}. The column "fold" plays no part in it.',)
+
+
+def _caveats(reference: Reference) -> tuple[str, ...]:
+    return (SHARED_SPEAKERS_NOTE,) if reference.shares_speakers else ()
 
 
 def _smallest_group(scope: Scope) -> int:
@@ -169,8 +228,10 @@ def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike =
 def _suitable(scope: Scope) -> list[str]:
     clips = scope.manifest.clips.iloc[scope.reference.rows]
     facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
-    hidden = ("id", "audio", "split", *scope.reference.task.targets)
+    hidden = ("id", "audio", "split", FOLD, *scope.reference.task.targets)
     facts = [name for name in facts if name not in hidden and not name.startswith(("listener_", "fold_"))]
+    if scope.reference.folds is not None:
+        facts.insert(0, FOLD)
     return ["class" if scope.reference.task.classes else "target", *facts]
 
 
@@ -194,7 +255,9 @@ def confusion(
     np.add.at(counts, (reference.truth, runs), 1)
     table = pd.DataFrame(counts / len(runs), index=classes, columns=[*classes, "unknown"])
     table = table if counts[:, -1].any() else table.iloc[:, :-1]
-    return Confusion(reference.task.name, reference.split, entry, reference.synthetic, table)
+    return Confusion(
+        reference.task.name, reference.split, entry, reference.synthetic, table, reference.shares_speakers
+    )
 
 
 def clip_results(
@@ -236,11 +299,12 @@ def _columns(scope: Scope) -> list[str]:
 
 
 def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
+    """What the groups are called, and each clip's group."""
+    if name_key(by) == FOLD and scope.reference.folds is not None:
+        return FOLD, scope.reference.folds.fillna(UNKNOWN)
     columns = {name_key(name): name for name in _columns(scope)}
-    if protocol_of(scope.reference.task).folds_are_speakers:
-        columns.setdefault("fold", "speaker")
     if name_key(by) not in columns:
         raise unknown("breakdown", by, _suitable(scope))
     column = columns[name_key(by)]
     facts = scope.manifest.clips[column].iloc[scope.reference.rows]
-    return "fold" if name_key(by) == "fold" else column, facts.astype("str").fillna(UNKNOWN)
+    return FOLD if name_key(by) == FOLD else column, facts.astype("str").fillna(UNKNOWN)

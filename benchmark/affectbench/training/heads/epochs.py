@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.errors import Refused
 from affectbench.parallel.memory import BatchLimit, is_out_of_memory
-from affectbench.scoring.metrics import score_runs
+from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.task import Task
 from affectbench.training.heads.checkpoints import load_checkpoint, save_checkpoint
 from affectbench.training.heads.interface import FitContext
@@ -116,10 +116,11 @@ class Pieces:
 
 
 def task_score(task: Task, logits: Tensor, labels: Array) -> float:
-    """The metric that the task ranks on, for an output layer's values."""
+    """The task's ranking metric of an output layer's values, negated where lower is better."""
     values = to_task_scale(task, logits.cpu().double()).numpy()
     predictions = values.argmax(axis=1) if task.classes else values
-    return float(score_runs(task.metrics[0], labels, predictions[None])[0])
+    metric = METRICS[task.metrics[0]]
+    return metric.sign * Tally(labels, predictions).score(metric.name)
 
 
 def train_epochs(

@@ -18,6 +18,7 @@ from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.speech_encoder import SpeechEncoder
 from affectbench.features.streams import Stream
 from affectbench.parallel.devices import torch_device
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.task import Task
 from affectbench.training.heads.epochs import Forward, Pieces, batches_of, seeded, task_score, train_epochs
 from affectbench.training.heads.finetune.settings import FinetuneSettings
@@ -149,8 +150,9 @@ def _fit_seed(
         context=context,
     )
     if scores:
-        best, metric = int(np.argmax(scores)), design.task.metrics[0].upper()
-        log.info("Kept epoch %d of %d: validation %s %.3f", best + 1, len(scores), metric, scores[best])
+        best, metric = int(np.argmax(scores)), METRICS[design.task.metrics[0]]
+        score = metric.sign * scores[best]
+        log.info("Kept epoch %d of %d: validation %s %.3f", best + 1, len(scores), metric.label, score)
     return {name: weights.detach().cpu().numpy() for name, weights in network.learning().items()}
 
 
