@@ -2,7 +2,6 @@ import pytest
 
 import affectbench
 from affectbench import Refused
-from affectbench.scoring import predictions
 from tests.support.oracles import slow_score
 from tests.support.studies import guesses, open_study, study_clips
 
@@ -61,7 +60,7 @@ def test_a_scale_far_beyond_the_range_is_named_as_the_cause():
 def test_a_stored_entry_with_a_placeholder_is_still_scored_again_and_read(tmp_path, monkeypatch):
     table = with_value(-999)
     with monkeypatch.context() as without_limit:
-        without_limit.setattr(predictions, "REFUSED_WIDTHS", 1e6)
+        without_limit.setattr("affectbench.scoring.value_ranges.REFUSED_WIDTHS", 1e6)
         affectbench.submit("heat", table, "old")
     corrected = CLIPS.assign(heat=CLIPS["heat"].round())
     open_study(tmp_path / "workspace", corrected)

@@ -27,16 +27,18 @@ while True:
 """
 OPENS_ON_A_SIGNAL = """
 import sys
-from affectbench.store import database, manifests, workspace
+from affectbench.access import viewers
+from affectbench.store import database, manifests
 print(flush=True)
 sys.stdin.readline()
-with workspace.open_workspace().database.write() as session:
+with viewers.open_workspace().database.write() as session:
     print(session.scalar(database.text("SELECT count(*) FROM entries")))
 """
 KILLED_IN_A_LARGE_WRITE = """
 import os, sys
-from affectbench.store import database, workspace
-with workspace.open_workspace().database.write() as session:
+from affectbench.access import viewers
+from affectbench.store import database
+with viewers.open_workspace().database.write() as session:
     session.execute(database.text("UPDATE runs SET predictions = zeroblob(20000000)"))
     os._exit(9)
 """

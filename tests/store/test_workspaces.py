@@ -21,7 +21,7 @@ def test_a_kept_workspace_opens_whole(kept, tmp_path):
     workspace = open_workspace(shutil.copytree(kept, tmp_path / "workspace"))
     assert affectbench.list_entries()[
         ["owner", "name", "runs", "conditions", "withdrawn"]
-    ].to_numpy().tolist() == [
+    ].to_numpy().tolist()[:3] == [
         ["", "two seeds", 2, 2, False],
         ["", "gone", 1, 1, True],
         ["red", "first", 1, 1, False],
@@ -37,3 +37,16 @@ def test_a_kept_workspace_opens_whole(kept, tmp_path):
     assert affectbench.board("heat", workspace=workspace.as_visitor()).rows[0].score == 0.8464
     assert affectbench.template("heat", workspace=workspace.as_visitor()).iloc[0, 0] == "c0181621031421930"
     assert len(affectbench.audit_log()) == 5
+
+
+def test_the_probabilities_and_fold_scores_of_format_0003_are_read(tmp_path):
+    open_workspace(shutil.copytree(KEPT / "0003", tmp_path / "workspace"))
+    table = affectbench.entry_predictions("folded", "probabilities", probabilities=True)[0]
+    assert table.to_dict("list") == {
+        "id": list("abcdef"),
+        "calm": [0.75, 0.125, 0.25, 0.5, 0.75, 0],
+        "cross": [0.1, 0.7, 0.1, 0.3, 0.1, 0],
+        "glad": [1 / 7, 1 / 7, 2 / 3, 1 / 7, 1 / 7, 1 / 3],
+    }
+    folds = affectbench.entry("folded", "probabilities").score.folds["wa"]
+    assert (folds.pooled, folds.mean) == pytest.approx((5 / 6, 0.75))

@@ -21,12 +21,12 @@ from affectbench.base.arrays import Array
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown
 from affectbench.corpora.manifest import Manifest
-from affectbench.scoring.predictions import predictions_table
+from affectbench.scoring.predictions import predictions_table, probabilities_table
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, metrics_of, summarise
 from affectbench.scoring.task import Task
 from affectbench.store.entries import with_name
-from affectbench.store.standings import Selection, Standing, read_values, standings
+from affectbench.store.standings import NoProbabilities, Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, TrainingData
 
 T = TypeVar("T")
@@ -133,23 +133,37 @@ class Scope:
         self.require_details()
         return (values for _, values in self._values(self.reference, standing, condition))
 
-    def prediction_tables(self, standing: Standing, condition: str) -> dict[int, pd.DataFrame]:
-        """Each seed's predictions as a submission."""
+    def prediction_tables(
+        self, standing: Standing, condition: str, probabilities: bool = False
+    ) -> dict[int, pd.DataFrame]:
+        """Each seed's predictions as a submission, or as the ids and a column of `probabilities` for each class."""
         if self.hidden and standing.owner != self.workspace.team:
             raise Forbidden("a team's predictions are shown to that team alone")
         clips, order = self.whole, np.arange(len(self.whole))
         if self.hidden and self.challenge:
             clips, order = published(self.challenge, self.whole)
         try:
-            runs = dict(self._values(self.whole, standing, condition))
+            runs = dict(self._values(self.whole, standing, condition, probabilities))
+        except NoProbabilities:
+            raise
         except Refused:
             if self.hidden:
                 raise _unavailable(self.whole.task, self.whole.split) from None
             raise
-        return {seed: predictions_table(clips, values[order]) for seed, values in runs.items()}
+        table_of = probabilities_table if probabilities else predictions_table
+        return {seed: table_of(clips, values[order]) for seed, values in runs.items()}
 
-    def _values(self, clips: Reference, standing: Standing, condition: str) -> Iterator[tuple[int, Array]]:
-        return read_values(self.workspace.database, clips, standing.id, condition, standing.seeds)
+    def _values(
+        self, clips: Reference, standing: Standing, condition: str, probabilities: bool = False
+    ) -> Iterator[tuple[int, Array]]:
+        return read_values(
+            self.workspace.database,
+            clips,
+            standing.id,
+            condition,
+            standing.seeds,
+            probabilities=probabilities,
+        )
 
     def _standings(self, condition: str, metric: str, selection: Selection) -> list[Standing]:
         """Each `problem` says why the entry cannot be ranked, in words that follow its name."""

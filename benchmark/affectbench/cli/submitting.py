@@ -20,11 +20,31 @@ server_option = click.option(
 )
 
 
+def _by_role(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    columns = {}
+    for role, _, name in (each.partition("=") for each in given):
+        if not role or not name or role in columns:
+            raise click.BadParameter("write ROLE=NAME, such as label=my_model, and give each role once.")
+        columns[role] = name
+    return columns
+
+
+prediction_column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_by_role,
+    help="Which column of the prediction files to read. ROLE is id, label, or one of several targets.",
+)
+
+
 @click.command()
 @click.argument("task")
 @files_argument
 @labels_option
 @own_split_option
+@prediction_column_option
 @server_option
 @format_option
 @click.pass_obj
@@ -36,8 +56,8 @@ def check(
 
     if server is None:
         found = affectbench.check(task, files, workspace=workspace, **options)
-    elif options.pop("labels"):
-        raise click.UsageError("--labels does not go with --server.")
+    elif options.pop("labels") or options.pop("columns"):
+        raise click.UsageError("Neither --labels nor --column goes with --server.")
     else:
         found = affectbench.Client(server).check(task, files, **options)
     show(format, {**vars(found), "valid": True}, check_sheet(found))
@@ -49,12 +69,13 @@ def check(
 @labels_option
 @speakers_option
 @own_split_option
+@prediction_column_option
 @format_option
 @click.pass_obj
 def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
     """Score prediction files, storing nothing.
 
-    Each file is one seed, and a folder stands for the tables in it.
+    Each file is one seed, or one fold of a seed as in fold3-seed1.csv. A folder stands for the tables in it.
     """
     from affectbench.output.entry_sheets import score_sheets
 
@@ -74,6 +95,7 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
     help='A corpus that a pretrained model in it saw. "" clears them.',
 )
 @own_split_option
+@prediction_column_option
 @condition_option
 @click.option("--replace", is_flag=True, help="Replace other predictions of this name. They can be restored.")
 @server_option
@@ -91,7 +113,7 @@ def submit(
 ) -> None:
     """Score prediction files and store them as one entry.
 
-    Each file is one seed, and a folder stands for the tables in it.
+    Each file is one seed, or one fold of a seed as in fold3-seed1.csv. A folder stands for the tables in it.
     """
     options["trained_on"] = options["trained_on"] or None
     if server is not None:
@@ -117,6 +139,8 @@ def _submit_to(
 
     if options.pop("replace") or options.pop("condition") != CLEAN:
         raise click.UsageError("A challenge takes neither --replace nor --condition.")
+    if options.pop("columns"):
+        raise click.UsageError("--column does not go with --server. Rename the columns in the files.")
     try:
         receipt = affectbench.Client(server).submit(task, files, name, **options)
     except Refused as refusal:

@@ -15,6 +15,7 @@ from affectbench.access.client_limits import MAX_FILES, MAX_UPLOAD_BYTES, TooLar
 from affectbench.access.tokens import TOKEN
 from affectbench.actions.entries.checking import Checked
 from affectbench.actions.entries.prediction_files import Predictions, sources_of
+from affectbench.actions.entries.seeds import named_seed
 from affectbench.actions.hosting.receipts import Receipt, TaskStatus
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
@@ -61,7 +62,7 @@ class Client:
         description: str | None = None,
         trained_on: Sequence[str] | None = None,
     ) -> Receipt:
-        """Submit one entry, each table being one seed.
+        """Submit one entry, each table being one seed or one fold of a seed.
 
         Sending an entry again changes its `description` and `trained_on` if they are given. Empty ones clear.
         """
@@ -159,10 +160,17 @@ def _uploads(predictions: Predictions) -> list[Upload]:
             content = csv_bytes(pd.DataFrame(source), index=has_index)
             uploads.append(Upload(f"table {number}", content))
         elif isinstance(source, Path | str):
-            uploads.append(Upload(Path(source).name, Path(source).read_bytes()))
+            uploads.append(Upload(_upload_name(Path(source)), Path(source).read_bytes()))
         else:
             uploads.append(source() if callable(source) else source)
     return uploads
+
+
+def _upload_name(path: Path) -> str:
+    """A folder's name stays private, except for the seed that it gives."""
+    if named_seed(path.name) is None and (seed := named_seed(str(path))) is not None:
+        return f"seed{seed}/{path.name}"
+    return path.name
 
 
 def _parsed(kind: type[T], answer: object) -> T:

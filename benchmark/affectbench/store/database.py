@@ -30,7 +30,7 @@ from affectbench.store import sqlite_files
 from affectbench.store.models import Base
 from affectbench.store.sqlite_files import WAIT_SECONDS
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration. Knowing it saves importing Alembic for a database that is up to date."""
 _POSTGRES_LOCK = 0xAFFEC7
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
@@ -136,7 +136,10 @@ class Database:
             with self._faults():
                 self._still_in_wal = not sqlite_files.leave_wal(self.name)
             self._empty_wal()
-        if found != REVISION:
+        self.revision = REVISION
+        if found == "0002" and self.read_only:
+            self.revision = found  # It lacks only the column `scores.folds`, which readers do without.
+        elif found != REVISION:
             with self.write() as session:
                 (migrate if _revision(session.connection()) else _create)(session.connection())
 

@@ -65,7 +65,7 @@ class RunRow(Base):
     seed: Mapped[int] = mapped_column(primary_key=True)
     digest: Mapped[str]
     predictions: Mapped[bytes] = mapped_column(deferred=True)
-    """A table in the task's submission format, as Parquet."""
+    """A table in the task's submission format, with any probabilities, as Parquet."""
 
 
 class ScoreRow(Base):
@@ -83,6 +83,8 @@ class ScoreRow(Base):
     runs: Mapped[bytes]
     outputs: Mapped[bytes]
     left_out: Mapped[bytes]
+    folds: Mapped[bytes | None]
+    """None in a row that was written in format 0002."""
 
 
 class ChallengeRow(Base):

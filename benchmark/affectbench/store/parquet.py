@@ -13,15 +13,28 @@ class Damaged(Unavailable):
     """What was read from the database is not what was stored."""
 
 
-def to_bytes(columns: Mapping[str, pa.Array], metadata: Mapping[bytes, str] | None = None) -> memoryview:
-    """The first column is the ids, which a dictionary would not shrink. Compression only slows floats down."""
+def to_bytes(
+    columns: Mapping[str, pa.Array],
+    metadata: Mapping[bytes, str] | None = None,
+    *,
+    compress_numbers: bool = False,
+) -> memoryview:
+    """The first column is the ids, which a dictionary would not shrink.
+
+    Numbers shrink only when the first bytes of all of them come together, then the second, and so on.
+    """
     fields = [pa.field(name, cells.type, bool(cells.null_count)) for name, cells in columns.items()]
-    text, sink = [field.name for field in fields if field.type != pa.float64()], pa.BufferOutputStream()
+    if compress_numbers:
+        numbers = [field.name for field in fields if field.type != pa.string()]
+    else:
+        numbers = [field.name for field in fields if field.type == pa.float64()]
+    text, sink = [name for name in columns if name not in numbers], pa.BufferOutputStream()
     pq.write_table(
         pa.table(columns, pa.schema(fields, metadata)),
         sink,
         use_dictionary=text[1:],
-        compression=dict.fromkeys(text, "zstd"),
+        use_byte_stream_split=numbers if compress_numbers else False,
+        compression="zstd" if compress_numbers else dict.fromkeys(text, "zstd"),
         write_statistics=False,
         write_batch_size=2**16,
     )

@@ -1,8 +1,12 @@
-"""An entry's predictions in the database."""
+"""An entry's predictions in the database.
+
+A run's digest is that of its classes or values. If it has probabilities, a `+` and their digest follow, so that
+the same predictions are recognised with and without them.
+"""
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,10 +20,12 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.base.names import entry_label
 from affectbench.base.progress import log
+from affectbench.scoring.predictions import Run, probability_column
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.task import Task
 from affectbench.store.database import Database, Transaction
 from affectbench.store.models import EntryRow, RunRow
+from affectbench.store.narrow_floats import narrowed, widened
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 
 _CLASSES = b"classes"
@@ -40,17 +46,30 @@ class PackedRun:
     content: memoryview
 
 
-def pack(reference: Reference, values: Array) -> PackedRun:
+def pack(reference: Reference, run: Run) -> PackedRun:
     """A table in the task's submission format."""
     task, (ids, start) = reference.task, _clips(reference)
-    metadata = None
+    columns, metadata, digest = {task.id_column: ids}, None, _digest(start, run.values)
     if task.classes:
-        columns = [ids, pa.array(task.classes).take(values)]
+        columns[task.targets[0]] = pa.array(task.classes).take(run.values)
         metadata = {_CLASSES: json.dumps({task.targets[0]: task.classes})}
     else:
-        columns = [ids, *map(pa.array, np.ascontiguousarray(values.T, np.float64))]
-    content = to_bytes(dict(zip((task.id_column, *task.targets), columns, strict=True)), metadata)
-    return PackedRun(_digest(start, values), content)
+        columns.update(zip(task.targets, map(narrowed, run.values.T), strict=True))
+    if run.probabilities is not None:
+        names = list(map(probability_column, task.classes))
+        columns.update(zip(names, map(narrowed, run.probabilities.T), strict=True))
+        digest += _probabilities_digest(names, run.probabilities.T)
+    return PackedRun(digest, to_bytes(columns, metadata, compress_numbers=True))
+
+
+def without_probabilities(digest: str) -> str:
+    """The digest that a run would have without its probabilities."""
+    return digest.partition("+")[0]
+
+
+def same_predictions(digest: str, other: str) -> bool:
+    """Probabilities are compared only where both runs have them."""
+    return digest in (other, without_probabilities(other)) or other == without_probabilities(digest)
 
 
 @lru_cache(maxsize=16)
@@ -70,6 +89,13 @@ def _digest(start: "hashlib._Hash", values: Array) -> str:
     return digest.hexdigest()
 
 
+def _probabilities_digest(names: Sequence[str], columns: Iterable[Array]) -> str:
+    digest = _digest_start(names, ())
+    for column in columns:
+        digest.update(np.ascontiguousarray(column, "<f8").data)
+    return f"+{digest.hexdigest()}"
+
+
 def run_digests(transaction: Transaction, entry_id: int) -> dict[str, dict[int, str]]:
     """For each condition, each seed's digest."""
     query = select(RunRow.condition, RunRow.seed, RunRow.digest).where(RunRow.entry_id == entry_id)
@@ -80,11 +106,17 @@ def run_digests(transaction: Transaction, entry_id: int) -> dict[str, dict[int, 
 
 
 def read_runs(
-    database: Database, task: Task, entry_id: int, condition: str, seeds: Collection[int] | None = None
+    database: Database,
+    task: Task,
+    entry_id: int,
+    condition: str,
+    seeds: Collection[int] | None = None,
+    *,
+    probabilities: bool = False,
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """Each seed and its predictions, checked against its digest, with the ids under the name that the task now has.
 
-    They are read one at a time, and no transaction is open while the caller works on one.
+    With `probabilities`, those that a run has follow its classes. Runs are read one at a time, and no transaction is open while the caller works on one.
     """
     with database.read() as transaction:
         entry = transaction.get(EntryRow, entry_id)
@@ -100,8 +132,8 @@ def read_runs(
             content = transaction.scalar(select(RunRow.predictions).filter_by(**key))
         if content is None:
             raise Replaced
-        table, found = _unpack(content, task)
-        if found != digest:
+        table, found = _unpack(content, task, probabilities)
+        if found != (digest if probabilities else without_probabilities(digest)):
             run = f'"{label}" ({task.name}, {condition}), seed {seed},'
             if (
                 found is None
@@ -120,20 +152,27 @@ def read_runs(
         yield seed, frame.rename(columns={frame.columns[0]: task.id_column})
 
 
-def _unpack(content: bytes, task: Task) -> tuple[pa.Table, str | None]:
+def _unpack(content: bytes, task: Task, probabilities: bool) -> tuple[pa.Table, str | None]:
     """A stored table and the digest of what it holds now, which is None if it is not a run at all."""
     try:
         table = from_bytes(content)
         table.validate(full=True)
-        ids, targets = table.column(0).to_pylist(), table.column_names[1:]
+        ids, names = table.column(0).to_pylist(), table.column_names[1:]
         if not _holds_classes(table):
-            values = np.column_stack([column.to_numpy() for column in table.columns[1:]])
-            return table, _digest(_digest_start(targets, ids), values)
+            values = list(map(widened, table.columns[1:]))
+            digest = _digest(_digest_start(names, ids), np.array(values).T)
+            return pa.table([table.column(0), *values], table.column_names), digest
         classes = (
-            task.classes if _lacks_classes(table) else json.loads(table.schema.metadata[_CLASSES])[targets[0]]
+            task.classes if _lacks_classes(table) else json.loads(table.schema.metadata[_CLASSES])[names[0]]
         )
-        numbers = pd.Index(classes).get_indexer(table.column(1).to_pandas())
-        return table, _digest(_digest_start(classes, ids), numbers)
+        digest = _digest(
+            _digest_start(classes, ids), pd.Index(classes).get_indexer(table.column(1).to_pandas())
+        )
+        if not probabilities or len(names) == 1:
+            return table.select([0, 1]), digest
+        chances = list(map(widened, table.columns[2:]))
+        table = pa.table([*table.columns[:2], *chances], table.column_names, metadata=table.schema.metadata)
+        return table, digest + _probabilities_digest(names[1:], chances)
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
         return pa.table({}), None
 
@@ -159,19 +198,31 @@ def _had_todays_classes(database: Database, task: Task, entry: EntryRow, conditi
     with database.read() as transaction:
         others = transaction.execute(query.limit(_RUNS_TO_COMPARE)).all()
     for digest, content in others:
-        table, found = _unpack(content, task)
+        table, found = _unpack(content, task, probabilities=False)
         if found == digest and _lacks_classes(table):
             return True
     return False
 
 
-def mend_runs(transaction: Transaction, entry_id: int, condition: str, runs: Mapping[int, PackedRun]) -> None:
-    """Where a stored run has the digest of one of `runs` but other bytes, write those of `runs` in their place."""
-    for run in runs.values():
-        these = (RunRow.entry_id == entry_id, RunRow.condition == condition, RunRow.digest == run.digest)
-        differing = update(RunRow).where(*these, RunRow.predictions != run.content)
+def refresh_runs(
+    transaction: Transaction, entry_id: int, condition: str, runs: Mapping[int, PackedRun]
+) -> None:
+    """Write `runs` over the stored runs that they repeat. That mends damage, and adds probabilities."""
+    stored, unused = run_digests(transaction, entry_id)[condition], dict(runs)
+    for seed, digest in stored.items():
+        # A run that has probabilities never gives way to one without.
+        fitting = [
+            key for key, run in unused.items() if digest in (run.digest, without_probabilities(run.digest))
+        ]
+        if not fitting:
+            continue
+        run = unused.pop(seed if seed in fitting else fitting[0])
+        differing = update(RunRow).filter_by(entry_id=entry_id, condition=condition, seed=seed)
         transaction.execute(
-            differing.values(predictions=run.content), execution_options={"synchronize_session": False}
+            differing.where(RunRow.predictions != run.content).values(
+                predictions=run.content, digest=run.digest
+            ),
+            execution_options={"synchronize_session": False},
         )
 
 

@@ -12,9 +12,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, delete, exists, insert, select
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, null, select
 
-from affectbench.base.arrays import Array
+from affectbench.base.arrays import Array, Floats
 from affectbench.base.errors import Refused
 from affectbench.base.names import entry_label
 from affectbench.scoring.predictions import check_run, header_names
@@ -27,7 +27,12 @@ from affectbench.store.parquet import Damaged
 from affectbench.store.runs import Replaced, read_runs, run_digests
 from affectbench.tables import read_table
 
+_FLOAT = np.dtype("<f8")
 _NOTHING = Measurement(np.empty(0), np.empty(0), np.empty(0))
+
+
+class NoProbabilities(Refused):
+    """A run was stored with its classes alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ class Standing:
 
 @dataclass(frozen=True, eq=False)
 class _Scores:
-    """What one condition of an entry scores, by every metric."""
+    """What one condition of an entry scores, by some metrics."""
 
     seeds: tuple[int, ...]
     measured: Mapping[str, Measurement]
@@ -96,7 +101,8 @@ def standings(
         ScoreRow.metric == metric,
     )
     entry = (EntryRow.id, EntryRow.owner, EntryRow.name, EntryRow.origin, EntryRow.created)
-    score = (ScoreRow.problem, ScoreRow.seeds, ScoreRow.runs, ScoreRow.outputs, ScoreRow.left_out)
+    folds = null() if database.revision == "0002" else ScoreRow.folds
+    score = (ScoreRow.problem, ScoreRow.seeds, ScoreRow.runs, ScoreRow.outputs, ScoreRow.left_out, folds)
     query = (
         select(*entry, *score)
         .outerjoin(ScoreRow, scored)
@@ -106,31 +112,26 @@ def standings(
         .order_by(EntryRow.id)
     )
     with database.read() as transaction:
-        rows = transaction.execute(query).all()
+        rows = transaction.connection().execute(query).all()
     found = []
-    for row in rows:
-        if row.runs is None:
+    for entry_id, owner, name, origin, created, problem, seeds, runs, outputs, left_out, fold_scores in rows:
+        damaged = False
+        if runs is None or (fold_scores is None and reference.folds is not None):
             try:
-                scores = _score_again(database, reference, row.id, condition)
+                scores = _score_again(database, reference, entry_id, condition, metric)
             except Replaced:
                 return standings(database, reference, condition, metric, selection)
+            seeds, measurement = scores.seeds, scores.measured[metric]
+            problem, damaged = scores.problem, scores.damaged
         else:
-            arrays = (np.frombuffer(each, "<f8") for each in (row.runs, row.outputs, row.left_out))
-            seeds = tuple(np.frombuffer(row.seeds, "<i8").tolist())
-            scores = _Scores(seeds, {metric: Measurement(*arrays)}, row.problem)
-        standing = Standing(
-            row.id,
-            row.owner,
-            row.name,
-            row.origin,
-            row.created,
-            scores.seeds,
-            scores.measured[metric],
-            scores.problem,
-            scores.damaged,
-        )
-        found.append(_without_repeats(database, standing, condition))
-    return found
+            seeds = tuple(np.frombuffer(seeds, "<i8").tolist())
+            measurement = Measurement(*map(_floats, (runs, outputs, left_out, fold_scores or b"")))
+        found.append(Standing(entry_id, owner, name, origin, created, seeds, measurement, problem, damaged))
+    return _without_repeats(database, found, condition)
+
+
+def _floats(content: bytes) -> Floats:
+    return np.frombuffer(content, _FLOAT)
 
 
 def _filters(reference: Reference, selection: Selection) -> Iterator[ColumnElement[bool]]:
@@ -148,18 +149,26 @@ def _filters(reference: Reference, selection: Selection) -> Iterator[ColumnEleme
         yield is_final(task, split) | is_try_of(selection.finals_and_tries_of)
 
 
-def _without_repeats(database: Database, standing: Standing, condition: str) -> Standing:
+def _without_repeats(database: Database, found: list[Standing], condition: str) -> list[Standing]:
     """Runs that are all identical count as a single run, although version 0.1.0 stored each of them."""
-    scores = standing.measurement.runs
-    if len(scores) < 2 or scores[0] != scores[-1]:
-        return standing
+    tied = [
+        each.id for each in found if len(each.seeds) > 1 and len(set(each.measurement.runs.tolist())) == 1
+    ]
+    if not tied:
+        return found
+    query = select(RunRow.entry_id).where(RunRow.entry_id.in_(tied), RunRow.condition == condition)
     with database.read() as transaction:
-        digests = run_digests(transaction, standing.id).get(condition, {})
-    if len(set(digests.values())) > 1:
-        return standing
-    return replace(
-        standing, seeds=standing.seeds[:1], measurement=replace(standing.measurement, runs=scores[:1])
-    )
+        repeating = set(
+            transaction.scalars(
+                query.group_by(RunRow.entry_id).having(func.count(RunRow.digest.distinct()) == 1)
+            )
+        )
+    return [_first_run(each) if each.id in repeating else each for each in found]
+
+
+def _first_run(standing: Standing) -> Standing:
+    measurement = replace(standing.measurement, runs=standing.measurement.runs[:1])
+    return replace(standing, seeds=standing.seeds[:1], measurement=measurement)
 
 
 def read_values(
@@ -168,11 +177,25 @@ def read_values(
     entry_id: int,
     condition: str,
     seeds: Sequence[int] | None = None,
+    *,
+    probabilities: bool = False,
 ) -> Iterator[tuple[int, Array]]:
-    """Each seed and its predictions for the reference's clips, through the check that a new file gets."""
-    for seed, frame in read_runs(database, reference.task, entry_id, condition, seeds):
-        table = read_table(frame, header_names(reference.task))
-        yield seed, check_run(reference, table, spare_clips=True).values
+    """Each seed and its predictions for the reference's clips, through the check that a new file gets.
+
+    With `probabilities`, each class's probability takes the place of the predicted class.
+    """
+    task = reference.task
+    for seed, frame in read_runs(database, task, entry_id, condition, seeds, probabilities=probabilities):
+        run = check_run(reference, read_table(frame, header_names(task)), spare_clips=True)
+        if not probabilities:
+            yield seed, run.values
+        elif run.probabilities is not None:
+            yield seed, run.probabilities
+        else:
+            raise NoProbabilities(
+                f"seed {seed} of this entry has no probability for each class of {task.name}. They are kept when "
+                "a file or a head gives them. To add them, submit files that have them under the same name."
+            )
 
 
 def save_scores(
@@ -195,6 +218,7 @@ def save_scores(
             "runs": values.runs[order].astype("<f8").tobytes(),
             "outputs": values.outputs.astype("<f8").tobytes(),
             "left_out": values.left_out.astype("<f8").tobytes(),
+            "folds": values.folds.astype("<f8").tobytes(),
         }
         for metric, values in measured.items()
     ]
@@ -208,40 +232,47 @@ def delete_stale_scores(transaction: Transaction, reference: Reference) -> None:
     transaction.execute(delete(ScoreRow).where(ScoreRow.entry_id.in_(entries), stale))
 
 
-def _score_again(database: Database, reference: Reference, entry_id: int, condition: str) -> _Scores:
-    """The scoring happens between transactions, so that it holds nobody up."""
+def _score_again(
+    database: Database, reference: Reference, entry_id: int, condition: str, metric: str
+) -> _Scores:
+    """By `metric` and by the task's own metrics. It happens between transactions, so that it holds nobody up."""
+    metrics = tuple(dict.fromkeys((*metrics_of(reference.task), metric)))
     with database.read() as transaction:
         digests = run_digests(transaction, entry_id).get(condition, {})
     try:
         if database.read_only:
-            return _remembered(database, reference, entry_id, condition, tuple(digests.items()))
-        scores = _score(database, reference, entry_id, condition)
+            return _remembered(database, reference, entry_id, condition, metrics, tuple(digests.items()))
+        scores = _score(database, reference, entry_id, condition, metrics)
     except Damaged as damage:  # It is not saved, because the run may be mended.
-        return replace(_unscored(reference, damage.message), damaged=True)
-    key = (entry_id, condition, _reference_key(reference), metrics_of(reference.task)[0])
+        return replace(_unscored(metrics, damage.message), damaged=True)
+    key = {"entry_id": entry_id, "condition": condition, "reference": _reference_key(reference)}
     with database.write() as transaction:
         if run_digests(transaction, entry_id).get(condition) != digests:
             raise Replaced
-        if transaction.get(ScoreRow, key) is None:  # Another process may have been here first.
-            save_scores(
-                transaction, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
-            )
+        # Some of the rows may be there: from before the metric was asked for, or from another process.
+        transaction.execute(delete(ScoreRow).filter_by(**key).where(ScoreRow.metric.in_(metrics)))
+        save_scores(
+            transaction, reference, entry_id, condition, scores.seeds, scores.measured, scores.problem
+        )
     return scores
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _remembered(
     database: Database,
     reference: Reference,
     entry_id: int,
     condition: str,
+    metrics: tuple[str, ...],
     digests: tuple[tuple[int, str], ...],
 ) -> _Scores:
     """The digests tell these runs from any that the database's owner puts in their place."""
-    return _score(database, reference, entry_id, condition)
+    return _score(database, reference, entry_id, condition, metrics)
 
 
-def _score(database: Database, reference: Reference, entry_id: int, condition: str) -> _Scores:
+def _score(
+    database: Database, reference: Reference, entry_id: int, condition: str, metrics: Sequence[str]
+) -> _Scores:
     seeds = []
 
     def runs() -> Iterator[Array]:
@@ -250,13 +281,13 @@ def _score(database: Database, reference: Reference, entry_id: int, condition: s
             yield values
 
     try:
-        measured = measure(reference, runs())
+        measured = measure(reference, runs(), metrics)
     except (Damaged, Replaced):
         raise
     except Refused as refusal:
-        return _unscored(reference, "; ".join(refusal.problems[:2]) or refusal.message)
+        return _unscored(metrics, "; ".join(refusal.problems[:2]) or refusal.message)
     return _Scores(tuple(seeds), measured)
 
 
-def _unscored(reference: Reference, problem: str) -> _Scores:
-    return _Scores((), dict.fromkeys(metrics_of(reference.task), _NOTHING), problem)
+def _unscored(metrics: Sequence[str], problem: str) -> _Scores:
+    return _Scores((), dict.fromkeys(metrics, _NOTHING), problem)

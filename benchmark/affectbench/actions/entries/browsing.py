@@ -9,7 +9,7 @@ from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import unknown
+from affectbench.base.errors import Refused, unknown
 from affectbench.scoring.scores import Score, metrics_of
 from affectbench.store.entries import ListedEntry, listed_entries
 from affectbench.store.manifests import synthetic_corpora
@@ -41,11 +41,22 @@ def entry(
 
 
 def entry_predictions(
-    task: str, name: str, *, split: str | None = None, condition: str = CLEAN, workspace: WorkspaceLike = None
+    task: str,
+    name: str,
+    *,
+    split: str | None = None,
+    condition: str = CLEAN,
+    probabilities: bool = False,
+    workspace: WorkspaceLike = None,
 ) -> dict[int, pd.DataFrame]:
-    """Each seed's predictions, in the task's submission format."""
+    """Each seed's predictions, in the task's submission format.
+
+    With `probabilities`, a table has the ids and one column for each class, named after it.
+    """
     scope, key = entry_scope(workspace, task, split, condition)
-    return scope.prediction_tables(scope.standing(name, key, scope.metric(None)), key)
+    if probabilities and not scope.reference.task.classes:
+        raise Refused(f"{task} has no classes, so its entries have no probabilities")
+    return scope.prediction_tables(scope.standing(name, key, scope.metric(None)), key, probabilities)
 
 
 def seed_predictions(

@@ -1,16 +1,17 @@
 """Checking and scoring prediction files without storing them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace, require_local
 from affectbench.actions.entries.prediction_files import Predictions
 from affectbench.actions.entries.submission import read_submission
 from affectbench.base.errors import Refused
-from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
+from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.readers import read_labels
 from affectbench.scoring.scores import Score, measure, summarise
 from affectbench.scoring.task import Task
-from affectbench.tables import TableSource
+from affectbench.tables import TableSource, name_key
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ def check(
     *,
     labels: TableSource | None = None,
     split: str | None = None,
+    columns: Mapping[str, str] | None = None,
     workspace: WorkspaceLike = None,
 ) -> Checked:
     """Whether predictions are valid. It reveals no score, and needs the split's ids and no labels."""
@@ -40,14 +42,17 @@ def check(
         from affectbench.access.visibility import checkable
 
         found, manifest = checkable(workspace, found, split)
+    elif found.other_labels == "leave-out":  # The labels say which clips the task has.
+        manifest = manifest_for(workspace, found, labels)
     else:
         if labels is None:
             manifest = manifest_for(workspace, found, None)
         else:
             manifest = read_labels(found.corpus, labels, (), own=workspace.catalogue.has_own_corpus(found))
-        bare = manifest.clips[list(CORE_COLUMNS)].reindex(columns=[*CORE_COLUMNS, *found.targets])
-        manifest = replace(manifest, clips=bare)
-    given = read_submission(workspace, found, manifest, predictions, split)
+        targets = set(map(name_key, found.targets))
+        facts = [column for column in manifest.clips.columns if name_key(column) not in targets]
+        manifest = replace(manifest, clips=manifest.clips[facts].reindex(columns=[*facts, *found.targets]))
+    given = read_submission(workspace, found, manifest, predictions, split, columns)
     files = tuple(run.source for run in given.runs.values())
     return Checked(found.name, given.reference.split, len(given.reference), files, given.warnings)
 
@@ -59,6 +64,7 @@ def score(
     labels: TableSource | None = None,
     speakers: TableSource | None = None,
     split: str | None = None,
+    columns: Mapping[str, str] | None = None,
     workspace: WorkspaceLike = None,
 ) -> Score:
     """The official score. With `labels`, the corpus's own label file, nothing needs importing."""
@@ -67,7 +73,7 @@ def score(
     if labels is None:
         require_local(workspace, "have files scored without submitting them")
     given = read_submission(
-        workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split
+        workspace, found, manifest_for(workspace, found, labels, speakers), predictions, split, columns
     )
     measured = measure(given.reference, (run.values for run in given.runs.values()), by_speaker=False)
     return summarise(given.reference, measured, warnings=given.warnings)

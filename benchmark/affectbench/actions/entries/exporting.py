@@ -39,7 +39,9 @@ def export_entry(
     runs = []
     with filling(folder.parent) as draft_folder:
         for condition in conditions:
-            for seed, table in read_runs(workspace.database, its_task, entry.id, condition):
+            for seed, table in read_runs(
+                workspace.database, its_task, entry.id, condition, probabilities=True
+            ):
                 # A folder stands for the seeds in it, so each other condition has a folder of its own.
                 file = f"{'' if condition == CLEAN else _slug(condition) + '/'}seed-{seed}.csv"
                 Path(draft_folder, file).parent.mkdir(exist_ok=True)

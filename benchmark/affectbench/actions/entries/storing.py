@@ -22,10 +22,19 @@ from affectbench.scoring.scores import Measurement, measure
 from affectbench.store.database import Transaction
 from affectbench.store.entries import StoredEntry, add_entry, find_entry, move_try, set_origin, set_withdrawn
 from affectbench.store.origin import Origin, changed_details
-from affectbench.store.runs import PackedRun, mend_runs, pack, run_digests, save_runs
+from affectbench.store.runs import (
+    PackedRun,
+    pack,
+    refresh_runs,
+    run_digests,
+    same_predictions,
+    save_runs,
+    without_probabilities,
+)
 from affectbench.store.standings import save_scores
 
 Outcome = Literal["stored", "replaced", "updated", "unchanged"]
+GAINED_PROBABILITIES = "Their probabilities are now kept too."
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +54,17 @@ class Draft:
         """The stored entry that has its name."""
         return find_entry(transaction, self.reference.task.name, self.reference.split, self.name, self.owner)
 
-    def repeats(self, condition: str, digests: Mapping[int, str]) -> bool:
+    def repeats(self, condition: str, digests: Mapping[int, str], *, same_model: bool = False) -> bool:
         """Whether a condition's runs are these stored ones, under whichever seeds."""
         ours, stored = sorted(run.digest for run in self.runs[condition].values()), sorted(digests.values())
-        # Version 0.1.0 stored each of several identical runs.
-        return ours == stored or (len(ours) == 1 and set(ours) == set(stored))
+        if same_model:
+            stored = list(map(without_probabilities, stored))
+        # A single run stands for any number of repeats of it.
+        if len(ours) == 1:
+            ours *= len(stored)
+        elif len(stored) == 1:
+            stored *= len(ours)
+        return len(ours) == len(stored) and all(map(same_predictions, ours, stored))
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,9 @@ def draft(
         for part, positions in scored.items()
     }
     packed = {
-        condition: {s: pack(reference, run) for s, run in zip(seeds, values(condition, order), strict=True)}
+        condition: {
+            seed: pack(reference, run if order is None else run.take(order)) for seed, run in seeds.items()
+        }
         for condition, seeds in counted.items()
     }
     return Draft(reference, valid_name(name), owner, origin, packed, measured)
@@ -111,8 +128,14 @@ def write_entry(
         return Written(_add(transaction, entry).id, "stored")
     stored, before = run_digests(transaction, namesake.id), namesake.origin
     fresh = [key for key in entry.runs if key not in stored]
-    differing = [key for key in entry.runs if key in stored and not entry.repeats(key, stored[key])]
     other_system = entry.origin.identity != before.identity
+    # On another device, the same model's probabilities differ in their last digits.
+    same_model = bool(before.identity) and not other_system
+    differing = [
+        key
+        for key in entry.runs
+        if key in stored and not entry.repeats(key, stored[key], same_model=same_model)
+    ]
     if not replace and (differing or (fresh and other_system)):
         raise _name_in_use(namesake, differing, fresh)
     if replace and _is_other_model(entry, before, stored, differing):
@@ -123,13 +146,17 @@ def write_entry(
 
     kept = displace_conditions(transaction, namesake, differing) if differing else None
     _save(transaction, namesake.id, entry, [*fresh, *differing])
-    for key in entry.runs.keys() - {*fresh, *differing}:
-        mend_runs(transaction, namesake.id, key, entry.runs[key])
+    repeated = entry.runs.keys() - {*fresh, *differing}
+    for key in repeated:
+        refresh_runs(transaction, namesake.id, key, entry.runs[key])
+    refreshed = run_digests(transaction, namesake.id)
     after = before.model_copy(update={field: getattr(entry.origin, field) for field in stated})
     made_by_this_run = entry.origin.identity == after.identity
     brought = entry.runs if made_by_this_run else [*fresh, *differing]
     set_origin(transaction, namesake.id, with_source(after, brought, entry.origin))
     changes = list(changed_details(before, after))
+    if any(refreshed[key] != stored[key] for key in repeated):
+        changes.append(GAINED_PROBABILITIES)
     if namesake.withdrawn:
         set_withdrawn(transaction, namesake.id, False)
         changes.append("It was withdrawn, and is back on its board.")

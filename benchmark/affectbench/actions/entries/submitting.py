@@ -48,14 +48,16 @@ def submit(
     name: str,
     *,
     split: str | None = None,
+    columns: Mapping[str, str] | None = None,
     condition: str = CLEAN,
     description: str | None = None,
     trained_on: Sequence[str] | None = None,
     replace: bool = False,
     workspace: WorkspaceLike = None,
 ) -> Submitted:
-    """Store predictions as one entry, each table being one seed.
+    """Store predictions as one entry, each table being one seed or one fold of a seed.
 
+    `columns` names a table's columns by role, as in `{"id": "wav", "label": "my_model"}`.
     Another `condition` is added to the entry of that name. Other predictions under a used name need
     `replace`, and what they replace is kept as a withdrawn entry. A stored entry's `description` and
     `trained_on` change only if they are given, and an empty one clears them.
@@ -63,7 +65,9 @@ def submit(
     workspace = open_local(workspace, "submit without a team's token")
     found, name = workspace.catalogue.task(task), valid_name(name)
     origin = stated_origin(description, trained_on)
-    given = read_submission(workspace, found, workspace.manifest(found.corpus), predictions, split)
+    given = read_submission(
+        workspace, found, workspace.manifest(found.corpus), predictions, split, columns, to_store=True
+    )
     key = condition_key(workspace, [found.name], given.reference.split, condition)
     entry = draft(given.reference, name, {key: given.runs}, origin)
     with workspace.database.write() as transaction:

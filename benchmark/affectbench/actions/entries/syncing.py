@@ -12,6 +12,7 @@ from affectbench.actions.entries.prediction_files import read_source
 from affectbench.actions.entries.seeds import require_few_enough
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Draft, Outcome, draft, write_entry
+from affectbench.actions.entries.submission import require_predictions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
@@ -74,6 +75,7 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
         if run.seed in seeds or str(folder / run.file) in (other.source for other in seeds.values()):
             raise Refused(f"{file} lists seed {run.seed} or {run.file} twice")
         seeds[run.seed] = check_run(reference, read_source(task, folder / run.file))
+    require_predictions(reference, (run for seeds in runs.values() for run in seeds.values()))
     owner = valid_name(declared.owner) if declared.owner else ""
     entry = draft(reference, declared.name, runs, declared.origin, owner)
     with workspace.database.write() as transaction:

@@ -20,7 +20,7 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_worksp
 from affectbench.access.visibility import PRIVATE, PUBLIC, checkable
 from affectbench.actions.entries.checking import Checked, check
 from affectbench.actions.entries.prediction_files import Source
-from affectbench.actions.entries.storing import Draft, draft, write_entry
+from affectbench.actions.entries.storing import GAINED_PROBABILITIES, Draft, draft, write_entry
 from affectbench.actions.entries.submission import Submission, read_submission
 from affectbench.actions.hosting.receipts import Receipt
 from affectbench.base.condition_keys import CLEAN
@@ -150,7 +150,8 @@ def _store(
     what, stated = f"{task.name}, phase {phase.name}: {entry.name}", entry.origin.model_fields_set
     namesake = entry.namesake(transaction)
     if namesake and _is_repeat(transaction, namesake, entry):
-        if changes := write_entry(transaction, entry, stated).changes:
+        changes = write_entry(transaction, entry, stated).changes
+        if set(changes) - {GAINED_PROBABILITIES}:
             require_open(phase, received)  # A refusal undoes the write.
             record(transaction, workspace, "details changed", f"{what}. {' '.join(changes)}")
         else:
