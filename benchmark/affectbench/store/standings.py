@@ -112,7 +112,7 @@ def standings(
         .order_by(EntryRow.id)
     )
     with database.read() as transaction:
-        rows = transaction.connection().execute(query).all()
+        rows: Sequence[Any] = transaction.connection().execute(query).all()
     found = []
     for entry_id, owner, name, origin, created, problem, seeds, runs, outputs, left_out, fold_scores in rows:
         damaged = False
