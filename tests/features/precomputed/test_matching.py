@@ -197,6 +197,25 @@ def test_features_may_go_by_a_clips_other_id(tmp_path):
     assert found.matrix().tolist() == [[1], [2]]
 
 
+@pytest.mark.parametrize("ids", [["first", "second"], ["talk_0_1500", "talk_1500_3000"]])
+def test_parts_are_matched_by_file_and_times(tmp_path, ids):
+    clips = pd.DataFrame({"id": ids, "audio": "/x/talk.wav", "start": [0, 1.5], "end": [1.5, 3]})
+    (tmp_path / "f.csv").write_text(
+        "file,start,end,a\n"
+        "wav/talk.wav,0 days 00:00:01.500000,0 days 00:00:03,2\n"
+        "wav/talk.wav,0 days 00:00:00,0 days 00:00:01.500000,1\n"
+    )
+    found = stream(f"precomputed,path={tmp_path / 'f.csv'}", clips, tmp_path / "cache", "pooled")
+    assert found.matrix().tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("name", ["f.arff", "f.csv"])
+def test_opensmiles_arff_is_read_under_any_name(tmp_path, name):
+    attributes = "@attribute name string\n@attribute pitch numeric\n@attribute class numeric\n"
+    (tmp_path / name).write_text(f"@relation demo\n\n{attributes}\n@data\n\n'00002',110,?\n'00010',110.5,?\n")
+    assert read(tmp_path / name).matrix().tolist() == [[110], [110.5]]
+
+
 def test_a_condition_is_refused_rather_than_ignored(tmp_path):
     TABLE.to_csv(tmp_path / "f.csv")
     with pytest.raises(Refused, match="no audio"):

@@ -83,7 +83,7 @@ def _frames_of(path: str, span: Span, rate: int, length: int) -> range:
         raise UnreadableAudio(
             path,
             f"the clip {where} s, but its recording lasts {seconds:.3f} s. "
-            "Give times in seconds or, if the file is already cut, import the corpus without them.",
+            "Give times in seconds or, if the file is already cut, import with --column start= --column end=",
         )
     end = min(span.end, seconds)
     check_length(path, end - span.start)

@@ -33,6 +33,8 @@ class FeatureRows:
     """Each row's line, if the file is a table with a column for each feature."""
     averaged: bool = False
     """Whether the file has frames, of which `values` are the means."""
+    part_ids: "pd.Series[str] | None" = None
+    """Each row's file and times as one id, if the clips are parts of recordings and the table has times."""
 
     @cached_property
     def finite(self) -> Array:

@@ -13,6 +13,8 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import progress
 from affectbench.base.specs import Spec, configure
 from affectbench.base.wording import count, some
+from affectbench.corpora.own.segments import segment_ids
+from affectbench.corpora.spans import has_times
 from affectbench.features.built_in import Precomputed
 from affectbench.features.cache.digests import array_digest, digest_of, file_digests
 from affectbench.features.cache.shards import Stored, new_shard
@@ -22,7 +24,7 @@ from affectbench.features.precomputed.feature_rows import HOW_TO_SAVE, FeatureRo
 from affectbench.features.precomputed.npz_file import read_npz_file
 from affectbench.features.precomputed.table_file import read_table_file
 from affectbench.features.streams import Form, InMemory, Source
-from affectbench.tables.clip_ids import match_ids
+from affectbench.tables.clip_ids import match_ids, stems
 
 _NOT_READ = (".pt", ".pth", ".pkl", ".pickle", ".joblib", ".h5", ".hdf5", ".mat", ".safetensors")
 _CLIPS_AT_ONCE = 256
@@ -57,8 +59,12 @@ def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path)
 def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, FeatureRows, Ints]:
     """The file's digest, its rows, and which of them are the clips'."""
     (digest,) = _digests([str(path)], cache)
-    given = _read(path, digest, names_left_out(clips.columns))
-    rows = _rows_of(clips, given.ids, str(path))
+    given = _read(path, digest, names_left_out(clips.columns), has_times(clips))
+    ids = given.ids
+    if given.part_ids is not None and not _names_each_once(ids, clips):
+        ids = given.part_ids
+        clips = clips.assign(other_id=segment_ids(stems(clips["audio"]), clips["start"], clips["end"]))
+    rows = _rows_of(clips, ids, str(path))
     if len(faulty := rows[~given.finite[rows]]):
         raise Refused(
             f"{path} has a feature that is not a finite number for {count(len(faulty), 'clip')}",
@@ -67,8 +73,14 @@ def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, Featu
     return digest, given, rows
 
 
+def _names_each_once(ids: "pd.Series[str]", clips: pd.DataFrame) -> bool:
+    known = pd.Index(clips["id"]).unique()
+    matches = match_ids(ids, known)
+    return np.array_equal(np.sort(matches[matches >= 0]), np.arange(len(known)))
+
+
 @lru_cache(maxsize=2)
-def _read(path: Path, digest: bytes, left_out: frozenset[str]) -> FeatureRows:
+def _read(path: Path, digest: bytes, left_out: frozenset[str], of_parts: bool) -> FeatureRows:
     """`digest` keeps a changed file from being answered from memory."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
@@ -76,7 +88,9 @@ def _read(path: Path, digest: bytes, left_out: frozenset[str]) -> FeatureRows:
     if suffix in _NOT_READ:
         raise Refused(f"{path} is not an .npz file or a table. {HOW_TO_SAVE}")
     with np.errstate(over="ignore"):  # What is too large for float32 is refused as not finite.
-        return read_npz_file(path, left_out) if suffix == ".npz" else read_table_file(path, left_out)
+        return (
+            read_npz_file(path, left_out) if suffix == ".npz" else read_table_file(path, left_out, of_parts)
+        )
 
 
 def _rows_of(clips: pd.DataFrame, given: "pd.Series[str]", name: str) -> Ints:

@@ -1,6 +1,7 @@
 """A corpus's features in one table: a column for each feature or, in Parquet, one column of lists."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from affectbench.base.arrays import Array
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import some
+from affectbench.corpora.own.segments import segment_ids, times
 from affectbench.features.precomputed.feature_rows import (
     FEATURES_NAME,
     HOW_TO_SAVE,
@@ -19,13 +21,15 @@ from affectbench.features.precomputed.feature_rows import (
     FeatureRows,
 )
 from affectbench.tables import Table, name_key, read_table
+from affectbench.tables.clip_ids import stems
+from affectbench.tables.column_roles import END_COLUMNS, START_COLUMNS
 from affectbench.tables.limits import FILE_LIMITS
 
 _PRINTED_VECTOR = re.compile(r"(tensor|array)?\(?\[+\s*-?\d[\d.e+-]*[\s,]+-?\d")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
-def read_table_file(path: Path, left_out: frozenset[str]) -> FeatureRows:
+def read_table_file(path: Path, left_out: frozenset[str], of_parts: bool) -> FeatureRows:
     table = read_table(path, ID_NAMES)
     id_column = table.first(*ID_NAMES) or _first_text_column(table)
     ids, others = table.text(id_column), [column for column in table.columns if column != id_column]
@@ -43,6 +47,9 @@ def read_table_file(path: Path, left_out: frozenset[str]) -> FeatureRows:
         log.warning("%s: these columns are not taken as features: %s", path, some(spare, 12))
     if not rows.columns:
         raise Refused(f"{path} has no column of features")
+    start, end = table.first(*START_COLUMNS), table.first(*END_COLUMNS)
+    if of_parts and start and end:
+        return replace(rows, part_ids=segment_ids(stems(ids), times(table, start), times(table, end)))
     return rows
 
 
