@@ -24,7 +24,7 @@ from affectbench.base.wording import count, some
 from affectbench.corpora.registry import ids_hide_labels
 from affectbench.corpora.spans import WHOLE, Span, spans_of
 from affectbench.features.audio.clips import open_clip
-from affectbench.scoring.reference import Reference
+from affectbench.scoring.reference import Reference, unlabelled_reference
 from affectbench.scoring.task import Task
 from affectbench.tables import name_key
 from affectbench.tables.writing import csv_bytes
@@ -72,6 +72,8 @@ def _training(
         inside = clips["split"] == split
         if not inside.any():
             continue
+        kept = [unlabelled_reference(task, workspace.manifest(corpus), split).rows for task in tasks]
+        inside &= np.isin(np.arange(len(clips)), np.concatenate(kept))
         if left_out := clips["id"][inside & copied].tolist():
             log.warning(
                 "left %s of split %s out of the kit, because the same recording is in a hidden split: %s",
