@@ -76,8 +76,8 @@ def test_the_label_map_may_have_its_other_name_but_must_be_valid(tmp_path):
     folder = write_checkout(tmp_path, "x", [{"test": [A, B]}]) / "data/x"
     renamed = (folder / "label_map.json").rename(folder / "label_dict.json")
     assert read_emobox(tmp_path, "x")[1] == {"a": "angry", "s": "sad"}
-    renamed.write_text("['a']")
-    with pytest.raises(Refused, match="is not a label map"):
+    renamed.write_text('{"a": "Angry",}')
+    with pytest.raises(Refused, match=r"(?s)is not a label map.*trailing comma at line 1"):
         read_emobox(tmp_path, "x")
     renamed.unlink()
     with pytest.raises(Refused, match=r"cannot read .*label_map\.json"):

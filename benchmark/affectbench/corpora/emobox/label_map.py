@@ -30,5 +30,8 @@ def _read(folder: Path) -> tuple[Path, dict[str, str]]:
         return path, TypeAdapter(dict[str, str]).validate_json(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise Refused(f"cannot read {path}: {error.strerror}") from None
-    except (ValidationError, UnicodeDecodeError):
-        raise Refused(f'{path} is not a label map, which is JSON in UTF-8: {{"exc": "Happy", ...}}') from None
+    except UnicodeDecodeError:
+        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        faults = [": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()[:5]]
+        raise Refused(f'{path} is not a label map such as {{"exc": "Happy", "sad": "Sad"}}', faults) from None
