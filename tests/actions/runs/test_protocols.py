@@ -245,11 +245,15 @@ def test_recordings_with_the_same_ids_keep_their_own_cached_features(lab, caplog
             paths[3] = lab.column("audio")[0]
         lab.change(name, id=ids, audio=paths)
         affectbench.extract(name, "logmel")
+    caplog.set_level("INFO", "affectbench")
     caplog.clear()
     (score,) = run("cross-corpus", "logmel")
     assert score.score == 1 and "Training 1 model" in caplog.text and "Extracting" not in caplog.text
     assert "because the same recording is scored: two/03" in caplog.text
     assert lab.experiment("cross-corpus", "logmel").folds[0].train.split.known_speakers == 6
+    run("cross-corpus", "logmel", "tc-gru,epochs=1", name="frames", noisy_copies=1)
+    table = affectbench.entry_predictions("cross-corpus", "frames", probabilities=True)[0]
+    np.testing.assert_allclose(probabilities(table).sum(axis=1), 1, atol=1e-6)
 
 
 def test_a_suite_across_corpora_gets_one_name_and_a_split_where_there_is_a_choice(lab):
