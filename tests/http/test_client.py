@@ -4,12 +4,13 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 
 import affectbench
 from affectbench.http import client
-from tests.support.challenges import CLIPS, TEST, api, install, opaque, uploads
-from tests.support.studies import guesses, open_study
+from tests.support.challenges import CLIPS, TEST, api, as_uploads, install, opaque, uploads
+from tests.support.studies import CLASSES, guesses, open_study
 
 
 class Proxy(BaseHTTPRequestHandler):
@@ -142,3 +143,34 @@ def test_a_team_works_from_python_and_the_shell(study, proxy, shell):
     ]
     assert second.tries_left == 0
     assert f"{first.score.score:.4f}" in shell("team", "status", "--server", proxy.url).stdout
+
+
+def test_folders_of_folds_reach_the_server_as_seeds(study, proxy, tmp_path):
+    whole = uploads(study, runs=2)
+    for seed, file in zip((3, 8), whole, strict=True):
+        header, *rows = file.content.splitlines(keepends=True)
+        (tmp_path / "out" / f"seed{seed}").mkdir(parents=True)
+        for fold in (0, 1):
+            (tmp_path / "out" / f"seed{seed}" / f"fold{fold}.csv").write_bytes(
+                b"".join([header, *rows[fold::2]])
+            )
+    team = affectbench.Client(proxy.url)
+    assert team.submit("heat", tmp_path / "out", "one").score.run_count == 2
+    assert affectbench.entry("heat", "red/one", workspace=study).seeds == (3, 8)
+    assert team.submit("heat", whole, "one").repeated
+
+
+def test_a_team_is_not_told_that_its_file_equals_the_hidden_labels(study, proxy):
+    files = as_uploads(study, [TEST[["id", "heat", "glow"]].assign(my_heat=2.0)])
+    team = affectbench.Client(proxy.url)
+    assert team.check("heat", files).warnings == ()
+    assert team.submit("heat", files, "one").score.warnings == ()
+
+
+def test_a_teams_probabilities_are_kept_under_the_right_clips(study, proxy):
+    table = TEST[["id"]].assign(
+        **dict(zip(CLASSES, np.random.default_rng(0).random((4, len(TEST))), strict=True))
+    )
+    affectbench.Client(proxy.url).submit("mood", as_uploads(study, [table]), "one")
+    stored = affectbench.entry_predictions("mood", "red/one", probabilities=True, workspace=study)[0]
+    assert stored.to_numpy().tolist() == table.sort_values("id").to_numpy().tolist()

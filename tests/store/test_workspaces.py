@@ -36,7 +36,7 @@ def test_a_kept_workspace_opens_whole(kept, tmp_path):
     # The challenge keeps its secret: the same public speakers, and the same opaque ids.
     assert affectbench.board("heat", workspace=workspace.as_visitor()).rows[0].score == 0.8464
     assert affectbench.template("heat", workspace=workspace.as_visitor()).iloc[0, 0] == "c0181621031421930"
-    assert len(affectbench.audit_log()) == 5
+    assert len(affectbench.audit_log()) == {"0002": 5, "0003": 6}[kept.name]
 
 
 def test_the_probabilities_and_fold_scores_of_format_0003_are_read(tmp_path):

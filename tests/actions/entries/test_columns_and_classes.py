@@ -97,3 +97,11 @@ def test_a_named_column_overrides_the_usual_one_and_must_exist(corpus, shell):
     for columns, cause in ({"label": "mine"}, "no mine column"), ({"speaker": "id"}, "roles are"):
         with pytest.raises(Refused, match=cause):
             affectbench.score("t", "pred.csv", columns={"id": "stem", **columns})
+
+
+def test_a_split_whose_labels_are_withheld_is_checked_and_not_scored(corpus):
+    corpus("id,speaker,split,emotion\na1,s1,train,calm\na2,s1,train,tense\nb1,s2,test,?\nb2,s2,test,?\n")
+    assert affectbench.check("t", file("id,label\nb1,calm\nb2,tense\n")).split == "test"
+    for labels in (None, "clips.csv"):
+        with pytest.raises(Refused, match="split test of t has no labels"):
+            affectbench.score("t", "pred.csv", labels=labels)
