@@ -52,7 +52,8 @@ def test_predictions_have_bare_names_and_may_include_the_clip_without_a_recordin
 def test_a_run_hears_the_mp4_files_and_needs_neither_unusable_one(folder, shell):
     shell("data", "import", "meld", folder)
     shell("run", "meld", "--features", "logmel", "--seeds", "1")
-    assert affectbench.entry_predictions("meld", "logmel/linear").iloc[:, -1].tolist() == ["sadness", "joy"]
+    (run,) = affectbench.entry_predictions("meld", "logmel/linear").values()
+    assert run["emotion"].tolist() == ["sadness", "joy"]
 
 
 def test_a_mistyped_emotion_is_refused_and_not_left_out(folder):
