@@ -20,8 +20,10 @@ from .actions.data.emobox import import_emobox as import_emobox
 from .actions.data.fetching import fetch_corpus as fetch_corpus
 from .actions.data.fetching import fetch_suite as fetch_suite
 from .actions.data.importing import import_corpus as import_corpus
-from .actions.data.importing import import_table as import_table
 from .actions.data.importing import list_corpora as list_corpora
+from .actions.data.own_corpus import import_audformat as import_audformat
+from .actions.data.own_corpus import import_folder as import_folder
+from .actions.data.own_corpus import import_table as import_table
 from .actions.data.tasks import Description as Description
 from .actions.data.tasks import Split as Split
 from .actions.data.tasks import describe_task as describe_task

@@ -4,7 +4,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.access.viewers import open_workspace
-from affectbench.corpora.readers import read_corpus, read_labels, read_own_table
+from affectbench.corpora.readers import read_corpus, read_labels
 from affectbench.scoring.reference import reference_of
 
 ONE_SPEAKER = {
@@ -31,6 +31,10 @@ def table(*speakers, **more):
     return pd.DataFrame({"id": [f"c{n}" for n in range(len(speakers))], "speaker": speakers, **more})
 
 
+def read_own(clips):
+    return read_labels("mine", clips, [])
+
+
 def speakers_of(manifest):
     return manifest.clips["speaker"].fillna("nobody").tolist()
 
@@ -55,7 +59,7 @@ def test_spellings_of_one_speaker_are_one_fold_and_one_group_of_a_verdict():
 def test_a_speaker_table_is_spelt_like_the_corpus():
     extra = pd.DataFrame({"clip": ["c2", "c2"], "speaker": ["ann\u00a0lee", "ANN LEE"]})
     own = table("Ann Lee", "Ann Lee", "")
-    assert speakers_of(read_own_table("mine", own, extra)) == ["Ann Lee"] * 3
+    assert speakers_of(read_labels("mine", own, [], extra)) == ["Ann Lee"] * 3
     assert speakers_of(read_labels("mine", own, [], extra)) == ["Ann Lee"] * 3
 
 
@@ -72,7 +76,7 @@ def test_two_label_files_of_a_corpus_are_spelt_alike(tmp_path):
 
 
 def test_a_cell_that_looks_empty_or_unknown_is_nobody():
-    assert speakers_of(read_own_table("mine", table("\u200b", "UNKNOWN\u200b", "a"))) == [
+    assert speakers_of(read_own(table("\u200b", "UNKNOWN\u200b", "a"))) == [
         "nobody",
         "nobody",
         "a",
@@ -81,7 +85,7 @@ def test_a_cell_that_looks_empty_or_unknown_is_nobody():
 
 @pytest.mark.parametrize("pair", [("Jos\u00e9", "Jose"), ("007", "7"), ("7", "7.0"), ("spk_1", "spk 01")])
 def test_similar_ids_stay_apart_and_are_pointed_out(pair, messages):
-    assert speakers_of(read_own_table("mine", table(*pair))) == list(pair)
+    assert speakers_of(read_own(table(*pair))) == list(pair)
     assert "count as different speakers" in messages[0] and all(ascii(name) in messages[0] for name in pair)
 
 
@@ -100,12 +104,12 @@ def test_different_speakers_stay_as_written_without_a_word(messages):
         "\u091c\u093e",
         "\u091c\u093f",
     ]
-    assert set(speakers_of(read_own_table("mine", table(*names)))) == set(names)
+    assert set(speakers_of(read_own(table(*names)))) == set(names)
     assert messages == []
 
 
 @pytest.mark.parametrize("other", ["\u04101", "\u03911"])
 def test_ids_that_differ_only_in_their_alphabet_are_refused(other):
     with pytest.raises(Refused, match="different alphabets") as refusal:
-        read_own_table("mine", table("A1", other))
+        read_own(table("A1", other))
     assert list(refusal.value.problems) == [f"'A1' / {other!a}"]

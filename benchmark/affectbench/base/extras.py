@@ -9,6 +9,7 @@ from affectbench.base.errors import Refused
 _EXTRAS = {
     "models": "transformers",
     "opensmile": "opensmile",
+    "audformat": "audformat",
     "cluster": "distributed",
     "postgres": "psycopg",
 }

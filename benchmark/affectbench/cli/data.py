@@ -1,5 +1,6 @@
 """`data`: importing, fetching, listing and distorting corpora."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from affectbench.cli.printing import show, tell
 
 _PATH = click.Path(path_type=Path)
 _speakers_option = click.option("--speakers", type=_PATH, metavar="FILE", help="A table of clip and speaker.")
+_audio_option = click.option("--audio", type=_PATH, metavar="DIR", help="Find the recordings here, by name.")
 _replace_option = click.option(
     "--replace", is_flag=True, help="Allow changed clips or splits, and lost labels or audio paths."
 )
@@ -62,18 +64,71 @@ def import_builtin(workspace: Path, /, format: str, **options: Any) -> None:
     _show_report(affectbench.import_corpus(workspace=workspace, **options), format)
 
 
+def _roles(_context: click.Context, _option: click.Parameter, pairs: Sequence[str]) -> dict[str, list[str]]:
+    roles: dict[str, list[str]] = {}
+    for pair in pairs:
+        role, equals, name = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f'write "{pair}" as ROLE=NAME, such as label=mood.')
+        roles.setdefault(role.strip().lower(), []).append(name)
+    return roles
+
+
+def _own_corpus_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--name", required=True, help="What to call the corpus."),
+        click.option(
+            "--column",
+            "columns",
+            multiple=True,
+            metavar="ROLE=NAME",
+            callback=_roles,
+            help="The column for id, audio, start, end, speaker, split, fold or label. ROLE= means none.",
+        ),
+        _speakers_option,
+        click.option("--shared-speakers", is_flag=True, help="Allow a speaker in two splits."),
+        click.option("--open", is_flag=True, help="Visitors may see per-clip labels."),
+        _replace_option,
+        format_option,
+        click.pass_obj,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @import_.command("table")
-@click.argument("file", type=_PATH)
-@click.option("--name", required=True, help="What to call the corpus.")
-@_speakers_option
-@click.option("--audio", type=_PATH, metavar="DIR", help="The folder that holds the recordings.")
-@click.option("--open", is_flag=True, help="Visitors may see per-clip labels.")
-@_replace_option
-@format_option
-@click.pass_obj
+@click.argument("file", type=_PATH, nargs=-1, required=True)
+@_audio_option
+@_own_corpus_options
 def import_table(workspace: Path, /, format: str, **options: Any) -> None:
-    """Import your own corpus from a table with a row for each clip."""
+    """Import a table with a row for each clip.
+
+    Several files, or a folder of them, are one for each split: train.csv, dev.csv and test.csv.
+    """
     _show_report(affectbench.import_table(workspace=workspace, **options), format)
+
+
+@import_.command("folder")
+@click.argument("folder", type=_PATH)
+@click.option("--pattern", required=True, help="How each path ends, such as '{emotion}/{speaker}_*.wav'.")
+@_own_corpus_options
+def import_folder(workspace: Path, /, format: str, **options: Any) -> None:
+    """Import recordings whose paths hold their labels.
+
+    In the pattern, {NAME} is a column, {NAME:2} is one of two characters, and * is text to ignore.
+    """
+    _show_report(affectbench.import_folder(workspace=workspace, **options), format)
+
+
+@import_.command("audformat")
+@click.argument("folder", type=_PATH)
+@click.option("--table", "tables", multiple=True, metavar="NAME", help="A table that gives clips and labels.")
+@_audio_option
+@_own_corpus_options
+def import_audformat(workspace: Path, /, format: str, **options: Any) -> None:
+    """Import an audformat database from the folder of its db.yaml."""
+    _show_report(affectbench.import_audformat(workspace=workspace, **options), format)
 
 
 @import_.command("emobox")

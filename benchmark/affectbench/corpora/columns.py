@@ -28,8 +28,8 @@ def refuse_cells(table: Table, column: str, faulty: Array | pd.Series, fault: st
         raise Refused(f"{table.name} is not valid", [*problems, advice] if advice else problems)
 
 
-def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
-    """The columns `id`, `speaker` and `split`, where `spell` turns the cells of `column` into our ids."""
+def clip_cells(table: Table, column: str) -> pd.Series:
+    """The cells of a column that names clips. A row that is no clip is refused."""
     if not len(table):
         raise Refused(f"{table.name} lists no clips")
     cells = table.text(column)
@@ -37,11 +37,15 @@ def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series
     titles = np.array(cells == column)
     titles[0] |= cells[0].lower() in ID_COLUMNS
     refuse_cells(table, column, titles, "is a column's name. Keep one header, and remove any title above it.")
-    if name_key(cells.iloc[-1]) in _SUMMARIES:
-        refuse_cells(
-            table, column, cells == cells.iloc[-1], "looks like a summary, not a clip. Remove that row."
-        )
-    if not ascending(ids := spell(cells)):
+    for last in (cells.iloc[end - 1] for end in table.file_bounds[1:]):
+        if name_key(last) in _SUMMARIES:
+            refuse_cells(table, column, cells == last, "looks like a summary, not a clip. Remove that row.")
+    return cells
+
+
+def identified(table: Table, column: str, spell: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
+    """The columns `id`, `speaker` and `split`, where `spell` turns the cells of `column` into our ids."""
+    if not ascending(ids := spell(clip_cells(table, column))):
         refuse_cells(table, column, ids.duplicated(), "names a clip that an earlier line has")
     speaker, split = table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS)
     return pd.DataFrame(

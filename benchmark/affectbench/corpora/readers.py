@@ -10,13 +10,14 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
-from affectbench.corpora.own import table as own_table
+from affectbench.corpora.own.split_files import each_table, one_table
+from affectbench.corpora.own.table import OwnClips, read_labels_alone
 from affectbench.corpora.registry import CORPORA, builtin_corpus, marked
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
 from affectbench.tables import TableSource, read_table
 from affectbench.tables.clip_ids import match_ids
-from affectbench.tables.column_roles import ID_COLUMNS, SPEAKER_COLUMNS
+from affectbench.tables.column_roles import CLIP_COLUMNS, SPEAKER_COLUMNS
 
 
 def read_corpus(corpus: str, path: TableSource, speakers: TableSource | None = None) -> Manifest:
@@ -24,16 +25,9 @@ def read_corpus(corpus: str, path: TableSource, speakers: TableSource | None = N
     return _builtin(corpus, path, None, speakers)
 
 
-def read_own_table(
-    corpus: str,
-    file: TableSource,
-    speakers: TableSource | None = None,
-    *,
-    audio: Path | None = None,
-    open: bool = False,
-) -> Manifest:
-    clips = finished(own_table.read(file, audio=audio), speakers)
-    return Manifest(corpus, clips, open, Source(file).synthetic or marked_synthetic(_folders(clips["audio"])))
+def own_manifest(corpus: str, own: OwnClips, speakers: TableSource | None, *, open: bool) -> Manifest:
+    clips = finished(own.clips, speakers)
+    return Manifest(corpus, clips, open, marked_synthetic([*own.homes, *_folders(clips["audio"])]))
 
 
 def read_labels(
@@ -50,7 +44,7 @@ def read_labels(
     """
     if corpus in CORPORA and (not own or Source(source).folder):
         return _builtin(corpus, source, columns, speakers)
-    clips = finished(own_table.read(source, columns), speakers)
+    clips = finished(read_labels_alone(one_table(each_table(source), {}), columns), speakers)
     return Manifest(corpus, clips, synthetic=Source(source).synthetic)
 
 
@@ -81,8 +75,8 @@ def finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
 
 def _with_speakers(clips: pd.DataFrame, file: TableSource) -> pd.Series:
     """The table's speaker for each clip that it lists, and the corpus's own for the rest."""
-    table = read_table(file, ID_COLUMNS)
-    column = table.require(*ID_COLUMNS)
+    table = read_table(file, CLIP_COLUMNS, headless=["id", "speaker"])
+    column = table.require(*CLIP_COLUMNS)
     given = known_speakers(table.text(table.require(*SPEAKER_COLUMNS)))
     pairs = pd.DataFrame({"clip": match_ids(table.text(column), pd.Index(clips["id"])), "speaker": given})
     known = pairs["clip"] >= 0

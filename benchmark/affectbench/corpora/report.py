@@ -1,12 +1,12 @@
 """What an import found: the size of each split, and anything that could make a score misleading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from affectbench.corpora.audio_files import identical_files
-from affectbench.corpora.manifest import CORE_COLUMNS, WHOLE_CORPUS, Manifest
+from affectbench.corpora.audio_files import identical_clips
+from affectbench.corpora.manifest import CORE_COLUMNS, OPTIONAL_COLUMNS, WHOLE_CORPUS, Manifest
 
 _MOST_CLASSES_SHOWN = 40
 
@@ -23,11 +23,15 @@ class ImportReport:
     """For each label that has classes, the clips of each class (rows) in each split (columns)."""
     missing_audio: tuple[str, ...]
     identical_audio: tuple[dict[str, str], ...]
-    """Clips whose files have the same bytes, each with its split or, without splits, its speaker's fold."""
+    """Clips whose files have the same bytes, each with its split or, without splits, its fold or speaker."""
     shared_speakers: dict[str, tuple[str, ...]]
     """Speakers on two sides of the partition, with their splits."""
     unknown_speakers: int
     """How many clips have no speaker id."""
+    speakers_across_folds: tuple[str, ...]
+    """Speakers who are in more than one of the corpus's own folds."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """For a user's own corpus, the columns that were given each role."""
     next_step: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
@@ -61,9 +65,12 @@ def report_on(manifest: Manifest, labels: list[str]) -> ImportReport:
         labels=tuple(labels),
         classes=classes,
         missing_audio=tuple(clips["id"][clips["audio"].isna()].tolist()),
-        identical_audio=_identical_audio(clips[list(CORE_COLUMNS)].dropna(subset="audio")),
+        identical_audio=_identical_audio(
+            clips.filter([*CORE_COLUMNS, *OPTIONAL_COLUMNS]).dropna(subset="audio")
+        ),
         shared_speakers=shared_speakers(clips),
         unknown_speakers=int(clips["speaker"].isna().sum()),
+        speakers_across_folds=_across_folds(clips),
     )
 
 
@@ -75,8 +82,18 @@ def shared_speakers(clips: pd.DataFrame) -> dict[str, tuple[str, ...]]:
     return {str(speaker): tuple(sorted(splits)) for speaker, splits in shared.groupby("speaker")["split"]}
 
 
+def _across_folds(clips: pd.DataFrame) -> tuple[str, ...]:
+    if "fold" not in clips:
+        return ()
+    folds = clips.groupby("speaker")["fold"].nunique()
+    return tuple(folds.index[folds > 1].tolist())
+
+
 def _identical_audio(clips: pd.DataFrame) -> tuple[dict[str, str], ...]:
-    by_speaker = (clips["split"] == WHOLE_CORPUS) & clips["speaker"].notna()
-    ids, sides = clips["id"].tolist(), clips["split"].mask(by_speaker, "speaker " + clips["speaker"]).tolist()
-    groups = identical_files(clips["audio"].tolist())
+    held_out = "speaker " + clips["speaker"]
+    if "fold" in clips:
+        held_out = "fold " + clips["fold"].astype("str")
+    cross_validated = (clips["split"] == WHOLE_CORPUS) & held_out.notna()
+    ids, sides = clips["id"].tolist(), clips["split"].mask(cross_validated, held_out).tolist()
+    groups = identical_clips(clips)
     return tuple({ids[position]: sides[position] for position in group} for group in groups)

@@ -15,13 +15,17 @@ if TYPE_CHECKING:
 
 
 def import_sheets(report: ImportReport) -> list[Sheet]:
-    """The splits with what could make a score misleading, then the classes of each label."""
+    """The splits with what could make a score misleading, the classes of each label, and the columns' roles."""
     title = (
         f"{marked_synthetic(report.corpus, report.synthetic)}: {count(report.splits['clips'].sum(), 'clip')}"
     )
     notes = [f"Labels: {some(report.labels, 12) or 'none'}.", *_findings(report)]
     classes = [_counts_sheet(label, table) for label, table in report.classes.items()]
-    return [_counts_sheet("split", report.splits, title, notes), *classes]
+    sheets = [_counts_sheet("split", report.splits, title, notes), *classes]
+    if report.columns:
+        rows = [(role, some(names, 12)) for role, names in report.columns.items()]
+        sheets.append(Sheet(["role", "columns"], rows, notes=["To change a role, pass --column ROLE=NAME."]))
+    return sheets
 
 
 def corpora_sheet(corpora: pd.DataFrame) -> Sheet:
@@ -73,4 +77,6 @@ def _findings(report: ImportReport) -> list[str]:
     if report.shared_speakers:
         speakers = [f"{name} ({', '.join(splits)})" for name, splits in report.shared_speakers.items()]
         findings.append(f"{count(len(speakers), 'speaker')} on both sides of a split: {some(speakers)}")
+    if across_folds := report.speakers_across_folds:
+        findings.append(f"{count(len(across_folds), 'speaker')} in more than one fold: {some(across_folds)}")
     return findings

@@ -1,10 +1,12 @@
 """A table whose cells are still as they were written, and their reading as text or numbers."""
 
 import unicodedata
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -45,7 +47,9 @@ class Table:
         self.columns = tuple(title.strip() or f"Unnamed: {i}" for i, title in enumerate(header))
         blank = _blank_rows(cells, len(lines))
         self.lines: Ints = lines[~blank]
-        self._cells = [column.filter(~blank) for column in cells] if blank.any() else cells
+        self._cells = [column.filter(~blank) for column in cells] if blank.any() else list(cells)
+        self.file_bounds = [0, len(self.lines)]
+        """The row at which each file starts, and the end of the last. Most tables are one file."""
         self._semicolons = semicolons
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, title in enumerate(self.columns):
@@ -62,6 +66,17 @@ class Table:
             )
         self._positions[name_key(title)] = self._positions.pop(name_key(column))
         self.columns = tuple(title if name == column else name for name in self.columns)
+
+    def add_column(self, title: str, cell: str) -> None:
+        """With the same cell in every row."""
+        self._positions[name_key(title)].append(len(self.columns))
+        self.columns += (title,)
+        self._cells.append(pa.chunked_array([pa.repeat(cell, len(self))]))
+
+    def clear(self, column: str, rows: np.typing.NDArray[np.bool_]) -> None:
+        """Empty the cells of a column where `rows` is true."""
+        position = self._positions[name_key(column)][0]
+        self._cells[position] = pc.if_else(rows, None, self._cells[position])
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -149,6 +164,38 @@ class Table:
                 f'{self.name}, {self.place(row, column)}: the "{mark}" in "{cells[row]}" could '
                 "mark decimals or thousands. Write every number with a decimal point and no other mark."
             )
+
+
+class StackedTable(Table):
+    """The rows of several files, one below the other. A column that a file lacks is empty there."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        titles: dict[str, str] = {}
+        for table in tables:
+            for title in table.columns:
+                titles.setdefault(name_key(title), title)
+        cells = [
+            pa.chunked_array([chunk for table in tables for chunk in self._chunks(table, title)])
+            for title in titles.values()
+        ]
+        self._files = [table.name for table in tables]
+        lines = np.concatenate([table.lines for table in tables])
+        semicolons = all(table._semicolons for table in tables)
+        name = f"the table made of {some(self._files)}"
+        super().__init__(name, list(titles.values()), cells, lines, semicolons=semicolons)
+        self.file_bounds = [0, *accumulate(map(len, tables))]
+
+    def place(self, row: int, column: str) -> str:
+        return f"{self._files[bisect(self.file_bounds, row) - 1]}, {super().place(row, column)}"
+
+    @staticmethod
+    def _chunks(table: Table, title: str) -> list[pa.Array]:
+        if table.find(title) is None:
+            return [pa.nulls(len(table), pa.large_string())]
+        cells = table._column(title)
+        if pa.types.is_floating(cells.type):  # As text, a float32 would become another number.
+            cells = cells.cast(pa.float64())
+        return list(cells.cast(pa.large_string()).chunks)
 
 
 def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:

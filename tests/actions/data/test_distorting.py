@@ -8,7 +8,8 @@ import soundfile
 from affectbench import Refused
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.distorting import distort_corpus
-from affectbench.actions.data.importing import import_corpus, import_table
+from affectbench.actions.data.importing import import_corpus
+from affectbench.actions.data.own_corpus import import_table
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.features.distortion.conditions import conditions
 from affectbench.features.registry import load_features

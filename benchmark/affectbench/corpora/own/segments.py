@@ -5,6 +5,7 @@ import pandas as pd
 
 from affectbench.base.errors import Refused
 from affectbench.corpora.columns import refuse_cells
+from affectbench.corpora.own.roles import Roles
 from affectbench.tables import Table
 
 _CLOCK = r"(\d+ days? )?\d+:\d\d:\d\d([.,]\d+)?"
@@ -25,8 +26,9 @@ def times(table: Table, column: str) -> pd.Series:
     return seconds
 
 
-def parts(table: Table, start: str | None, end: str | None) -> pd.DataFrame:
+def parts(table: Table, roles: Roles) -> pd.DataFrame:
     """The columns `start` and `end`. Without an end, a column of durations gives it."""
+    start, end = next(iter(roles["start"]), None), next(iter(roles["end"]), None)
     last = end or table.first("duration")
     if start is None or last is None:
         lacking = "start" if start is None else "end"

@@ -1,70 +1,161 @@
-"""A user's own corpus: one table of clips, audio paths, speakers, splits and labels."""
+"""A user's own corpus as a table with a row for each clip. The other shapes are first made such a table."""
 
-import os
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from affectbench.base.progress import log
 from affectbench.base.wording import count, some
 from affectbench.corpora import columns
-from affectbench.corpora.manifest import CORE_COLUMNS
-from affectbench.tables import Table, TableSource, name_key, read_table
-from affectbench.tables.clip_ids import AUDIO_ENDING, stems
-from affectbench.tables.column_roles import (
-    AUDIO_COLUMNS,
-    FILE_COLUMNS,
-    ID_COLUMNS,
-    SPEAKER_COLUMNS,
-    SPEAKER_FACTS,
-    SPLIT_COLUMNS,
-)
+from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.corpora.own.ids import clip_ids
+from affectbench.corpora.own.roles import Roles, manifest_name, roles_of
+from affectbench.corpora.own.segments import parts
+from affectbench.corpora.recordings import existing_files, find_recordings
+from affectbench.corpora.speakers import known_speakers
+from affectbench.tables import Table, name_key
+from affectbench.tables.column_roles import FACT_COLUMNS, ROLES
+
+_WITHHELD = ("?", "??", "???", "-", "na", "n/a", "#n/a", "<na>", "nan", "null")
+_WITHHELD_UNLESS_USED = ("none", "unknown", "-1", "-1.0")
+"""These can be real labels too."""
+_NEVER_LABELS = {
+    *map(name_key, FACT_COLUMNS),
+    *(name_key(name) for role, names in ROLES.items() if role != "label" for name in names),
+}
 
 
-def read(file: TableSource, labels: Sequence[str] | None = None, audio: Path | None = None) -> pd.DataFrame:
-    """With `labels`, those columns alone and no audio. Relative paths start from `audio`."""
-    table = read_table(file, (*ID_COLUMNS, *AUDIO_COLUMNS))
-    paths = table.first(*AUDIO_COLUMNS) or _file_column(table)
-    named = table.first(*ID_COLUMNS) or paths or table.require("id")
-    clips = columns.identified(table, named, _ids_from_paths if named == paths else pd.Series)
+@dataclass(frozen=True, eq=False)
+class OwnClips:
+    clips: pd.DataFrame
+    """The columns of a manifest, in the table's order of rows."""
+    roles: Roles
+    """Under the table's own names for its columns."""
+    others: list[str]
+    """The manifest's labels and facts."""
+    left_out: list[str]
+    """Columns that are named like a role, and do not have it."""
+    homes: list[Path]
+    """The folders that the tables were in."""
 
-    if labels is None:
-        taken = (named, paths, table.first(*SPEAKER_COLUMNS), table.first(*SPLIT_COLUMNS))
-        spare = [name for name in table.columns if name not in taken and not name.startswith("Unnamed: ")]
-        found = {name_key(name) if name_key(name) in SPEAKER_FACTS else name: name for name in spare}
-        if audio is None:
-            audio = Path(file).expanduser().parent if isinstance(file, Path | str) else Path()
-        clips["audio"] = _audio(table, paths, audio) if paths else columns.missing(len(table))
+    @property
+    def declared_labels(self) -> list[str]:
+        return [manifest_name(name) or name for name in self.roles["label"]]
+
+    def column_roles(self, labels: Sequence[str]) -> dict[str, list[str]]:
+        """What every column was taken for, given those that are reported as labels."""
+        labels = list(dict.fromkeys([*labels, *self.declared_labels]))
+        facts = [name for name in self.others if name not in labels]
+        found = {role: self.roles[role] for role in ROLES}
+        found |= {"label": labels, "fact": facts, "left out": self.left_out}
+        return {role: names for role, names in found.items() if names}
+
+
+def possible_labels(clips: pd.DataFrame) -> list[str]:
+    return [name for name in clips.columns if name_key(name) not in _NEVER_LABELS]
+
+
+def read_clips(
+    table: Table, declared: Roles, homes: Sequence[Path | None], audio: Path | None = None
+) -> OwnClips:
+    """`homes` has the folder of each file in the table, where its relative paths start.
+
+    With `audio`, the recordings are looked for in that folder instead.
+    """
+    roles = roles_of(table, declared)
+    clips, by_split = _identified(table, roles)
+    if roles["start"] or roles["end"]:
+        clips[["start", "end"]] = parts(table, roles)
+    if roles["audio"] or audio:
+        clips["audio"] = _audio(table, roles, clips, homes, audio, by_split=by_split)
+
+    taken = {name for role, names in roles.items() if role != "label" for name in names}
+    spare = [name for name in table.columns if name in roles["label"] or name not in taken]
+    kept = {known: name for name in spare if (known := manifest_name(name))}
+    left_out = [name for name in spare if name not in kept.values() and not name.startswith("Unnamed: ")]
+    return OwnClips(_with_values(clips, table, kept), roles, list(kept), left_out, list(filter(None, homes)))
+
+
+def read_labels_alone(table: Table, labels: Sequence[str]) -> pd.DataFrame:
+    """No audio, and no other labels."""
+    clips, _ = _identified(table, roles_of(table, {}))
+    return _with_values(clips, table, {name: table.require(name) for name in labels if name not in clips})
+
+
+def _identified(table: Table, roles: Roles) -> tuple[pd.DataFrame, bool]:
+    nothing = columns.missing(len(table))
+    splits = columns.splits(table, roles["split"][0]) if roles["split"] else nothing.fillna(WHOLE_CORPUS)
+    ids, by_split = clip_ids(table, roles, splits)
+    speakers = known_speakers(table.text(roles["speaker"][0])) if roles["speaker"] else nothing
+    clips = pd.DataFrame({"id": ids, "audio": nothing, "speaker": speakers, "split": splits})
+    for column in roles["fold"]:
+        folds = columns.classes(table, column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        if not roles["split"]:
+            advice = "If this column holds no folds, pass --column fold="
+            columns.refuse_cells(table, column, folds.isna(), "is empty, and every clip needs a fold", advice)
+        clips["fold"] = folds
+    return clips, by_split
+
+
+def _audio(
+    table: Table,
+    roles: Roles,
+    clips: pd.DataFrame,
+    homes: Sequence[Path | None],
+    folder: Path | None,
+    *,
+    by_split: bool,
+) -> pd.Series:
+    column = (roles["audio"] or [name for name in roles["id"] if name not in roles["split"]] or roles["id"])[
+        0
+    ]
+    written = table.text(column)
+    if folder is None:
+        files = zip(pairwise(table.file_bounds), homes, strict=True)
+        found = pd.concat(
+            [existing_files(written[first:last], home or Path()) for (first, last), home in files]
+        )
+        if lost := written[found.isna() & (written != "")].unique().tolist():
+            advice = "Relative paths start from the table's folder. Pass --audio FOLDER to find them by name."
+            log.warning("%s not found: %s. %s", count(len(lost), "audio file"), some(lost, 2), advice)
     else:
-        found = {name: table.require(name) for name in labels}
-        clips["audio"] = columns.missing(len(table))
-    found = {name: column for name, column in found.items() if name not in CORE_COLUMNS}
-    values = columns.any_kind(table, list(found.values()))
-    return pd.concat([clips, pd.DataFrame({name: values[found[name]] for name in found}, copy=False)], axis=1)
+        if not roles["audio"] and len(roles["id"]) > 1:
+            written = clips["id"]
+        elif by_split:
+            bare = (written != "") & ~written.str.contains(r"[/\\]")
+            written = written.mask(bare, clips["split"] + "/" + written)
+        found = find_recordings(written, folder)
+    if by_split:
+        heard = clips.filter(["start", "end"]).assign(audio=found)
+        advice = "List each clip once. If each split has its own folder, pass --audio with the folder above."
+        again = heard.duplicated() & found.notna()
+        columns.refuse_cells(table, column, again, "is the recording of an earlier line too", advice)
+    return found
 
 
-def _file_column(table: Table) -> str | None:
-    column = table.first(*FILE_COLUMNS)
-    return column if column and table.text(column).str.contains(AUDIO_ENDING).any() else None
+def _with_values(clips: pd.DataFrame, table: Table, kept: dict[str, str]) -> pd.DataFrame:
+    """`kept` gives the table's column for each name in the manifest."""
+    codes, _ = clips["split"].factorize()
+    first_rows = np.unique(codes, return_index=True)[1]
+    for column in kept.values():
+        # A fact such as a country can be NA for a whole split.
+        marks = ("?",) if name_key(column) in _NEVER_LABELS else (*_WITHHELD, *_WITHHELD_UNLESS_USED)
+        for split, cell in enumerate(table.text(column, first_rows).str.lower()):
+            if cell in marks:
+                _clear_if_withheld(table, column, codes == split, cell)
+    values = columns.any_kind(table, list(kept.values()))
+    return pd.concat([clips, pd.DataFrame({name: values[kept[name]] for name in kept}, copy=False)], axis=1)
 
 
-def _ids_from_paths(paths: pd.Series) -> pd.Series:
-    """File stems or, where those repeat, the paths below the folder that all share."""
-    if (names := stems(paths)).is_unique:
-        return names
-    paths = paths.str.replace("\\", "/").str.replace(AUDIO_ENDING, "", regex=True)
-    while (top := paths[0].partition("/")[0] + "/") and paths.str.startswith(top).all():
-        paths = paths.str.removeprefix(top)
-    return paths
-
-
-def _audio(table: Table, column: str, start: Path) -> pd.Series:
-    root, cells = str(start.expanduser().absolute()), table.text(column).tolist()
-    # pathlib would take five times as long as the rest of a large import.
-    paths = [os.path.join(root, os.path.expanduser(cell.replace("\\", "/"))) for cell in cells]  # noqa: PTH111, PTH118
-    found = [path if os.path.isfile(path) else None for path in paths]  # noqa: PTH113
-    if lost := [path for cell, path, hit in zip(cells, paths, found, strict=True) if cell and not hit]:
-        advice = "Relative paths start from the table's folder, or from --audio."
-        log.warning("%s not found: %s. %s", count(len(lost), "audio file"), some(lost, 2), advice)
-    return pd.Series(found, dtype="str")
+def _clear_if_withheld(table: Table, column: str, split: np.typing.NDArray[np.bool_], mark: str) -> None:
+    """A mark such as `?` that fills a whole split stands for labels that were not published."""
+    cells = table.text(column).str.lower()
+    if not cells[split].isin([mark, "", *_WITHHELD]).all():
+        return
+    if mark in _WITHHELD_UNLESS_USED and (cells[~split] == mark).any():
+        return
+    table.clear(column, split)
