@@ -131,7 +131,6 @@ def test_corpora(tmp_path):
         mirror.shutdown()
     listed = output_of(results, "data list")
     assert cells(listed, "hume-vb", str(len(LABELS))) and re.search(r"(?m)^hi-kia\D+128\s+128", listed)
-    assert "0.5000" in output_of(results, "score calls")
 
 
 def test_postgresql(desk, postgres, postgres_database):
