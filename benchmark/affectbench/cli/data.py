@@ -75,7 +75,7 @@ def _roles(_context: click.Context, _option: click.Parameter, pairs: Sequence[st
 
 
 def _own_corpus_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
+    options: list[Callable[..., Any]] = [
         click.option("--name", required=True, help="What to call the corpus."),
         click.option(
             "--column",

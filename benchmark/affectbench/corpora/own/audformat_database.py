@@ -38,7 +38,7 @@ def database_table(folder: Path, chosen: Sequence[str], declared: Roles) -> Tabl
             "left out %s that these tables do not list: %s", count(len(spare), "file"), some(spare, 3)
         )
     aligned = {name: _aligned(frame, clips) for name, frame in frames.items()}
-    for column in dict.fromkeys(column for frame in aligned.values() for column in frame):
+    for column in dict.fromkeys(column for frame in aligned.values() for column in frame.columns):
         holders = [name for name in aligned if column in aligned[name]]
         if column == "split" and not set(holders).intersection(main):
             continue
@@ -123,7 +123,7 @@ def _text(values: pd.Series) -> pd.Series:
     if values.dtype == "category":  # With a gap among them, whole numbers would be written as floats.
         values = values.cat.rename_categories(str)
     elif values.dtype.kind == "m":
-        values = values / pd.Timedelta(seconds=1)
+        values = pd.to_timedelta(values).dt.total_seconds()
     return values.astype("str")
 
 

@@ -23,7 +23,7 @@ def read_tables(given: TableSource | Sequence[TableSource], declared: Roles, aud
 def each_table(given: TableSource | Sequence[TableSource]) -> list[TableSource]:
     """What was given, with each folder replaced by its tables."""
     sources: list[TableSource] = []
-    for source in given if isinstance(given, list | tuple) else [given]:
+    for source in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
         sources += table_files([source]) if isinstance(source, Path | str) else [source]
     if not sources:
         raise Refused("give at least one table")

@@ -116,7 +116,7 @@ def _audio(
     written = table.text(column)
     if folder is None:
         files = zip(pairwise(table.file_bounds), homes, strict=True)
-        found = pd.concat(
+        found: pd.Series = pd.concat(
             [existing_files(written[first:last], home or Path()) for (first, last), home in files]
         )
         if lost := written[found.isna() & (written != "")].unique().tolist():
