@@ -54,6 +54,8 @@ class TrainingData:
 
     def outdates(self, origin: Mapping[str, Any]) -> bool:
         """Whether what an entry learned from has changed since."""
+        if _heard_whole_recordings(origin, self.manifest):
+            return True
         recorded, state = origin.get("training_data", {}), origin.get("training_state")
         if not recorded or (state and state == self.state(recorded)):
             return False
@@ -80,6 +82,13 @@ class TrainingData:
         return found
 
 
+def _heard_whole_recordings(origin: Mapping[str, Any], manifest: Manifest) -> bool:
+    """Whether version 0.1.0, which recorded no training data and ignored times, made this run on parts of recordings."""
+    if not origin.get("identity") or origin.get("training_data"):
+        return False
+    return bool((times_of(manifest.clips) != WHOLE).any())
+
+
 def _fingerprints_of(task: Task, manifest: Manifest, splits: Iterable[str]) -> dict[str, str]:
     return {split: _fingerprint(task, manifest, split) or _UNUSABLE for split in splits}
 
@@ -90,6 +99,8 @@ def with_training_data(transaction: Transaction, entry: StoredEntry, task: Task)
         return entry.origin
     if (manifest := load_manifest(transaction, task.corpus)) is None:
         return entry.origin
+    if _heard_whole_recordings(entry.origin.as_json(), manifest):
+        return entry.origin.model_copy(update={"training_data": {entry.split: _UNUSABLE}})
     splits = [entry.split] if protocol_of(task).cross_validates else ["train"]
     if entry.split != "val" and _fingerprint(task, manifest, "val"):
         splits.append("val")  # It may have made its choices there.

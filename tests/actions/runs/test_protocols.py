@@ -70,11 +70,11 @@ class Lab:
         (self.workspace.path / "tasks").mkdir(exist_ok=True)
         (self.workspace.path / f"tasks/{name}.toml").write_text(tomli_w.dumps(keys))
 
-    def predictions(self, task, head="linear"):
+    def predictions(self, task, head="linear", name="mine"):
         """A new run's classes and probabilities, or its values."""
-        run(task, self.features, head, name="mine", replace=True)
+        run(task, self.features, head, name=name)
         classes = bool(open_workspace().catalogue.task(task).classes)
-        return affectbench.entry_predictions(task, "mine", probabilities=classes)[0]
+        return affectbench.entry_predictions(task, name, probabilities=classes)[0]
 
     def experiment(self, task, features=None, head=QUICK):
         planner = Planner(open_workspace(), Options())
@@ -136,7 +136,7 @@ def test_changing_only_the_scored_labels_leaves_the_predictions_identical(lab, p
     lab.change("one", kind=kinds)
     affectbench.clear_cache()
     pd.testing.assert_frame_equal(
-        lab.predictions(protocol, QUICK).iloc[scored.positions], before, check_exact=True
+        lab.predictions(protocol, QUICK, "again").iloc[scored.positions], before, check_exact=True
     )
     np.testing.assert_allclose(probabilities(before).sum(axis=1), 1, atol=1e-6)
 
