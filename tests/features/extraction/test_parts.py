@@ -6,11 +6,13 @@ import pytest
 import soundfile
 
 import affectbench
+from affectbench.access.viewers import open_workspace
 from affectbench.actions.boards.acoustics import pitch_and_energy
 from affectbench.base.errors import Refused
 from affectbench.features.audio import clips as clip_reading
 from affectbench.features.cache import recording_keys
 from affectbench.features.distortion.conditions import conditions
+from affectbench.store.models import EntryRow
 from tests.support.challenges import CLIPS, install, opaque
 from tests.support.corpora_and_plugins import everything, noise, stream, write_plugin
 from tests.support.studies import open_study
@@ -109,6 +111,18 @@ def test_a_run_and_the_pitch_hear_each_clips_own_part(dialogues, shell):
     assert "1.0000" in shell("run", "c", "--features", "logmel").stdout
     pitches = pitch_and_energy("c").groupby("class")["pitch"].mean()
     assert pitches.to_dict() == pytest.approx({"calm": 122.5, "tense": 405}, rel=0.02)
+
+
+def test_a_released_run_which_heard_whole_recordings_is_set_aside(dialogues, shell):
+    shell("data", "import", "table", dialogues, "--name", "c")
+    shell("run", "c", "--features", "logmel")
+    assert len(affectbench.board("c").rows) == 1
+    with open_workspace(None).database.write() as session:
+        row = session.query(EntryRow).one()
+        row.origin = {key: value for key, value in row.origin.items() if not key.startswith("training_")}
+    assert not affectbench.board("c").rows
+    shell("data", "import", "table", dialogues, "--name", "c", "--replace")
+    assert not affectbench.board("c").rows
 
 
 def test_only_parts_that_overlap_a_scored_one_are_left_out_of_training(tmp_path, shell):
