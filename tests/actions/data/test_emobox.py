@@ -62,7 +62,8 @@ def test_the_score_is_the_mean_of_scikit_learns_over_the_lists(checkout, name):
 
 
 def test_labels_and_speakers_agree_with_the_built_in_emodb(checkout, recordings):
-    affectbench.import_emobox(checkout, "emodb", audio=recordings / "emodb")
+    report = affectbench.import_emobox(checkout, "emodb", audio=recordings / "emodb")
+    assert report.labels == ("emotion",)
     affectbench.import_corpus("emodb", recordings / "emodb")
     theirs, ours = (open_workspace(None).manifest(name).clips for name in (TASK, "emodb"))
     assert theirs[["audio", "speaker"]].equals(ours[["audio", "speaker"]])
@@ -138,4 +139,5 @@ def test_importing_again_keeps_an_edited_task(checkout, tmp_path):
 def test_the_manual(checkout, recordings, tmp_path):
     results = run_page("docs/emobox.md", tmp_path, {"~/corpora/emodb": recordings / "emodb"})
     assert cells(output_of(results, "affectbench board"), "WavLM large", "all", "0.9258")
-    assert affectbench.board(TASK).rows[0].score > 0.6
+    # scikit-learn's scaler and logistic regression give this on EmoBox's own train and test lists.
+    assert affectbench.board(TASK).rows[0].score == pytest.approx(0.7359, abs=0.005)

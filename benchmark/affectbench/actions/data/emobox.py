@@ -34,7 +34,7 @@ def import_emobox(
     workspace = open_local(workspace, "import a corpus")
     audio = None if audio is None else Path(audio).expanduser()
     manifest, classes = read_emobox(Path(checkout).expanduser(), corpus, audio, speakers)
-    report = store_and_report(manifest, replace, workspace)
+    report = store_and_report(manifest, replace, workspace, [LABEL_COLUMN])
     return dataclasses.replace(report, next_step=_offer_task(manifest, classes, workspace))
 
 

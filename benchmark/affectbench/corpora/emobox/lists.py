@@ -61,6 +61,8 @@ def _read_list(path: Path) -> pd.DataFrame:
     columns.refuse_cells(table, "key", clips["id"].duplicated(), "names a clip that an earlier line has")
     if table.first("start_time", "end_time"):
         clips[["start", "end"]] = columns.numbers(table, ["start_time", "end_time"])
+        ordered = (clips["start"] >= 0) & (clips["end"] > clips["start"])
+        columns.refuse_cells(table, "end_time", ~ordered, "must follow a start_time of 0 or more")
     return clips
 
 
