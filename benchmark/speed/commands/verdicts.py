@@ -1,19 +1,33 @@
-"""Comparing and ranking at A-VB size."""
+"""Comparing and ranking at A-VB size, and ranking on a suite of six corpora."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from confidence_intervals import evaluate_with_conf_int
 
 import affectbench
+from affectbench.access.viewers import open_workspace
+from affectbench.actions.data.manifests import store_manifest
 from affectbench.corpora.builtin.hume_vb import LABEL_FILES
+from affectbench.corpora.manifest import Manifest
+from benchmark.fixtures.entries import add_entry
 from benchmark.fixtures.label_files import hume_labels, predictions_for, write_hume
 from benchmark.speed.timing import Ratio, best_of, command, python, report
 
 DRAWS = 100
 """A tenth of the bootstrap's 1,000 draws is timed, since each costs the same."""
+SIX_CORPORA = {
+    "a": (535, 10),
+    "b": (1440, 24),
+    "c": (2474, 65),
+    "d": (400, 38),
+    "e": (1735, 6),
+    "f": (4481, 9),
+}
+"""Clips and speakers, in numbers that are usual for acted corpora."""
 
 
 def ccc(x: np.ndarray, y: np.ndarray) -> float:
@@ -59,12 +73,51 @@ def boards(folder: Path) -> Ratio:
     return Ratio("board of 500 entries, from the shell", "a board of 10", *times)
 
 
+def import_six_corpora(folder: Path) -> None:
+    """The suite `six`, with a leave-one-speaker-out task on each corpus."""
+    (folder / "tasks").mkdir(parents=True)
+    (folder / "tasks" / "six.toml").write_text(f"tasks = {list(SIX_CORPORA)}")
+    classes, random = ["angry", "happy", "neutral", "sad"], np.random.default_rng(0)
+    for name, (clips, speakers) in SIX_CORPORA.items():
+        columns = {
+            "id": [f"{number:04}" for number in range(clips)],
+            "audio": pd.Series([None] * clips, dtype="str"),
+            "speaker": random.integers(speakers, size=clips).astype(str),
+            "split": "all",
+            "emotion": random.choice(classes, clips),
+        }
+        store_manifest(Manifest(name, pd.DataFrame(columns)), replace=False, workspace=folder)
+        (folder / "tasks" / f"{name}.toml").write_text(
+            f'corpus = "{name}"\ntargets = ["emotion"]\nclasses = {classes}\nmetrics = ["uar"]\n'
+            'protocol = "leave-one-speaker-out"\n'
+        )
+
+
+def add_suite_entries(folder: Path, numbers: range) -> None:
+    workspace = open_workspace(folder)
+    for number in numbers:
+        for task in SIX_CORPORA:
+            add_entry(workspace, task, str(number), 0.3 + number / 2000, seeds=1, first_seed=number)
+
+
+def suite_boards(folder: Path) -> Iterator[Ratio]:
+    import_six_corpora(folder)
+    shell, call = [], []
+    for numbers in (range(10), range(10, 500)):
+        add_suite_entries(folder, numbers)
+        shell.append(best_of(5, lambda: command(folder, "board", "six")))
+        call.append(best_of(5, lambda: affectbench.board("six", workspace=folder)))
+    yield Ratio("board of 500 entries on six corpora, from the shell", "a board of 10", *shell)
+    yield Ratio("board of 500 entries on six corpora, from Python", "a board of 10", *call)
+
+
 def measure() -> Iterator[Ratio]:
     pandas = best_of(5, lambda: python("-c", "import pandas"))
     yield Ratio("--help", "import pandas", pandas, best_of(5, lambda: python("-m", "affectbench", "--help")))
     yield comparison()
     with TemporaryDirectory() as folder:
         yield boards(Path(folder))
+        yield from suite_boards(Path(folder) / "suite")
 
 
 if __name__ == "__main__":
