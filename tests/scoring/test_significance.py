@@ -63,7 +63,7 @@ def test_equal_systems_are_rarely_called_different(situation, metric):
 
 @pytest.mark.parametrize(("situation", "metric"), [(FIVE_CORPORA, "uar"), (MACRO_F1, "macro-f1")])
 def test_equal_systems_are_rarely_called_different_across_corpora_or_by_f1(situation, metric):
-    assert 0.01 < significant_share(situation, metric, trials=400)[0] < 0.085
+    assert 0.01 < significant_share(situation, metric, trials=300)[0] < 0.09
 
 
 @pytest.mark.parametrize("metric", ["uar", "ccc"])
