@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from affectbench import Refused, Task, breakdown, confusion, pitch_and_energy
 from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS
+from affectbench.actions.boards.breakdowns import group_metrics
 from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.labels import metric_label
-from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reported import HUMAN
-from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import protocol_of
 
 from ..blocks import Block, Charts, Control, Controls, Request
@@ -46,8 +45,7 @@ def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Bl
         options = [option for option in options if option != "speaker"]
     options = sorted(options, key=lambda option: option not in ("fold", "speaker"))
     (by,) = chosen(request, "by", options, options[:1], 1)
-    # One speaker may lack a class, so plain accuracy is what compares from fold to fold.
-    metrics = sorted(metrics_of(task), key=lambda metric: not METRICS[metric].weighted_by_clips)
+    metrics = group_metrics(task)
     (metric,) = chosen(request, "score", metrics, metrics[:1], 1)
     result = breakdown(subject.name, *entries, by=by, metric=metric, **subject.where)
     ways = {option: request.changed(by=None if option == options[0] else option) for option in options}

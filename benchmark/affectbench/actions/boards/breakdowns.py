@@ -17,9 +17,9 @@ from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.reported import HUMAN, listener_answers
-from affectbench.scoring.scores import measure
+from affectbench.scoring.scores import measure, metrics_of
 from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
-from affectbench.scoring.task import protocol_of
+from affectbench.scoring.task import Task, protocol_of
 from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
 from affectbench.tables import name_key
 from affectbench.tables.column_roles import SPEAKER_FACTS
@@ -223,6 +223,11 @@ def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike =
     if (scope := scope_of(workspace, workspace.catalogue.task(task), split)).hidden:
         return []
     return _suitable(scope)
+
+
+def group_metrics(task: Task) -> list[str]:
+    """The task's metrics, first those that compare best from group to group although one may lack a class."""
+    return sorted(metrics_of(task), key=lambda metric: not METRICS[metric].weighted_by_clips)
 
 
 def _suitable(scope: Scope) -> list[str]:
