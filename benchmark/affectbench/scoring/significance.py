@@ -30,6 +30,7 @@ class Evidence:
     """Sets of runs that vary independently, and whose means add up to the score. Usually there is one."""
     left_out: Floats
     """For each speaker of each corpus, how the score changes without that speaker's clips."""
+    task_scores: Sequence[float] = ()
 
     @classmethod
     def of(cls, tasks: Sequence[Measurement], places: Sequence[Ints], same_seeds: bool = True) -> "Evidence":
@@ -37,12 +38,13 @@ class Evidence:
 
         One model may serve all the tasks of a suite, so a seed that they share is one run.
         """
-        changes = [task.left_out - task.runs.mean() for task in tasks]
+        scores = [float(task.runs.mean()) for task in tasks]
+        changes = [task.left_out - score for task, score in zip(tasks, scores, strict=True)]
         left_out = np.bincount(np.concatenate(places), np.concatenate(changes)) / len(tasks)
         parts = [task.runs / len(tasks) for task in tasks]
         if same_seeds:
             parts = [sum(parts, np.zeros(1))]
-        return cls(parts, left_out)
+        return cls(parts, left_out, scores)
 
     @cached_property
     def score(self) -> float:

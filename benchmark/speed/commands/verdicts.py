@@ -76,7 +76,6 @@ def boards(folder: Path) -> Ratio:
 def import_six_corpora(folder: Path) -> None:
     """The suite `six`, with a leave-one-speaker-out task on each corpus."""
     (folder / "tasks").mkdir(parents=True)
-    (folder / "tasks" / "six.toml").write_text(f"tasks = {list(SIX_CORPORA)}")
     classes, random = ["angry", "happy", "neutral", "sad"], np.random.default_rng(0)
     for name, (clips, speakers) in SIX_CORPORA.items():
         columns = {
@@ -91,6 +90,7 @@ def import_six_corpora(folder: Path) -> None:
             f'corpus = "{name}"\ntargets = ["emotion"]\nclasses = {classes}\nmetrics = ["uar"]\n'
             'protocol = "leave-one-speaker-out"\n'
         )
+    (folder / "tasks" / "six.toml").write_text(f"tasks = {list(SIX_CORPORA)}")
 
 
 def add_suite_entries(folder: Path, numbers: range) -> None:

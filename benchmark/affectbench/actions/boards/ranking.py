@@ -225,8 +225,8 @@ def _row(
 ) -> Row:
     first, measured = entry.standings[0], [standing.measurement for standing in entry.standings]
     if isinstance(board_scope.subject, Suite):
-        tasks = zip(board_scope.scopes, measured, strict=True)
-        targets = {scope.reference.task.name: float(task.runs.mean()) for scope, task in tasks}
+        tasks = zip(board_scope.scopes, entry.evidence.task_scores, strict=True)
+        targets = {scope.reference.task.name: score for scope, score in tasks}
         folds = None
     else:
         outputs = zip(board_scope.subject.outputs, measured[0].outputs.tolist(), strict=True)
