@@ -116,3 +116,15 @@ def test_a_fold_column_that_the_protocol_ignores_does_not_pass_for_the_folds(stu
     assert result.scores["a"].to_dict() == pytest.approx(fold_scores("uar", tables, by="speaker"))
     assert 'The column "fold" plays no part' in result.notes[0]
     assert "mood is not cross-validated" in affectbench.breakdown("mood", "a", by="fold").notes[0]
+
+
+@pytest.mark.parametrize("page", ["entry", "compare", "analysis"])
+def test_pages_name_the_metric_of_a_task_that_ranks_on_its_mean_error(study, page):
+    workspace = study("")
+    task = TASKS["heat"].replace('"ccc"', '"mae", "spearman"') + BY_MEAN
+    (workspace.path / "tasks" / "cv.toml").write_text(task)
+    for name, error in (("a", 0.1), ("b", 0.3)):
+        affectbench.submit("cv", guesses(CLIPS, "heat", error), name)
+    settings = {"analysis": {}, "entry": {"entry": "a"}, "compare": {"a": "a", "b": "b"}}
+    charts = read(workspace, page, "cv", **settings[page]).charts
+    assert any(chart.summary.startswith("MAE") for chart in charts)

@@ -143,4 +143,4 @@ def test_egemaps_on_emodb_gives_an_independent_pipelines_scores(recordings):
     pytest.importorskip("opensmile")
     import_corpus("emodb", recordings / "emodb")
     (score,) = run("emodb-loso", "egemaps", "linear")
-    assert score.metrics == pytest.approx({"uar": 0.672, "wa": 0.686}, abs=0.01)
+    assert (score.metrics["uar"], score.metrics["wa"]) == pytest.approx((0.672, 0.686), abs=0.01)
