@@ -11,6 +11,7 @@ from sqlalchemy import update
 
 import affectbench
 from affectbench.corpora.manifest import Manifest
+from affectbench.store.database import REVISION
 from affectbench.store.manifests import save_manifest
 from affectbench.store.models import RunRow
 from affectbench.store.runs import Replaced, read_runs
@@ -95,7 +96,7 @@ def test_a_released_workspace_opens_whole_from_its_log_and_gives_the_log_up(rele
             assert table.to_numpy().tolist() == original.sort_values("id").to_numpy().tolist()
     assert files(released) == ["affectbench.db", "tasks"]
     assert in_a_copy_of_the_file(released, "SELECT name FROM entries ORDER BY id") == list(ENTRIES)
-    assert in_a_copy_of_the_file(released, "SELECT version_num FROM alembic_version") == ["0002"]
+    assert in_a_copy_of_the_file(released, "SELECT version_num FROM alembic_version") == [REVISION]
 
 
 def test_several_processes_open_a_released_workspace_at_once(released):

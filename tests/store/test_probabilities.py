@@ -123,3 +123,10 @@ def test_damaged_probabilities_are_noticed_and_mended(study):
         kept()
     affectbench.submit("mood", chances(), "x")
     assert_same(kept()[0], chances())
+
+
+def test_seeds_that_were_stored_as_one_run_are_recognised_again_and_again(tmp_path):
+    released_workspace(tmp_path / "workspace")
+    (table,) = sent("first")
+    seeds = [with_chances(table), with_chances(table, 0.9)]
+    assert [affectbench.submit("mood", seeds, "first").outcome for _ in range(2)] == ["unchanged"] * 2

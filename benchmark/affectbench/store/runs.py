@@ -209,6 +209,10 @@ def refresh_runs(
 ) -> None:
     """Write `runs` over the stored runs that they repeat. That mends damage, and adds probabilities."""
     stored, unused = run_digests(transaction, entry_id)[condition], dict(runs)
+    if len(runs) > len(
+        stored
+    ):  # One stored run stands for them all, and cannot hold the probabilities of each.
+        return
     for seed, digest in stored.items():
         # A run that has probabilities never gives way to one without.
         fitting = [
@@ -216,7 +220,8 @@ def refresh_runs(
         ]
         if not fitting:
             continue
-        run = unused.pop(seed if seed in fitting else fitting[0])
+        key = seed if seed in fitting else fitting[0]
+        run = unused.pop(key) if len(runs) > 1 else runs[key]
         differing = update(RunRow).filter_by(entry_id=entry_id, condition=condition, seed=seed)
         transaction.execute(
             differing.where(RunRow.predictions != run.content).values(

@@ -23,6 +23,8 @@ from affectbench.scoring.predictions import (
     check_piece,
     chosen_columns,
     id_cells,
+    invalid,
+    missing_clips,
     resembles,
 )
 from affectbench.scoring.reference import Reference, reference_of, splits_of
@@ -145,9 +147,18 @@ def _check_all(
             results += pool.map(checked, readers[len(results) :])
     else:  # A server has other requests for its cores, and holds one table of an upload at a time.
         results += map(checked, readers[len(results) :])
+    if any(isinstance(result, Refused) for result in results):
+        results = [_unless_incomplete(reference, result) for result in results]
     refusals = [result for result in results if isinstance(result, Refused)]
     refuse_all(refusals, f"{len(refusals)} of the {len(results)} files are not valid")
     return [result for result in results if isinstance(result, Piece)]
+
+
+def _unless_incomplete(reference: Reference, result: Piece | Refused) -> Piece | Refused:
+    """Beside invalid files nothing can be joined, but a file with nearly all the clips is plainly no fold."""
+    if isinstance(result, Piece) and 0.8 * len(reference) < len(result.positions) < len(reference):
+        return invalid(reference, result.run.source, [missing_clips(reference, result.positions)])
+    return result
 
 
 def _check(
