@@ -20,8 +20,10 @@ def test_scoring(tmp_path):
 
 def test_tasks(tmp_path):
     assert "FileName,EmoVal" in output_of(run_page("docs/tasks.md", tmp_path), "msp-valence")
-    (tmp_path / "workspace/tasks/regression.toml").write_text(toml_in("docs/tasks.md"))
-    assert "regression" in list(affectbench.list_tasks()["name"])
+    examples = [block.code for block in blocks("docs/tasks.md") if block.language == "toml"]
+    for name, text in zip(["across", "merged", "regression"], examples, strict=True):
+        (tmp_path / f"workspace/tasks/{name}.toml").write_text(text)
+        assert name in list(affectbench.list_tasks()["name"])
 
 
 def test_python(tmp_path):
