@@ -11,7 +11,7 @@ from affectbench.base.wording import count, some
 from affectbench.corpora import columns
 from affectbench.corpora.manifest import CORE_COLUMNS, Manifest
 from affectbench.corpora.own.split_files import each_table, one_table
-from affectbench.corpora.own.table import OwnClips, read_labels_alone
+from affectbench.corpora.own.table import ColumnRoles, OwnClips, read_labels_alone
 from affectbench.corpora.registry import CORPORA, builtin_corpus, marked
 from affectbench.corpora.source import Source, marked_synthetic
 from affectbench.corpora.speakers import known_speakers, one_spelling, speaker_key
@@ -25,9 +25,11 @@ def read_corpus(corpus: str, path: TableSource, speakers: TableSource | None = N
     return _builtin(corpus, path, None, speakers)
 
 
-def own_manifest(corpus: str, own: OwnClips, speakers: TableSource | None, *, open: bool) -> Manifest:
+def own_corpus(
+    corpus: str, own: OwnClips, speakers: TableSource | None, *, open: bool
+) -> tuple[Manifest, ColumnRoles]:
     clips = finished(own.clips, speakers)
-    return Manifest(corpus, clips, open, marked_synthetic([*own.homes, *_folders(clips["audio"])]))
+    return Manifest(corpus, clips, open, marked_synthetic([*own.homes, *_folders(clips["audio"])])), own.roles
 
 
 def read_labels(
@@ -64,7 +66,8 @@ def finished(clips: pd.DataFrame, speakers: TableSource | None) -> pd.DataFrame:
     """The clips as a manifest holds them, with the speakers that a table gives."""
     if not columns.ascending(clips["id"]):
         clips = clips.sort_values("id", ignore_index=True)
-        if len(repeated := clips["id"][clips["id"].duplicated()]):
+        if not columns.ascending(clips["id"]):
+            repeated = clips["id"][clips["id"].duplicated()]
             raise Refused(f"more than one file is named for a clip: {some(repeated.tolist())}. Keep one.")
     if speakers is not None:
         clips = clips.assign(speaker=_with_speakers(clips, speakers))

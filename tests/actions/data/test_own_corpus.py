@@ -119,6 +119,24 @@ def test_an_official_split_may_share_speakers_when_asked(shell, tmp_path):
     assert open_workspace().catalogue.task("d").protocol == "leave-one-speaker-out"
 
 
+def test_no_advice_is_given_that_would_be_refused(tmp_path):
+    with pytest.raises(Refused, match="Otherwise give each speaker one split"):
+        import_table(TABLE.assign(id=list("aabb"), split=["train", "test"] * 2), "c")
+    for name in TABLE["id"]:
+        (tmp_path / f"{name}.wav").write_text(name)
+    report = import_table(TABLE.drop(columns="speaker"), "c", audio=tmp_path)
+    assert report.next_step[-1] == "  affectbench tasks c"
+
+
+def test_times_that_the_user_turns_off_are_left_out():
+    table = TABLE.assign(StartTime=[0, 1, 2, 3], EndTime=[1, 2, 3, 4])
+    assert import_table(table, "c", columns={"start": "", "end": ""}).columns["left out"] == [
+        "StartTime",
+        "EndTime",
+    ]
+    assert list(open_workspace().manifest("c").clips) == ["id", "audio", "speaker", "split", "emotion"]
+
+
 def test_a_split_of_question_marks_is_not_scored(shell, tmp_path):
     table = TABLE.assign(split=["train"] * 2 + ["test"] * 2, emotion=["calm", "tense", "?", "?"])
     assert import_table(table, "c").splits["labelled"].to_dict() == {"train": 2, "test": 0}

@@ -4,7 +4,7 @@ import pytest
 from affectbench import Refused
 from affectbench.corpora.own.roles import declared_roles
 from affectbench.corpora.own.split_files import read_tables
-from affectbench.corpora.readers import own_manifest, read_labels
+from affectbench.corpora.readers import own_corpus, read_labels
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def clips(tmp_path):
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
         own = read_tables([tmp_path / name for name in texts], declared_roles(declared), audio)
-        found = own_manifest("mine", own, speakers, open=False).clips
+        found = own_corpus("mine", own, speakers, open=False)[0].clips
         return found.astype(object).where(found.notna(), None).to_dict("list")
 
     return read

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.data.importing import store_and_report
-from affectbench.actions.data.starter_task import labels_among, offer_task
+from affectbench.actions.data.starter_task import offer_task, plain_labels
 from affectbench.base.errors import Refused
 from affectbench.base.extras import require_extra
 from affectbench.base.wording import count
@@ -16,8 +16,8 @@ from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.own.folder import folder_table
 from affectbench.corpora.own.roles import Declared, declared_roles
 from affectbench.corpora.own.split_files import read_tables
-from affectbench.corpora.own.table import OwnClips, read_clips
-from affectbench.corpora.readers import own_manifest
+from affectbench.corpora.own.table import ColumnRoles, read_clips
+from affectbench.corpora.readers import own_corpus
 from affectbench.corpora.registry import RESERVED
 from affectbench.corpora.report import ImportReport, shared_speakers
 from affectbench.scoring.task import Name
@@ -45,8 +45,10 @@ def import_table(
     speaker in two splits, and `open` lets visitors see per-clip labels.
     """
     workspace, name = _destination(workspace, name)
-    own = read_tables(file, declared_roles(columns), _path(audio))
-    return _store(own, own_manifest(name, own, speakers, open=open), shared_speakers, replace, workspace)
+    manifest, roles = own_corpus(
+        name, read_tables(file, declared_roles(columns), _path(audio)), speakers, open=open
+    )
+    return _store(manifest, roles, shared_speakers, replace, workspace)
 
 
 def import_folder(
@@ -67,8 +69,11 @@ def import_folder(
     """
     workspace, name = _destination(workspace, name)
     folder = Path(folder).expanduser()
-    own = read_clips(folder_table(folder, pattern), declared_roles(columns), [folder])
-    return _store(own, own_manifest(name, own, speakers, open=open), shared_speakers, replace, workspace)
+    table = folder_table(folder, pattern)
+    manifest, roles = own_corpus(
+        name, read_clips(table, declared_roles(columns), [folder]), speakers, open=open
+    )
+    return _store(manifest, roles, shared_speakers, replace, workspace)
 
 
 def import_audformat(
@@ -94,8 +99,10 @@ def import_audformat(
 
     folder, declared = Path(folder).expanduser(), declared_roles(columns)
     table = database_table(folder, [tables] if isinstance(tables, str) else tables, declared)
-    own = read_clips(table, declared, [folder], _path(audio))
-    return _store(own, own_manifest(name, own, speakers, open=open), shared_speakers, replace, workspace)
+    manifest, roles = own_corpus(
+        name, read_clips(table, declared, [folder], _path(audio)), speakers, open=open
+    )
+    return _store(manifest, roles, shared_speakers, replace, workspace)
 
 
 def _path(given: Path | str | None) -> Path | None:
@@ -116,13 +123,15 @@ def _destination(where: WorkspaceLike, name: str) -> tuple[WorkspaceView, str]:
 
 
 def _store(
-    own: OwnClips, manifest: Manifest, may_share_speakers: bool, replace: bool, workspace: WorkspaceView
+    manifest: Manifest, roles: ColumnRoles, may_share_speakers: bool, replace: bool, workspace: WorkspaceView
 ) -> ImportReport:
     if not may_share_speakers:
         _refuse_shared_speakers(manifest)
-    report = store_and_report(manifest, replace, workspace, labels_among(manifest.clips, own.declared_labels))
-    next_step = offer_task(manifest, own.declared_labels, workspace)
-    return dataclasses.replace(report, columns=own.column_roles(report.labels), next_step=next_step)
+    report = store_and_report(
+        manifest, replace, workspace, plain_labels(manifest.clips, roles.declared_labels)
+    )
+    next_step = offer_task(manifest, roles.declared_labels, workspace)
+    return dataclasses.replace(report, columns=roles.described(report.labels), next_step=next_step)
 
 
 def _refuse_shared_speakers(manifest: Manifest) -> None:
@@ -130,8 +139,14 @@ def _refuse_shared_speakers(manifest: Manifest) -> None:
         return
     sides = [split for split in manifest.splits if any(split in splits for splits in shared.values())]
     where = f"both {sides[0]} and {sides[1]}" if len(sides) == 2 else f"more than one of {', '.join(sides)}"
+    clips = manifest.clips
+    needs_splits = clips["id"].str.replace("^[^/]*/", "", regex=True).duplicated().any()
+    if needs_splits or clips["speaker"].isna().any() or "fold" in clips:
+        otherwise = "give each speaker one split"
+    else:
+        otherwise = "pass --column split= to ignore it, and each speaker will be tested in turn"
     raise Refused(
         f"{count(len(shared), 'speaker is', 'speakers are')} in {where}. If this split is official, pass "
-        "--shared-speakers. Otherwise pass --column split= to ignore it, and each speaker will be tested in turn.",
+        f"--shared-speakers. Otherwise {otherwise}.",
         [f"speaker {who}: {', '.join(splits)}" for who, splits in shared.items()][:_SPEAKERS_SHOWN],
     )

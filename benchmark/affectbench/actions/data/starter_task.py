@@ -27,6 +27,12 @@ def labels_among(clips: pd.DataFrame, declared: Sequence[str] = ()) -> list[str]
     return list(declared) or [name for name in possible if _is_usual(name)] or possible
 
 
+def plain_labels(clips: pd.DataFrame, declared: Sequence[str]) -> list[str]:
+    """Those that the user or their names say are labels, or else a plain target."""
+    labels = labels_among(clips, declared)
+    return labels if declared or any(map(_is_usual, labels)) else _plain_targets(clips, declared)
+
+
 def offer_task(manifest: Manifest, declared: Sequence[str], workspace: WorkspaceView) -> tuple[str, ...]:
     """Write a task where the corpus has none and its labels leave no doubt. Returns what to do next."""
     name, clips = manifest.corpus, manifest.clips
@@ -47,10 +53,14 @@ def offer_task(manifest: Manifest, declared: Sequence[str], workspace: Workspace
         file.write(text.encode())
     del workspace.__dict__["catalogue"]  # It has listed the folder already.
     kind = "classes" if "classes" in keys else "values"
-    command = f"run {name} --features logmel" if clips["audio"].notna().all() else f"tasks {name}"
+    trainable = keys["protocol"] != "splits" or ("train" in manifest.splits and len(manifest.splits) > 1)
+    command = (
+        f"run {name} --features logmel" if trainable and clips["audio"].notna().all() else f"tasks {name}"
+    )
+    limit = "" if trainable else "It can score, but training needs splits, folds or every clip's speaker. "
     return (
         f'Wrote the task {path}, for the {kind} of {some(targets)} under the protocol "{keys["protocol"]}". '
-        "Look it over, then:",
+        f"{limit}Look it over, then:",
         f"  affectbench {command}",
     )
 

@@ -6,12 +6,14 @@ from affectbench.base.errors import Refused, unknown
 from affectbench.corpora.manifest import CORE_COLUMNS, OPTIONAL_COLUMNS
 from affectbench.tables import Table, name_key
 from affectbench.tables.clip_ids import AUDIO_ENDING
-from affectbench.tables.column_roles import FILE_COLUMNS, ROLES, SPEAKER_FACTS
+from affectbench.tables.column_roles import END_COLUMNS, FILE_COLUMNS, ROLES, SPEAKER_FACTS, START_COLUMNS
 
 Declared = Mapping[str, str | Sequence[str]]
 """The column or columns that the user names for a role. An empty name says that no column has it."""
 Roles = dict[str, list[str]]
 """The columns of every role. Only `id` and `label` can have several."""
+
+_RESERVED_KEYS = set(map(name_key, (*OPTIONAL_COLUMNS, *START_COLUMNS, *END_COLUMNS)))
 
 
 def declared_roles(declared: Declared | None) -> Roles:
@@ -58,7 +60,7 @@ def roles_of(table: Table, declared: Roles) -> Roles:
 def manifest_name(column: str) -> str | None:
     """What a manifest calls a label or fact. None if it would pass for a role's column there, or has no name."""
     key = name_key(column)
-    if column in CORE_COLUMNS or key in OPTIONAL_COLUMNS or column.startswith("Unnamed: "):
+    if column in CORE_COLUMNS or key in _RESERVED_KEYS or column.startswith("Unnamed: "):
         return None
     return key if key in SPEAKER_FACTS else column
 

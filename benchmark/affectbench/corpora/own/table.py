@@ -29,30 +29,35 @@ _NEVER_LABELS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class OwnClips:
-    clips: pd.DataFrame
-    """The columns of a manifest, in the table's order of rows."""
+@dataclass(frozen=True)
+class ColumnRoles:
     roles: Roles
     """Under the table's own names for its columns."""
     others: list[str]
     """The manifest's labels and facts."""
     left_out: list[str]
     """Columns that are named like a role, and do not have it."""
-    homes: list[Path]
-    """The folders that the tables were in."""
 
     @property
     def declared_labels(self) -> list[str]:
         return [manifest_name(name) or name for name in self.roles["label"]]
 
-    def column_roles(self, labels: Sequence[str]) -> dict[str, list[str]]:
+    def described(self, labels: Sequence[str]) -> dict[str, list[str]]:
         """What every column was taken for, given those that are reported as labels."""
         labels = list(dict.fromkeys([*labels, *self.declared_labels]))
         facts = [name for name in self.others if name not in labels]
         found = {role: self.roles[role] for role in ROLES}
         found |= {"label": labels, "fact": facts, "left out": self.left_out}
         return {role: names for role, names in found.items() if names}
+
+
+@dataclass(frozen=True, eq=False)
+class OwnClips:
+    clips: pd.DataFrame
+    """The columns of a manifest, in the table's order of rows."""
+    roles: ColumnRoles
+    homes: list[Path]
+    """The folders that the tables were in."""
 
 
 def possible_labels(clips: pd.DataFrame) -> list[str]:
@@ -77,7 +82,9 @@ def read_clips(
     spare = [name for name in table.columns if name in roles["label"] or name not in taken]
     kept = {known: name for name in spare if (known := manifest_name(name))}
     left_out = [name for name in spare if name not in kept.values() and not name.startswith("Unnamed: ")]
-    return OwnClips(_with_values(clips, table, kept), roles, list(kept), left_out, list(filter(None, homes)))
+    return OwnClips(
+        _with_values(clips, table, kept), ColumnRoles(roles, list(kept), left_out), list(filter(None, homes))
+    )
 
 
 def read_labels_alone(table: Table, labels: Sequence[str]) -> pd.DataFrame:
