@@ -29,6 +29,7 @@ def test_keys_may_differ_between_lines_and_lists_are_left_out():
     ("text", "message"),
     [
         ('{"id": 1}\n{"id": \n', "line 2 is not one whole JSON object"),
+        ('// exported today\n{"id": 1}', "line 1 is not one whole"),
         (json.dumps([{"id": 1}]), "line 1 is not one whole"),
         (json.dumps({"a": {"emo": "sad"}}, indent=2), "line 1 is not one whole"),
         (json.dumps({"a": {"emo": "sad"}}), "no text or numbers outside"),

@@ -11,7 +11,8 @@ from affectbench.tables.limits import Limits
 from affectbench.tables.rows import table_of_rows
 from affectbench.tables.table import Table
 
-JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(rb'(\xef\xbb\xbf)?(?:(?://|#|```)[^\r\n]*+)?\s*+(\[\s*+)?\{\s*+"')
+"""It fits a list too, and JSON below a comment, so that those are refused for what they are."""
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 """Numbers stay as they were written, as in a CSV file."""
 
