@@ -118,7 +118,12 @@ def test_the_table_and_charts_show_the_library_s_board(filled):
 
 def test_every_mark_is_explained(filled):
     legend = "".join(read(filled, "board", "hikia-loso").tree.find(".//ul[@class='legend']").itertext())
-    for words in ("generated data", "One trained model", "flatters", "trained on this corpus"):
+    for words in (
+        "generated data",
+        "One trained model",
+        "flatters",
+        "trained on a corpus that is scored here",
+    ):
         assert words in legend
 
 

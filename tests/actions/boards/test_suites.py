@@ -8,7 +8,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.access.viewers import open_workspace
-from tests.support.studies import guesses
+from tests.support.studies import guesses, open_study, study_clips
 from tests.support.suites import (
     CORPORA,
     SUITES,
@@ -116,6 +116,11 @@ def test_a_suites_board_shows_each_tasks_score_and_the_mean_in_every_format(shel
     for format in ("table", "markdown", "latex"):
         text = shell("board", "world", "--format", format).stdout
         assert all(task in text and f"{score:.4f}" in text for task, score in scores.items())
+
+
+def test_a_suite_of_one_corpus_has_the_signature_that_the_first_release_gave_it(folder):
+    open_study(folder, study_clips())
+    assert affectbench.board("both").signature == "both|split:test|tasks:ea332918d5ad72d7"
 
 
 def test_a_named_split_is_for_the_tasks_that_have_splits():
