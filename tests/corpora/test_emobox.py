@@ -101,6 +101,14 @@ def test_folders_tell_recordings_of_one_name_apart(tmp_path):
     assert clips_of(tmp_path, [{"test": listed}], audio=tmp_path / "mine")["audio"].tolist() == paths
 
 
+def test_videos_are_found_by_name_too(tmp_path):
+    video = tmp_path / "mine/s1_an_1.avi"
+    video.parent.mkdir()
+    video.touch()
+    listed = [clip("a", "a", "subject 1/anger/s1_an_1.avi")]
+    assert clips_of(tmp_path, [{"test": listed}], audio=video.parent)["audio"].tolist() == [str(video)]
+
+
 def test_recordings_are_found_where_emobox_keeps_them(tmp_path):
     paths = [record(tmp_path / f"downloads/x/{name}.wav") for name in "ab"]
     assert clips_of(tmp_path, [{"test": [A, B]}])["audio"].tolist() == paths

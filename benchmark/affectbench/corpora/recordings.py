@@ -14,7 +14,7 @@ from affectbench.corpora.audio_files import walk
 from affectbench.corpora.manifest import split_name
 from affectbench.tables.clip_ids import AUDIO_SUFFIXES, ORIGINAL_SUFFIXES
 
-_LISTED_SUFFIXES = (*AUDIO_SUFFIXES, ".avi", ".flv", ".mkv", ".mov", ".sph")
+_LISTED_SUFFIXES = (*AUDIO_SUFFIXES, ".flv", ".mkv", ".mov", ".sph")
 """A list may name the file that a recording was converted from."""
 
 

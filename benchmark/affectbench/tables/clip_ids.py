@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from affectbench.base.arrays import Ints
 
-ORIGINAL_SUFFIXES = (".m4a", ".mp4", ".webm")
+ORIGINAL_SUFFIXES = (".m4a", ".mp4", ".webm", ".avi")
 """What phones, cameras and browsers save. A folder often holds a converted copy too, and that one counts."""
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", *ORIGINAL_SUFFIXES)
 AUDIO_ENDING = rf"(?i:\.(?:{'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)}))$"
