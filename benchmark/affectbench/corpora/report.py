@@ -1,6 +1,7 @@
 """What an import found: the size of each split, and anything that could make a score misleading."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -90,10 +91,11 @@ def _across_folds(clips: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _identical_audio(clips: pd.DataFrame) -> tuple[dict[str, str], ...]:
+    groups = identical_clips(clips)
+    clips = clips.iloc[[position for group in groups for position in group]]
     held_out = "speaker " + clips["speaker"]
     if "fold" in clips:
         held_out = "fold " + clips["fold"].astype("str")
     cross_validated = (clips["split"] == WHOLE_CORPUS) & held_out.notna()
-    ids, sides = clips["id"].tolist(), clips["split"].mask(cross_validated, held_out).tolist()
-    groups = identical_clips(clips)
-    return tuple({ids[position]: sides[position] for position in group} for group in groups)
+    sides = zip(clips["id"].tolist(), clips["split"].mask(cross_validated, held_out).tolist(), strict=True)
+    return tuple(dict(islice(sides, len(group))) for group in groups)
