@@ -12,9 +12,10 @@ from affectbench.base.arrays import Floats32
 from affectbench.base.errors import Refused
 from affectbench.features.encoders.architectures import is_wav2vec, is_whisper
 from affectbench.features.encoders.checkpoint import Checkpoint
-from affectbench.features.encoders.plain import PlainEncoder, Whisper
+from affectbench.features.encoders.plain import PlainEncoder
 from affectbench.features.encoders.transformer import Packed, last
 from affectbench.features.encoders.wav2vec import load_wav2vec
+from affectbench.features.encoders.whisper import UnpaddedWhisper, Whisper
 from affectbench.parallel.devices import torch_device
 
 
@@ -33,16 +34,16 @@ class Network(Protocol):
         """
 
 
-def _load_network(checkpoint: Checkpoint) -> Network:
+def _load_network(checkpoint: Checkpoint, padding: bool) -> Network:
     if is_wav2vec(checkpoint):
         return load_wav2vec(checkpoint)
     if is_whisper(checkpoint):
-        return Whisper(checkpoint)
+        return Whisper(checkpoint) if padding else UnpaddedWhisper(checkpoint)
     return PlainEncoder(checkpoint)
 
 
 class Inference:
-    def __init__(self, checkpoint: Checkpoint, precision: str, device: str, vad: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, precision: str, device: str, vad: bool, padding: bool) -> None:
         self.precision, self.device = precision, torch.device(torch_device(device))
         self.network: Network
         self.head: nn.Module | None = None
@@ -52,7 +53,7 @@ class Inference:
             self.network, head = load_with_head(checkpoint)
             self.head = head.to(self.device)
         else:
-            self.network = _load_network(checkpoint)
+            self.network = _load_network(checkpoint, padding)
         self.network.model.to(self.device).requires_grad_(False)
         for module in self.network.model.modules():
             if nn.utils.parametrize.is_parametrized(module, "weight"):

@@ -3,14 +3,12 @@
 They take one clip at a time, so no clip's features depend on its batch.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor
-from torch.nn import functional
 
 from affectbench.base.arrays import Floats32
 from affectbench.base.errors import Refused
@@ -56,31 +54,6 @@ class PlainEncoder:
         chosen = (*states, output.last_hidden_state) if top is None else states[: top + 1]
         for state in chosen:
             yield state[0]
-
-
-class Whisper(PlainEncoder):
-    """It attends over 30 seconds, of which we keep the frames that cover the clip.
-
-    Its layers are called here in turn, so that those above `top` are not computed.
-    """
-
-    def _states(self, waveform: Floats32, top: int | None) -> Iterator[Tensor]:
-        model = self.model
-        if len(waveform) > self.preprocessor.n_samples:
-            raise Refused(f"Whisper takes {self.preprocessor.chunk_length} seconds at a time at most")
-        covered = max(1, math.ceil(len(waveform) / (self.preprocessor.hop_length * model.conv2.stride[0])))
-        mels = self._inputs(waveform, device=str(model.device)).input_features
-        hidden = functional.gelu(model.conv2(functional.gelu(model.conv1(mels)))).mT
-        hidden = (hidden + model.embed_positions.weight).contiguous()
-        for layer in model.layers[:top]:
-            yield hidden[0, :covered]
-            hidden = layer(hidden, attention_mask=None)
-        output = hidden[0, :covered].clone()  # A view would keep all 30 seconds in memory.
-        if top is None or top == len(model.layers):
-            output = model.layer_norm(output)
-        yield output
-        if top is None:
-            yield output
 
 
 def _load_encoder(checkpoint: Checkpoint) -> Any:

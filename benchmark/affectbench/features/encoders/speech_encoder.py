@@ -33,10 +33,12 @@ class SpeechEncoder(LayeredExtractor):
 
     model: str = field(metadata={"shapes_features": False})
     """An id on the Hugging Face hub, or a folder. Its content keys the cache, so it may move."""
-    layer: int | Literal["best"] | None = None
+    layer: int | Literal["best", "all"] | None = None
     precision: Literal["fp32", "bf16"] = "fp32"
     vad: bool = False
     """Whether to append the arousal, dominance and valence that audEERING's head gives the clip."""
+    padding: bool = field(default=True, metadata={"shapes_features": False})
+    """Whether Whisper attends over 30 seconds, or else over the clip alone. `prepare` keys the cache by it."""
 
     min_seconds = 0.025
 
@@ -58,7 +60,8 @@ class SpeechEncoder(LayeredExtractor):
         self._declare(provenance_of(self.checkpoint))
         if not self.vad and _has_classifier(self.checkpoint):
             _warn_of_unused_classifier(self.checkpoint)
-        return f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
+        identity = f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
+        return identity if self.padding else f"{identity}, no padding"
 
     def depth(self) -> int:
         return layer_count(self.checkpoint) + 1
@@ -70,8 +73,8 @@ class SpeechEncoder(LayeredExtractor):
         return self.extract_batch([waveform])[0]
 
     def extract_batch(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
-        if self.layer == "best":
-            raise Refused("layer=best is chosen in training, on pooled features. Give a number here.")
+        if isinstance(self.layer, str):
+            raise Refused(f"layer={self.layer} is for pooled features. Give a number here.")
         return self._inference.frames(waveforms, self.layer)
 
     def pool_layers(self, waveforms: Sequence[Floats32]) -> Sequence[Array]:
@@ -85,7 +88,7 @@ class SpeechEncoder(LayeredExtractor):
         self._check()
         from affectbench.features.encoders.inference import Inference
 
-        return Inference(self.checkpoint.found_again(), self.precision, self.device, self.vad)
+        return Inference(self.checkpoint.found_again(), self.precision, self.device, self.vad, self.padding)
 
     def _declare(self, provenance: Provenance) -> None:
         self.licence, self.trained_on = provenance.licence, provenance.trained_on
@@ -94,8 +97,12 @@ class SpeechEncoder(LayeredExtractor):
         architecture = self.checkpoint.config.get("model_type")
         if self.vad and not (architecture == "wav2vec2" and is_wav2vec(self.checkpoint)):
             raise Refused(f"vad needs a wav2vec 2.0 model with audEERING's head, which {self.model} is not")
+        if not (self.padding or is_whisper(self.checkpoint)):
+            raise Refused(f"padding=false is a setting of Whisper models, and {self.model} is not one")
         if isinstance(self.layer, int) and not 0 <= self.layer < self.depth():
-            raise Refused(f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, or best")
+            raise Refused(
+                f"{self.model} has no layer {self.layer}: choose 0 to {self.depth() - 1}, best or all"
+            )
 
 
 def _has_classifier(checkpoint: Checkpoint) -> bool:
