@@ -95,7 +95,7 @@ class Runner:
         validation = None
         if held is not None and head.validates(task):
             streams = tuple(inputs.stream(part, held, head.form) for part in parts)
-            validation = Examples(task, streams, held.labels)
+            validation = Examples(task, streams, held.labels, from_training=held.split is learned.split)
         scored = {
             predictions_identity(experiment, fold.scored, condition, inputs): tuple(
                 inputs.stream(part, fold.scored, head.form, condition) for part in parts

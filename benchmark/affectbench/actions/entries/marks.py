@@ -14,7 +14,7 @@ MARKS = {
     "selected on scored split": "an epoch or a layer was chosen on the clips that are scored, which flatters it",
     "contaminated": "a pretrained model in it was trained on a corpus that is scored here",
 }
-DETERMINISTIC_HEADS = frozenset({"linear"})
+DETERMINISTIC_HEADS = frozenset({"linear", "ridge"})
 """The heads with no randomness. A test holds this to their registry, which would slow a board to import."""
 
 

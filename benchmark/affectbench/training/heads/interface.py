@@ -32,6 +32,8 @@ class Examples:
     labels: Array
     """`(clips, targets)` float64, or `(clips,)` positions in `task.classes`."""
     teacher: Teacher | None = None
+    from_training: bool = False
+    """For validation clips: whether they were held out of the training clips, so that a head may learn them too."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -9,6 +9,7 @@ from affectbench.training.heads.interface import Head
 
 HEADS = {
     "linear": "linear:Linear",
+    "ridge": "ridge:Ridge",
     "mlp": "mlp.head:Mlp",
     "tc-gru": "sequence.tc_gru:TcGru",
     "fusion": "sequence.fusion:Fusion",
