@@ -112,5 +112,9 @@ def _entry_row(request: Request, team: str, status: TaskStatus, entry: TeamEntry
 
 def _upload(admission: Admission, request: Request, task: Task) -> Iterator[Block]:
     form = tag("a", "format and template", href=request.link("task", task=task.name))
-    yield note("Each file is one seed, or one fold of a seed as in fold3-seed1.csv. Its clips tell which split it is for. See the ", form, ".")
+    yield note(
+        "Each file is one seed, or one fold of a seed as in fold3-seed1.csv. Its clips tell which split it is for. See the ",
+        form,
+        ".",
+    )
     yield Form(partial(entry_form, admission, request.workspace, task))

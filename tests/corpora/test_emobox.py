@@ -6,7 +6,7 @@ import soundfile
 from affectbench.base.errors import Refused
 from affectbench.corpora.emobox.checkout import read_emobox
 from affectbench.corpora.emobox.speakers import speakers_of
-from tests.support.emobox_lists import clip, cross_validation, write_checkout
+from benchmark.fixtures.emobox_lists import clip, cross_validation, write_checkout
 
 A, B, C, D = clip("a", "a"), clip("b", "s"), clip("c", "a"), clip("d", "s")
 

@@ -48,7 +48,7 @@ class LayeredExtractor(Extractor):
     """An extractor whose `layer` setting picks one of several, all of which one pass can pool."""
 
     layer: int | str | None = None
-    """A number, `best` to let training choose, or None for the model's own output."""
+    """A number, `best` to let training choose, `all` for every layer's mean, or None for the model's own output."""
 
     @abstractmethod
     def depth(self) -> int:

@@ -23,7 +23,7 @@ def excerpts(seconds: float, number: int, seed: int = 0) -> list[Floats32]:
     return np.split(speech, lengths.cumsum().astype(int))[:number]
 
 
-def _compare(model: str, sizes: Sequence[tuple[float, int]]) -> Iterator[Ratio]:
+def _compare(model: str, sizes: Sequence[tuple[float, int]], **settings: bool) -> Iterator[Ratio]:
     network = transformers.AutoModel.from_pretrained(model)
     preprocess = transformers.AutoFeatureExtractor.from_pretrained(model)
     encode = network.encoder if "whisper" in model else network
@@ -34,7 +34,9 @@ def _compare(model: str, sizes: Sequence[tuple[float, int]]) -> Iterator[Ratio]:
             values = preprocess(clip, sampling_rate=RATE, return_tensors="pt")[network.main_input_name]
             encode(values).last_hidden_state.mean(1)
 
-    ours = {precision: SpeechEncoder(model, precision=precision) for precision in ("fp32", "bf16")}
+    ours = {
+        precision: SpeechEncoder(model, precision=precision, **settings) for precision in ("fp32", "bf16")
+    }
     contenders = {"loop": loop} | {name: encoder.pool_layers for name, encoder in ours.items()}
     for contender in contenders.values():
         contender(excerpts(1, 1))
@@ -46,7 +48,7 @@ def _compare(model: str, sizes: Sequence[tuple[float, int]]) -> Iterator[Ratio]:
             for name, contender in contenders.items()
         }
         for precision in ours:
-            what = f"{model}, {precision}, {seconds:g}-second clips"
+            what = f"{model} {settings or ''}, {precision}, {seconds:g}-second clips"
             yield Ratio(what, "a transformers loop", times["loop"], times[precision])
 
 
@@ -55,6 +57,7 @@ def measure() -> Iterator[Ratio]:
     transformers.logging.disable_progress_bar()
     yield from _compare("facebook/wav2vec2-base-960h", ((0.6, 24), (1, 16), (2, 8), (10, 2)))
     yield from _compare("openai/whisper-base", ((2, 2),))
+    yield from _compare("openai/whisper-small", ((3, 4),), padding=False)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.reported import _emobox_results
-from tests.support.emobox_lists import clip, cross_validation, write_checkout
+from benchmark.fixtures.emobox_lists import clip, cross_validation, write_checkout
 from tests.support.manual import cells, output_of, run_page
 
 TASK = "emobox-emodb"

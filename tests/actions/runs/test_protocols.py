@@ -126,17 +126,18 @@ def test_each_protocol_gives_scikit_learns_probabilities(lab, protocol):
     np.testing.assert_allclose(probabilities(table), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("head", [QUICK, "ridge"])
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_changing_only_the_scored_labels_leaves_the_predictions_identical(lab, protocol):
-    """Of a cross-validated task, one fold's labels are changed. The head chooses an epoch."""
+def test_changing_only_the_scored_labels_leaves_the_predictions_identical(lab, protocol, head):
+    """Of a cross-validated task, one fold's labels are changed. The head chooses an epoch or a penalty."""
     scored = lab.experiment(protocol).folds[0].scored
-    before = lab.predictions(protocol, QUICK).iloc[scored.positions]
+    before = lab.predictions(protocol, head).iloc[scored.positions]
     kinds = lab.column("kind")[:SIZE].copy()
     kinds[scored.rows] = "b"
     lab.change("one", kind=kinds)
     affectbench.clear_cache()
     pd.testing.assert_frame_equal(
-        lab.predictions(protocol, QUICK, "again").iloc[scored.positions], before, check_exact=True
+        lab.predictions(protocol, head, "again").iloc[scored.positions], before, check_exact=True
     )
     np.testing.assert_allclose(probabilities(before).sum(axis=1), 1, atol=1e-6)
 

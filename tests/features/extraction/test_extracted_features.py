@@ -111,6 +111,8 @@ def test_one_pass_serves_every_layer(tmp_path, layered):
         assert found.tolist() == [[0.5 + offset], [0.25 + offset]]
     layers = stream(f"{layered},layer=best", clips, tmp_path, "layers", workers).matrix()
     assert layers[..., 0].tolist() == [[0.5, 1.5, 2.5], [0.25, 1.25, 2.25]]
+    side_by_side = stream(f"{layered},layer=all", clips, tmp_path, workers=workers).matrix()
+    assert side_by_side.tolist() == [[0.5, 1.5, 2.5], [0.25, 1.25, 2.25]]
     assert workers.clips == 2
 
 
@@ -122,7 +124,9 @@ def test_a_layer_is_pooled_from_its_own_cached_frames_only(tmp_path, layered):
     assert stream(f"{layered},layer=1", clips, tmp_path, workers=workers).matrix().tolist() == [[1.5], [1.25]]
 
 
-@pytest.mark.parametrize(("layer", "form"), [("3", "pooled"), ("-1", "pooled"), ("best", "frames")])
+@pytest.mark.parametrize(
+    ("layer", "form"), [("3", "pooled"), ("-1", "pooled"), ("best", "frames"), ("all", "frames")]
+)
 def test_a_layer_that_cannot_be_given_is_refused(tmp_path, layered, layer, form):
     with pytest.raises(Refused, match="layer"):
         stream(f"{layered},layer={layer}", write_clips(tmp_path, 1), tmp_path, form)

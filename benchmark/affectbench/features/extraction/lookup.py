@@ -45,6 +45,12 @@ class Lookup:
         if form == "layers":
             depth = self.factory.depth()
             return self._with_every_layer(self.complete("layers")).part(0, depth)
+        if self.factory.layer == "all":
+            if form != "pooled":
+                raise Refused(
+                    f"{self.factory.spec}: layer=all is for pooled features. Give a layer's number."
+                )
+            return replace(self.in_form("layers"), flat=True)
         if form != "pooled":
             return replace(self.complete(form), flat=form == "audio")
         if isinstance(self.factory.extractor, LayeredExtractor):
@@ -67,7 +73,9 @@ class Lookup:
         elif isinstance(layer, int) and 0 <= layer < depth:
             row = layer
         else:
-            raise Refused(f"{self.factory.spec}: the layer must be best or a number from 0 to {depth - 1}")
+            raise Refused(
+                f"{self.factory.spec}: the layer must be best, all or a number from 0 to {depth - 1}"
+            )
         layers = self._find("layers")
         means = self._cached_means(skip=layers.found)
         layers = self._with_every_layer(self._fill("layers", layers, skip=means.found))

@@ -1,0 +1,57 @@
+"""The `ridge` head with each speaker left out, beside scikit-learn's grid search over the same penalties."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from affectbench.features.streams import InMemory, Stream
+from affectbench.scoring.task import Task
+from affectbench.training.heads.interface import Examples
+from affectbench.training.heads.ridge import PENALTIES, Ridge
+from benchmark.speed.timing import Ratio, best_of, report
+
+TASK = Task(name="t", corpus="c", targets=("kind",), classes=tuple("abcdefg"), metrics=("uar",))
+SPEAKERS = 10
+
+
+def _ratio(clips: int, dim: int, folds: int) -> Ratio:
+    """Both sides choose on one held-out speaker, and then fit on all the training speakers."""
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((clips, dim), dtype=np.float32)
+    labels, speakers = rng.integers(7, size=clips), np.arange(clips) % SPEAKERS
+    everything = Examples(TASK, (Stream("", "pooled", InMemory(features), np.arange(clips)),), labels)
+    sides = [(speakers == fold, speakers == (fold + 1) % SPEAKERS) for fold in range(folds)]
+
+    def theirs() -> None:
+        for scored, held in sides:
+            search = GridSearchCV(
+                RidgeClassifier(class_weight="balanced"),
+                {"alpha": [factor * dim for factor in PENALTIES]},
+                cv=PredefinedSplit(np.where(held[~scored], 0, -1)),
+            )
+            model = make_pipeline(StandardScaler(), search).fit(features[~scored], labels[~scored])
+            model.predict(features[scored])
+
+    def ours() -> None:
+        for scored, held in sides:
+            train, validation, test = (
+                everything.take(np.flatnonzero(c)) for c in (~scored & ~held, held, scored)
+            )
+            validation = Examples(TASK, validation.streams, validation.labels, from_training=True)
+            Ridge().fit(train, validation, [0]).predict(test.streams)
+
+    what = f"ridge, {clips:,} clips of {dim:,} features"
+    return Ratio(what, "RidgeClassifier in a grid search", best_of(2, theirs), best_of(2, ours))
+
+
+def measure() -> Iterator[Ratio]:
+    yield _ratio(535, 10_000, SPEAKERS)
+    yield _ratio(2000, 10_000, 1)
+
+
+if __name__ == "__main__":
+    report(measure())
