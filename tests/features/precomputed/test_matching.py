@@ -220,3 +220,29 @@ def test_a_condition_is_refused_rather_than_ignored(tmp_path):
     TABLE.to_csv(tmp_path / "f.csv")
     with pytest.raises(Refused, match="no audio"):
         read(tmp_path / "f.csv", condition=conditions("snr0")[0])
+
+
+def write_both_layouts(folder, columns):
+    """The same features as one table, and as a folder with a table for each clip."""
+    table = pd.DataFrame({"name": ["2", "10"], "frameTime": 0.0, **columns})
+    table.to_csv(folder / "f.csv", index=False)
+    (folder / "f").mkdir()
+    for clip, row in table.groupby("name"):
+        row.to_csv(folder / "f" / f"{clip}.csv", sep=";", index=False)
+
+
+@pytest.mark.parametrize("name", ["f.csv", "f"])
+def test_onset_is_a_feature_unless_the_clips_are_parts(tmp_path, caplog, name):
+    write_both_layouts(tmp_path, {"pitch": [1, 2], "onset": [3, 4], "offset": [5, 6]})
+    assert read(tmp_path / name).matrix().tolist() == [[1, 3, 5], [2, 4, 6]]
+    parts = CLIPS.assign(start=[3.0, 4.0], end=[5.0, 6.0])
+    found = stream(f"precomputed,path={tmp_path / name}", parts, tmp_path / "cache", "pooled")
+    assert found.matrix().tolist() == [[1], [2]]
+    assert "onset" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["f.csv", "f"])
+def test_a_speakers_or_folds_number_is_no_feature_under_any_usual_name(tmp_path, caplog, name):
+    write_both_layouts(tmp_path, {"pitch": [1, 2], "Actor": [3, 4], "kfold": [5, 6]})
+    assert read(tmp_path / name).matrix().tolist() == [[1], [2]]
+    assert "Actor" in caplog.text and "kfold" in caplog.text

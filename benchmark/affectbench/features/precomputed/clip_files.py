@@ -96,13 +96,14 @@ def _feature_fields(file: str, left_out: frozenset[str]) -> tuple[int, ...]:
     """The positions of the fields that are features. Their names tell, or else that text leads the row."""
     header, row = _header_and_row(file)
     names = [name.strip("\"' ") for name in header.decode("utf-8-sig", "replace").split(";")]
-    usual = {"", *map(name_key, ID_NAMES), *TIMES}
+    ids = set(map(name_key, ID_NAMES))
     fields, unusual = [], []
     for field, (name, cell) in enumerate(zip(names, row.split(b";"), strict=True)):
         key = name_key(name)
-        if key in usual or ROW_NUMBERS.fullmatch(key):
+        leads, names_row = field < 2, key in ids or ROW_NUMBERS.fullmatch(key)
+        if not key or (leads and (names_row or key in TIMES)):
             continue
-        if key in left_out or (field < 2 and not _is_number(cell)):
+        if key in left_out or names_row or (leads and not _is_number(cell)):
             unusual.append(name)
         else:
             fields.append(field)

@@ -36,7 +36,7 @@ def precomputed_identity(spec: Spec, clips: pd.DataFrame, cache: Path) -> str:
     path = configure(Precomputed, spec).path
     if path.is_dir():
         files = _clip_files(path, clips)
-        return digest_of(_digests(files, cache), *unusual_fields(files[0], names_left_out(clips.columns)))
+        return digest_of(_digests(files, cache), *unusual_fields(files[0], names_left_out(clips)))
     digest, given, rows = _matched(path, clips, cache)
     return digest_of(digest, given.columns, array_digest(rows))
 
@@ -59,7 +59,7 @@ def precomputed_source(spec: Spec, clips: pd.DataFrame, form: Form, cache: Path)
 def _matched(path: Path, clips: pd.DataFrame, cache: Path) -> tuple[bytes, FeatureRows, Ints]:
     """The file's digest, its rows, and which of them are the clips'."""
     (digest,) = _digests([str(path)], cache)
-    given = _read(path, digest, names_left_out(clips.columns), has_times(clips))
+    given = _read(path, digest, names_left_out(clips), has_times(clips))
     ids = given.ids
     if given.part_ids is not None and not _names_each_once(ids, clips):
         ids = given.part_ids
@@ -138,7 +138,7 @@ def _clip_files(folder: Path, clips: pd.DataFrame) -> list[str]:
 def _from_folder(spec: str, folder: Path, clips: pd.DataFrame, form: Form, cache: Path) -> Stored:
     """Reading tens of thousands of files is slow, so their rows are cached like any features."""
     files = _clip_files(folder, clips)
-    digests, fields = _digests(files, cache), unusual_fields(files[0], names_left_out(clips.columns))
+    digests, fields = _digests(files, cache), unusual_fields(files[0], names_left_out(clips))
     layout, read = reader_like(files[0], fields)
     shelf = shelf_of(cache, spec, digest_of("clip files 1", layout, *fields), form, CLEAN)
     if (stored := shelf.find(digests)).found.all():
