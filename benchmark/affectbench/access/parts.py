@@ -104,7 +104,13 @@ def published(challenge: Challenge, whole: Reference) -> tuple[Reference, Array]
     nobody = pd.Series(index=range(len(ids)), dtype="str")
     left_out = published_ids(challenge, whole.task.corpus, whole.left_out_ids).sort_values()
     known = replace(
-        whole.part(order), ids=ids[order], labels=None, speakers=nobody, left_out_ids=left_out, other_ids=None
+        whole.part(order),
+        ids=ids[order],
+        labels=None,
+        speakers=nobody,
+        left_out_ids=left_out,
+        other_ids=None,
+        left_out_other_ids=None,
     )
     return known, order
 

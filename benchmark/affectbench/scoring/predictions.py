@@ -14,7 +14,6 @@ from affectbench.scoring.reference import Reference, class_positions
 from affectbench.scoring.task import Task
 from affectbench.scoring.value_ranges import LARGEST_VALUE, range_problems, range_warnings
 from affectbench.tables import Table, name_key
-from affectbench.tables.clip_ids import match_ids
 from affectbench.tables.column_roles import CLIP_COLUMNS, FACT_COLUMNS, PREDICTION_COLUMNS, ROLES
 
 _LABEL_COLUMNS = ("label", "class")
@@ -188,7 +187,7 @@ def _kept_rows(reference: Reference, table: Table, chosen: Chosen) -> tuple[Tabl
     positions = reference.positions_of(ids)
     if not len(reference.left_out_ids):
         return table, ids, positions
-    kept = np.flatnonzero(match_ids(ids, reference.ids.append(reference.left_out_ids)) < len(reference))
+    kept = np.flatnonzero(~reference.leaves_out(ids))
     return table.subset(kept), ids.iloc[kept].reset_index(drop=True), positions[kept]
 
 

@@ -40,6 +40,7 @@ class Reference:
     """The share of the split's clips whose speaker is also in the training data of the model that scores them."""
     other_ids: pd.Index | None = None
     """A second name for each clip, such as its file's, where the corpus has one."""
+    left_out_other_ids: pd.Index | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,6 +91,14 @@ class Reference:
         if self.other_ids is not None and (unmatched := positions < 0).any():
             positions[unmatched] = match_ids(ids[unmatched], self.other_ids)
         return positions
+
+    def leaves_out(self, ids: pd.Series) -> Array:
+        """For each id, whether it names one of the clips that the task leaves out."""
+        positions = match_ids(ids, self.ids.append(self.left_out_ids))
+        if self.other_ids is not None and self.left_out_other_ids is not None:
+            unmatched = positions < 0
+            positions[unmatched] = match_ids(ids[unmatched], self.other_ids.append(self.left_out_other_ids))
+        return positions >= len(self)
 
     def require_folds(self) -> None:
         """Refuses clips that are in no fold."""
@@ -161,8 +170,10 @@ def unlabelled_reference(task: Task, manifest: Manifest, split: str | None = Non
         folds = pd.Series(folds.array[rows])
     left_out_ids = pd.Index(clips["id"].array[left_out])
     bare = Reference(task, split, rows, ids, None, speakers, manifest.synthetic, folds, left_out_ids)
-    other_ids = pd.Index(clips["other_id"].array[rows]) if "other_id" in clips else None
-    return replace(bare, familiar_share=_familiar_share(bare, manifest), other_ids=other_ids)
+    if "other_id" in clips:
+        others = pd.Index(clips["other_id"])
+        bare = replace(bare, other_ids=others[rows], left_out_other_ids=others[left_out])
+    return replace(bare, familiar_share=_familiar_share(bare, manifest))
 
 
 def reference_of(task: Task, manifest: Manifest, split: str | None = None) -> Reference:

@@ -141,3 +141,16 @@ def test_the_manual(checkout, recordings, tmp_path):
     assert cells(output_of(results, "affectbench board"), "WavLM large", "all", "0.9258")
     # scikit-learn's scaler and logistic regression give this on EmoBox's own train and test lists.
     assert affectbench.board(TASK).rows[0].score == pytest.approx(0.7359, abs=0.005)
+
+
+@pytest.mark.parametrize("ids", [["k0", "k1", "k2"], ["f0", "f1", "f2"]])
+def test_predictions_for_left_out_clips_are_ignored_under_either_name(tmp_path, ids):
+    clips = [clip(f"k{n}", emo, f"f{n}.wav") for n, emo in enumerate("ash")]
+    label_map = {"a": "angry", "s": "sad", "h": "happy"}
+    affectbench.import_emobox(write_checkout(tmp_path, "x", [{"test": clips}], label_map), "x")
+    (tmp_path / "workspace/tasks/two.toml").write_text(
+        'corpus = "emobox-x"\ntargets = ["emotion"]\nclasses = ["angry", "sad"]\nmetrics = ["uar"]\n'
+        'other_labels = "leave-out"\n'
+    )
+    predictions = pd.DataFrame({"key": ids, "emotion": ["angry", "angry", "happy"]})
+    assert affectbench.score("two", predictions).score == 0.5
