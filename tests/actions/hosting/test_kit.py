@@ -102,3 +102,18 @@ def test_hume_vb_keeps_its_official_ids(tmp_path):
     official = pd.read_csv(corpus / "labels" / "two_info.csv").query("Split == 'Test'")["File_ID"]
     assert pd.read_csv(kit / "test" / "avb-two.csv")["File_ID"].tolist() == sorted(official)
     assert sorted(f"[{file.stem}]" for file in (kit / "test" / "audio").iterdir()) == sorted(official)
+
+
+def test_clips_that_no_task_keeps_are_left_out_of_the_kit(study, tmp_path):
+    (study.path / "tasks/two.toml").write_text(
+        'corpus = "study"\ntargets = ["mood"]\nclasses = ["calm", "cross"]\nmetrics = ["uar"]\n'
+        'other_labels = "leave-out"\n'
+    )
+    train = CLIPS.query("split == 'train'")
+    kept = train.query("mood in ['calm', 'cross']")
+    assert 0 < len(kept) < len(train)
+    for tasks, expected in ((["two"], kept), (["two", "heat"], train)):
+        install(study.path, tasks=tasks, replace=True)
+        kit = affectbench.write_kit(tmp_path / f"kit{len(tasks)}", workspace=study.path)
+        assert pd.read_csv(kit / "train/labels.csv")["id"].tolist() == expected["id"].tolist()
+        assert {path.stem for path in (kit / "train/audio").iterdir()} == set(expected["id"])
