@@ -29,10 +29,27 @@ class _Kinds(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        kind = args[0].lower()
-        if kind in self.commands:
-            return kind, self.commands[kind], args[1:]
+        options = self._leading_options(args)
+        words = args[len(options) :]
+        if words and (kind := words[0].lower()) in self.commands:
+            return kind, self.commands[kind], [*options, *words[1:]]
+        if any(word.partition("=")[0] == "--name" for word in args):
+            ctx.fail('--name is for your own corpus. After "data import", write table, folder or audformat.')
         return "", import_builtin, args
+
+    def _leading_options(self, args: list[str]) -> list[str]:
+        """The options that stand before the kind, with their values."""
+        with_value = {
+            name
+            for command in self.commands.values()
+            for option in command.params
+            if isinstance(option, click.Option) and not option.is_flag
+            for name in option.opts
+        }
+        end = 0
+        while end < len(args) and args[end].startswith("-"):
+            end += 2 if args[end] in with_value else 1
+        return args[:end]
 
 
 @data.group(

@@ -176,3 +176,24 @@ def test_a_users_table_can_be_run_at_once(shell, tmp_path):
     [result] = json.loads(shell(*advice.splitlines()[-1].split()[1:], "--format", "json").stdout)
     assert result["score"] > 0.6
     assert result["synthetic"]
+
+
+def test_options_may_stand_before_the_kind_of_import(shell, tmp_path):
+    TABLE.to_csv(file := tmp_path / "t.csv")
+    shell("data", "import", "--name", "folder", "--open", "table", file)
+    report = shell("data", "import", "--format=json", "--replace", "table", file, "--name", "mine").stdout
+    assert json.loads(report)["corpus"] == "mine"
+    assert open_workspace().manifest("folder").open
+    assert "write table" in shell("data", "import", file, "--name", "mine", status=2).stderr
+
+
+def test_parts_whose_times_have_unusual_names_are_pointed_to_the_roles(tmp_path, caplog):
+    audio = min((write_miniature("hi-kia", tmp_path / "audio") / "wav").iterdir())
+    parts = pd.DataFrame({"path": str(audio), "from": [0, 0.1], "to": [0.1, 0.2], "emotion": ["a", "b"]})
+    advice = "--column start=NAME --column end=NAME"
+    with pytest.raises(Refused, match=advice):
+        import_table(parts, "mine")
+    import_table(parts, "mine", columns={"start": "from", "end": "to"})
+    assert advice not in caplog.text
+    import_table(parts.assign(id=["x", "y"]), "whole")
+    assert "2 clips share recordings" in caplog.text and advice in caplog.text

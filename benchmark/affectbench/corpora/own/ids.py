@@ -6,7 +6,7 @@ from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.corpora import columns
 from affectbench.corpora.own.roles import Roles
-from affectbench.corpora.own.segments import parts, segment_ids
+from affectbench.corpora.own.segments import PARTS_ADVICE, parts, segment_ids
 from affectbench.tables import Table, name_key
 from affectbench.tables.clip_ids import AUDIO_ENDING, stems
 from affectbench.tables.column_roles import FILE_COLUMNS
@@ -26,7 +26,8 @@ def clip_ids(table: Table, roles: Roles, splits: pd.Series) -> tuple[pd.Series, 
     by_split = len(roles["id"]) > 1 and any(name in roles["split"] for name in roles["id"])
     if not by_split and (columns.ascending(ids) or ids.is_unique):
         return ids, False
-    if roles["start"] and (roles["id"] == roles["audio"] or name_key(first) in _RECORDING_COLUMNS):
+    names_recordings = roles["id"] == roles["audio"] or name_key(first) in _RECORDING_COLUMNS
+    if roles["start"] and names_recordings:
         times = parts(table, roles)
         ids = segment_ids(ids, times["start"], times["end"])
     if not by_split and _restart(table, roles, ids, splits):
@@ -39,6 +40,8 @@ def clip_ids(table: Table, roles: Roles, splits: pd.Series) -> tuple[pd.Series, 
         "Remove the repeats. If they are different clips, name the columns that tell them apart, "
         f"as in: --column id=OTHER --column id={first}"
     )
+    if names_recordings and not roles["start"]:
+        advice = f"{PARTS_ADVICE} If they are not: {advice}"
     columns.refuse_cells(table, first, ids.duplicated(), "names a clip that an earlier line has", advice)
     return ids, by_split
 

@@ -10,6 +10,9 @@ from affectbench.tables import Table
 
 _CLOCK = r"(\d+ days? )?\d+:\d\d:\d\d([.,]\d+)?"
 _NO_TIME = ("", "nat", "nan", "na")
+PARTS_ADVICE = (
+    "If the clips are parts of a recording, name their times with --column start=NAME --column end=NAME."
+)
 _ADVICE = "If the clips are whole recordings, pass --column start= --column end="
 
 

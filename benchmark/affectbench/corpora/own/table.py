@@ -14,7 +14,7 @@ from affectbench.corpora import columns
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.corpora.own.ids import clip_ids
 from affectbench.corpora.own.roles import Roles, manifest_name, roles_of
-from affectbench.corpora.own.segments import parts
+from affectbench.corpora.own.segments import PARTS_ADVICE, parts
 from affectbench.corpora.recordings import existing_files, find_recordings
 from affectbench.corpora.speakers import known_speakers
 from affectbench.tables import Table, name_key
@@ -77,6 +77,8 @@ def read_clips(
         clips[["start", "end"]] = parts(table, roles)
     if roles["audio"] or audio:
         clips["audio"] = _audio(table, roles, clips, homes, audio, by_split=by_split)
+        if "start" not in clips:
+            _warn_of_shared_recordings(clips["audio"].dropna())
 
     taken = {name for role, names in roles.items() if role != "label" for name in names}
     spare = [name for name in table.columns if name in roles["label"] or name not in taken]
@@ -142,6 +144,11 @@ def _audio(
         again = heard.duplicated() & found.notna()
         columns.refuse_cells(table, column, again, "is the recording of an earlier line too", advice)
     return found
+
+
+def _warn_of_shared_recordings(paths: pd.Series) -> None:
+    if sharing := int(paths.duplicated(keep=False).sum()):
+        log.warning("%s share recordings, and each is heard whole. %s", count(sharing, "clip"), PARTS_ADVICE)
 
 
 def _with_values(clips: pd.DataFrame, table: Table, kept: dict[str, str]) -> pd.DataFrame:
