@@ -321,9 +321,10 @@ def _classes(
     if chances is None or problems:
         return None, None, read
     if labels is None:
-        blank = np.flatnonzero(~chances.any(axis=1))
         problems += first_few(
-            blank, lambda row: f"line {table.lines[row]}: every probability is 0", "such lines"
+            _placeholder_rows(chances),
+            lambda row: f"line {table.lines[row]}: every probability is {chances[row, 0]:g}",
+            "such lines",
         )
         return np.asarray(chances.argmax(axis=1)), chances, read
     if len(clash := np.flatnonzero(chances[np.arange(len(labels)), labels] < chances.max(axis=1))):
@@ -332,6 +333,17 @@ def _classes(
             f"first on line {table.lines[clash[0]]}. Keep only the one that holds your predictions."
         )
     return labels, chances, read
+
+
+def _placeholder_rows(chances: Floats) -> Ints:
+    """The rows that stand for a missing prediction: zeros, or one negative number such as -999 in every class.
+
+    Among logits, which have other negative numbers, the latter is a tie.
+    """
+    missing, negative = ~chances.any(axis=1), (chances < 0).any(axis=1)
+    if not negative.all() and not np.ptp(chances[negative], axis=1).any():
+        missing |= negative
+    return np.flatnonzero(missing)
 
 
 def _probability_columns(task: Task, table: Table, name: str, problems: list[str]) -> list[str]:

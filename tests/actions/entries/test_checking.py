@@ -154,6 +154,10 @@ def test_probabilities_and_any_spelling_of_a_class_give_one_result(study):
         (lambda t: chances(t).assign(mood="calm"), "disagree"),
         (lambda t: chances(t).drop(columns="glad"), "no probability column for glad"),
         (lambda t: chances(t).assign(**dict.fromkeys(CLASSES, 0)), "every probability is 0"),
+        (
+            lambda t: chances(t).assign(**{name: [-999, *chances(t)[name][1:]] for name in CLASSES}),
+            "line 1: every probability is -999",
+        ),
         (lambda t: t.drop(columns="id"), "no id column"),
         (lambda t: t.iloc[:0], "have no prediction|no rows"),
     ],
