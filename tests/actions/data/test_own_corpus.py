@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from affectbench import Refused, import_table, list_corpora, write_miniature
+from affectbench import Refused, import_table, list_corpora, score, write_miniature
 from affectbench.access.viewers import open_workspace
 
 TABLE = pd.DataFrame({"id": list("abcd"), "speaker": list("xxyy"), "emotion": ["Calm", 'a "b"'] * 2})
@@ -197,3 +197,8 @@ def test_parts_whose_times_have_unusual_names_are_pointed_to_the_roles(tmp_path,
     assert advice not in caplog.text
     import_table(parts.assign(id=["x", "y"]), "whole")
     assert "2 clips share recordings" in caplog.text and advice in caplog.text
+
+
+def test_a_label_file_with_gaps_in_its_folds_still_scores_a_task_without_folds():
+    import_table(TABLE, "mine")
+    assert score("mine", TABLE.assign(emotion="Calm"), labels=TABLE.assign(fold=[1, 2, None, 1])).score == 0.5

@@ -73,6 +73,12 @@ def read_clips(
     """
     roles = roles_of(table, declared)
     clips, by_split = _identified(table, roles)
+    if roles["fold"] and not roles["split"]:
+        fault, advice = (
+            "is empty, and every clip needs a fold",
+            "If this column holds no folds, pass --column fold=",
+        )
+        columns.refuse_cells(table, roles["fold"][0], clips["fold"].isna(), fault, advice)
     if roles["start"] or roles["end"]:
         clips[["start", "end"]] = parts(table, roles)
     if roles["audio"] or audio:
@@ -102,11 +108,7 @@ def _identified(table: Table, roles: Roles) -> tuple[pd.DataFrame, bool]:
     speakers = known_speakers(table.text(roles["speaker"][0])) if roles["speaker"] else nothing
     clips = pd.DataFrame({"id": ids, "audio": nothing, "speaker": speakers, "split": splits})
     for column in roles["fold"]:
-        folds = columns.classes(table, column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-        if not roles["split"]:
-            advice = "If this column holds no folds, pass --column fold="
-            columns.refuse_cells(table, column, folds.isna(), "is empty, and every clip needs a fold", advice)
-        clips["fold"] = folds
+        clips["fold"] = columns.classes(table, column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     return clips, by_split
 
 
