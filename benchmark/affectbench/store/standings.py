@@ -22,6 +22,7 @@ from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure, metrics_of
 from affectbench.store.challenges import is_final, is_try_of
 from affectbench.store.database import Database, Transaction
+from affectbench.store.merged_classes import for_todays_classes
 from affectbench.store.models import EntryRow, RunRow, ScoreRow
 from affectbench.store.parquet import Damaged
 from affectbench.store.runs import Replaced, read_runs, run_digests
@@ -185,8 +186,10 @@ def read_values(
     With `probabilities`, each class's probability takes the place of the predicted class.
     """
     task = reference.task
-    for seed, frame in read_runs(database, task, entry_id, condition, seeds, probabilities=probabilities):
-        run = check_run(reference, read_table(frame, header_names(task)), spare_clips=True)
+    wanted = probabilities or bool(task.synonyms)  # They decide between classes that synonyms merge.
+    for seed, frame in read_runs(database, task, entry_id, condition, seeds, probabilities=wanted):
+        table = read_table(for_todays_classes(task, frame), header_names(task))
+        run = check_run(reference, table, spare_clips=True)
         if not probabilities:
             yield seed, run.values
         elif run.probabilities is not None:

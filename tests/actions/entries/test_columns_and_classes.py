@@ -43,6 +43,13 @@ def test_predictions_for_left_out_clips_are_ignored(corpus, left_out):
         affectbench.score("t", file(text + "b4,calm\n"))
 
 
+def test_a_task_tells_of_its_synonyms_and_of_left_out_clips(corpus, shell):
+    corpus(keys='synonyms = { angry = "tense" }\nother_labels = "leave-out"')
+    told = shell("tasks", "t").stdout
+    assert "angry for tense" in told and "left out" in told
+    assert "left out" not in shell("tasks", "c").stdout
+
+
 def test_synonyms_name_classes_and_probability_columns(corpus):
     corpus(keys='synonyms = { relaxed = "calm", angry = "tense", afraid = "tense" }')
     assert affectbench.score("t", file("id,emotion\na1,Relaxed\na2,angry\nb1,calm\nb2,afraid\n")).score == 1
@@ -105,3 +112,23 @@ def test_a_split_whose_labels_are_withheld_is_checked_and_not_scored(corpus):
     for labels in (None, "clips.csv"):
         with pytest.raises(Refused, match="split test of t has no labels"):
             affectbench.score("t", "pred.csv", labels=labels)
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(0, 1), (-1, 0.75)], ids=["probabilities", "logits"])
+def test_an_entry_follows_classes_that_are_merged_later(corpus, shift, expected):
+    corpus(CLIPS.replace("b2,s2,tense", "b2,s2,angry"))
+    task = Path("workspace/tasks/t.toml")
+    task.write_text(TASK.replace('"tense"', '"tense", "angry"'))
+    chances = pd.DataFrame(
+        [[0.75, 0.125, 0.125], [0.375, 0.3125, 0.3125], [1, 0, 0], [0.25, 0.25, 0.5]],
+        columns=["calm", "tense", "angry"],
+    )
+    table = (chances + shift).assign(id=["a1", "a2", "b1", "b2"])
+    affectbench.submit("t", table, "x")
+    task.write_text(TASK + 'synonyms = { angry = "tense" }')
+    assert affectbench.board("t").rows[0].score == expected
+    assert affectbench.score("t", affectbench.export_entry("t", "x")).score == expected
+    if not shift:
+        assert affectbench.score("t", table).score == expected
+        merged = affectbench.entry_predictions("t", "x", probabilities=True)[0]
+        assert merged["tense"].tolist() == [0.25, 0.625, 0, 0.75]

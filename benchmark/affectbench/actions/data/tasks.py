@@ -90,6 +90,8 @@ class Description:
             "default split": self.default_split,
             "metrics": ", ".join(METRICS[metric].label for metric in subject.metrics),
             "classes": ", ".join(subject.classes),
+            "synonyms": ", ".join(f"{synonym} for {meant}" for synonym, meant in subject.synonyms.items()),
+            "other labels": "their clips are left out" if subject.other_labels == "leave-out" else None,
             "values": "from {:g} to {:g}".format(*subject.range)
             if subject.range
             else "a class name, or instead one probability column for each class",

@@ -14,6 +14,7 @@ from affectbench.base.atomic_files import filling
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
 from affectbench.store.entries import StoredEntry
+from affectbench.store.merged_classes import for_todays_classes
 from affectbench.store.runs import read_runs, run_digests
 from affectbench.store.training_data import with_training_data
 from affectbench.tables.writing import csv_bytes
@@ -45,7 +46,7 @@ def export_entry(
                 # A folder stands for the seeds in it, so each other condition has a folder of its own.
                 file = f"{'' if condition == CLEAN else _slug(condition) + '/'}seed-{seed}.csv"
                 Path(draft_folder, file).parent.mkdir(exist_ok=True)
-                Path(draft_folder, file).write_bytes(csv_bytes(table))
+                Path(draft_folder, file).write_bytes(csv_bytes(for_todays_classes(its_task, table)))
                 runs.append(RunFile(seed=seed, condition=condition, file=file))
         key = {"task": entry.task, "split": entry.split, "name": entry.name, "owner": entry.owner}
         declared = EntryFile(**key, origin=origin, runs=tuple(runs))
