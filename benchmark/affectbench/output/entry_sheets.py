@@ -38,7 +38,11 @@ def score_sheets(scores: Sequence[Score]) -> list[Sheet]:
     for metric in dict.fromkeys(metric for s in scores for metric in s.metrics):
         columns[metric_label(metric)] = [s.metrics.get(metric) for s in scores]
     if any(s.run_count > 1 for s in scores):
-        columns |= {"SD": [s.sd for s in scores], "Max": [s.max for s in scores]}
+        columns["SD"] = [s.sd for s in scores]
+        if any(s.min is None for s in scores):
+            columns["Max"] = [s.max if s.min is None else None for s in scores]
+        if any(s.min is not None for s in scores):
+            columns["Min"] = [s.min for s in scores]
     columns["Runs"] = [s.run_count for s in scores]
     if any(s.folds for s in scores):
         figures = [astuple(s.folds[s.metric]) if s.folds else (None, None, None) for s in scores]

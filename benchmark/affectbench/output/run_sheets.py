@@ -32,7 +32,8 @@ def recipe_sheets(reproduction: Reproduction) -> list[Sheet]:
     scores = [result for result in reproduction.results if isinstance(result, Score)]
     sheets = []
     if seeded := any(len(score.runs) > 1 for score in scores):
-        sheets.append(_grid(reproduction, "maximum over seeds", _maximum, lambda figure: figure.max))
+        what = "maximum over seeds" if all(score.min is None for score in scores) else "best seed"
+        sheets.append(_grid(reproduction, what, _best, _published_best))
     if scores:
         sheets.append(
             _grid(reproduction, "mean ± sd over seeds" if seeded else "one run each", _mean, _published_mean)
@@ -89,8 +90,12 @@ def _grid(
     return Sheet(("system", *headings), rows, f"{reproduction.title}: {what}", notes)
 
 
-def _maximum(score: Score, metric: str) -> Cell:
-    return max(score.runs) if metric == score.metric else None
+def _best(score: Score, metric: str) -> Cell:
+    return score.best if metric == score.metric else None
+
+
+def _published_best(figure: Figure) -> Cell:
+    return None if METRICS[figure.metric].lower_is_better else figure.max
 
 
 def _mean(score: Score, metric: str) -> Cell:

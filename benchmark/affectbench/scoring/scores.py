@@ -73,6 +73,13 @@ class Score:
     """Which of those two the other figures are: "pooled" or "mean"."""
     shares_speakers: bool = False
     """Whether a scored speaker is also in the training data."""
+    min: float | None = None
+    """The best run where lower is better. Otherwise None, and `max` is the best."""
+
+    @property
+    def best(self) -> float:
+        """The best run's score."""
+        return self.max if self.min is None else self.min
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -176,4 +183,5 @@ def summarise(
         folds={metric: found for metric in metrics_of(task) if (found := measured[metric].fold_scores)},
         over_folds=task.over_folds,
         shares_speakers=reference.shares_speakers,
+        min=float(ranking.runs.min()) if METRICS[task.metrics[0]].lower_is_better else None,
     )

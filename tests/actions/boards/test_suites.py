@@ -8,6 +8,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.access.viewers import open_workspace
+from affectbench.output.entry_sheets import score_sheets
 from tests.support.studies import guesses, open_study, study_clips
 from tests.support.suites import (
     CORPORA,
@@ -187,3 +188,17 @@ def test_shared_speakers_are_marked_wherever_the_score_shows(subject, shell):
     assert affectbench.robustness(subject).shares_speakers
     assert "shared speakers" in affectbench.entry("east-takes", "a").marks
     assert "shared speakers" not in shell("board", "north-mood").stdout.lower()
+
+
+def test_a_score_table_shows_the_best_run_in_each_tasks_direction():
+    tables = enter("a", ["north-heat", "north-mood"], 0.5)
+    errors, recalls = (
+        [slow_pooled(metric, clips_of(task), table) for table in tables[task]]
+        for task, metric in (("north-heat", "mae"), ("north-mood", "uar"))
+    )
+    scores = [affectbench.entry(task, "a").score for task in tables]
+    assert "Max" not in score_sheets(scores[:1])[0].columns
+    (sheet,) = score_sheets(scores)
+    heat, mood = (dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows)
+    assert (heat["Min"], heat["Max"]) == (pytest.approx(min(errors)), None)
+    assert (mood["Min"], mood["Max"]) == (None, pytest.approx(max(recalls)))
