@@ -55,7 +55,8 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
     yield (
         section("Submission format")
         + note(
-            "One CSV file for each seed, with a row for every clip of the split, in any order, under this header:"
+            "Give one CSV file for each seed, or for each fold of a seed as in fold3-seed1.csv. "
+            "A seed has a row for every clip of the split, in any order, under this header:"
         )
         + code(",".join(subject.about.header))
     )

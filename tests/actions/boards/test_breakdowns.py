@@ -5,6 +5,7 @@ import pytest
 from leaderboard.charts.breakdowns import difference_chart
 
 import affectbench
+from affectbench.actions.boards.breakdowns import groupings
 from tests.support.oracles import CLASS_ORACLES, VALUE_ORACLES, slow_score
 from tests.support.page_reading import read
 from tests.support.studies import guesses, open_study, study_clips
@@ -144,3 +145,10 @@ def test_a_page_names_the_classes_left_out(study, page):
     settings = {"analysis": {"by": "gender"}, "entry": {"entry": "a"}, "compare": {"a": "a", "b": "b"}}
     charts = read(workspace, page, "mood", **settings[page]).charts
     assert any("Left out: cross" in chart.caption for chart in charts)
+
+
+def test_a_clips_names_and_times_are_not_offered_as_groupings(tmp_path):
+    clips = CLIPS.assign(other_id=CLIPS["id"] + "-take", start=np.arange(len(CLIPS), dtype=float))
+    open_study(tmp_path / "workspace", clips.assign(end=clips["start"] + 1))
+    offered = set(groupings("mood"))
+    assert "gender" in offered and offered.isdisjoint({"id", "other_id", "start", "end"})

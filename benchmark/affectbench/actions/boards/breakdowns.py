@@ -233,7 +233,7 @@ def group_metrics(task: Task) -> list[str]:
 def _suitable(scope: Scope) -> list[str]:
     clips = scope.manifest.clips.iloc[scope.reference.rows]
     facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
-    hidden = ("id", "audio", "split", FOLD, *scope.reference.task.targets)
+    hidden = ("id", "other_id", "audio", "split", FOLD, *scope.reference.task.targets)
     facts = [name for name in facts if name not in hidden and not name.startswith(("listener_", "fold_"))]
     if scope.reference.folds is not None:
         facts.insert(0, FOLD)
