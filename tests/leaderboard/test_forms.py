@@ -12,6 +12,7 @@ from affectbench.actions.hosting.entering import enter
 from benchmark.fixtures.serving import PATIENCE
 from tests.support.challenges import CLIPS, TEST, install, uploads
 from tests.support.studies import guesses, open_study
+from tests.support.suites import clips_of, open_suites
 
 
 @pytest.fixture
@@ -32,6 +33,18 @@ def submit_page(study, admission):
     app = AppTest.from_function(script, args=(study.path, admission), default_timeout=PATIENCE)
     app.query_params.update(page="submit", task="heat")
     return app.run()
+
+
+def local_form(folder, task):
+    def script(folder, task):
+        from affectbench.access.admission import Admission
+        from affectbench.access.viewers import open_workspace
+        from affectbench.leaderboard.forms import entry_form
+
+        workspace = open_workspace(folder)
+        entry_form(Admission(workspace), workspace, workspace.catalogue.task(task))
+
+    return AppTest.from_function(script, args=(folder, task), default_timeout=PATIENCE).run()
 
 
 def press(app, label):
@@ -83,16 +96,7 @@ def test_the_page_says_what_became_of_a_stored_entrys_details(tmp_path, monkeypa
     study = open_study(tmp_path / "workspace", CLIPS)
     (table,) = guesses(TEST, "heat", 0.1)
     affectbench.submit("heat", table, "a", description="<b>one", trained_on=["study"])
-
-    def script(folder):
-        from affectbench.access.admission import Admission
-        from affectbench.access.viewers import open_workspace
-        from affectbench.leaderboard.forms import entry_form
-
-        workspace = open_workspace(folder)
-        entry_form(Admission(workspace), workspace, workspace.catalogue.task("heat"))
-
-    app = AppTest.from_function(script, args=(study.path,), default_timeout=PATIENCE).run()
+    app = local_form(study.path, "heat")
     app.file_uploader[0].set_value([("a.csv", table.to_csv(index=False).encode(), "text/csv")]).run()
     app.text_input[0].set_value("a")
     next(box for box in app.checkbox if "clear" in box.label).set_value(clear)
@@ -103,3 +107,21 @@ def test_the_page_says_what_became_of_a_stored_entrys_details(tmp_path, monkeypa
     else:
         assert "nothing was changed" in shown
         assert (found.origin.description, found.origin.trained_on) == ("<b>one", ("study",))
+
+
+def test_the_page_joins_files_of_folds_into_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr(type(st.context), "ip_address", None)
+    open_suites(tmp_path / "workspace", ["east"])
+    clips = clips_of("east-mood")
+    tables = guesses(clips, "mood", runs=2)
+    files = [
+        (f"fold{fold}-seed{seed}.csv", rows.to_csv(index=False).encode(), "text/csv")
+        for seed, table in zip((4, 7), tables, strict=True)
+        for fold, rows in table.groupby(clips["fold"])
+    ]
+    app = local_form(tmp_path / "workspace", "east-mood")
+    app.file_uploader[0].set_value(files).run()
+    app.text_input[0].set_value("a")
+    press(app, "Submit entry")
+    found = affectbench.entry("east-mood", "a")
+    assert (found.seeds, found.score.runs) == ((4, 7), affectbench.score("east-mood", tables).runs)

@@ -38,6 +38,28 @@ def test_p_matches_really_deleting_each_speaker(tmp_path, task, metric, runs):
     )
 
 
+@pytest.mark.parametrize(
+    ("task", "metric"),
+    [
+        ("heat", "pearson"),
+        ("heat", "spearman"),
+        ("heat", "mae"),
+        ("mood", "macro-f1"),
+        ("mood", "weighted-f1"),
+    ],
+)
+def test_a_board_and_a_verdict_by_another_metric_match_really_deleting_each_speaker(tmp_path, task, metric):
+    a, b = entered(tmp_path, CLIPS, task, (2, 1))
+    expected, board = slow_test(CLIPS, (metric, a, b)), affectbench.board(task, metric=metric)
+    assert_matches(affectbench.compare(task, "a", "b", metric=metric), expected)
+    assert board.p[0, 1] == pytest.approx(expected[1])
+    a_leads = expected[0] < 0 if metric == "mae" else expected[0] > 0
+    assert board.rows[0].name == ("a" if a_leads else "b")
+    row = next(row for row in board.rows if row.name == "b")
+    score, _, interval = slow_test(CLIPS, (metric, b, []))
+    assert (row.score, *row.interval) == pytest.approx((score, *interval))
+
+
 @pytest.mark.parametrize(("task", "metric"), METRICS)
 def test_a_clear_margin_decides_what_two_uneven_seeds_cannot(tmp_path, task, metric):
     open_study(tmp_path / "workspace", CLIPS)

@@ -32,6 +32,24 @@ PROTOCOLS = {
 }
 QUICK = "mlp,epochs=2,units=8"
 SIZE = 48
+HALVES = """
+from dataclasses import dataclass
+from affectbench.features.extractor import LayeredExtractor
+
+@dataclass
+class Halves(LayeredExtractor):
+    layer: int | str | None = None
+    thread_safe = True
+
+    def depth(self):
+        return 2
+
+    def extract(self, waveform):
+        return waveform[:9].reshape(3, 3)[-1 if self.layer is None else int(self.layer)]
+
+    def pool_layers(self, waveforms):
+        return [waveform[:9].reshape(3, 3) for waveform in waveforms]
+"""
 
 
 class Lab:
@@ -255,6 +273,22 @@ def test_recordings_with_the_same_ids_keep_their_own_cached_features(lab, caplog
     run("cross-corpus", "logmel", "tc-gru,epochs=1", name="frames", noisy_copies=1)
     table = affectbench.entry_predictions("cross-corpus", "frames", probabilities=True)[0]
     np.testing.assert_allclose(probabilities(table).sum(axis=1), 1, atol=1e-6)
+
+
+def test_the_best_layer_is_chosen_on_the_other_corpora(lab):
+    """Layer 0 tells the classes apart in the scored corpus, and layer 1 in the others."""
+    (lab.folder / "halves.py").write_text(HALVES)
+    random = np.random.default_rng(0)
+    for name in lab.corpora:
+        paths = [str(lab.folder / f"{name}{number}.wav") for number in range(SIZE)]
+        for path, kind in zip(paths, lab.corpora[name].clips["kind"], strict=True):
+            waveform = 0.01 * random.normal(size=2000)
+            waveform[(0 if name == "one" else 3) + "abc".index(kind)] = 0.5
+            soundfile.write(path, waveform, 16_000)
+        lab.change(name, audio=paths)
+    features = f"{lab.folder}/halves.py:Halves,layer=best"
+    run("cross-corpus", features, name="mine")
+    assert affectbench.entry("cross-corpus", "mine").origin.notes["layers"] == {features: {"train": 1}}
 
 
 def test_a_suite_across_corpora_gets_one_name_and_a_split_where_there_is_a_choice(lab):
