@@ -140,9 +140,8 @@ def read_runs(
                 or not _lacks_classes(table)
                 or _had_todays_classes(database, task, entry, condition)
             ):
-                raise Damaged(
-                    f"the stored predictions of {run} are damaged. Submit the same files again, or use a backup."
-                )
+                mend = "Repeat the run" if entry.origin.get("identity") else "Submit the same files again"
+                raise Damaged(f"the stored predictions of {run} are damaged. {mend}, or use a backup.")
             log.warning(
                 "the predictions of %s cannot be checked for damage: an earlier release stored them, "
                 "and the task's classes may have changed since",

@@ -14,6 +14,7 @@ from sklearn.metrics import recall_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sqlalchemy import select, update
 
 import affectbench
 from affectbench.access.viewers import open_workspace
@@ -24,6 +25,8 @@ from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.base.errors import Refused
 from affectbench.features.precomputed.precomputed_features import PrecomputedFeatures
 from affectbench.scoring.reference import reference_of
+from affectbench.store.models import RunRow
+from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 from affectbench.training import saved_models, scheduling
 from affectbench.training.heads.interface import joined
 from affectbench.training.heads.linear import Linear, LinearModel
@@ -142,6 +145,25 @@ def test_damaged_saved_work_is_done_again(lab, fits):
         file.write_bytes(file.read_bytes()[:40])
     assert run("kinds", lab.features, name="second")[0].targets == first.targets
     assert len(fits) == 2
+
+
+@pytest.mark.parametrize(("task", "column"), [("kinds", "kind"), ("kinds", "p_a"), ("values", "x")])
+def test_repeating_a_run_mends_its_damaged_entry(lab, task, column):
+    def predictions():
+        return affectbench.entry_predictions(task, "mine", probabilities=task == "kinds")[0]
+
+    run(task, lab.features, name="mine")
+    intact = predictions()
+    with lab.workspace.database.write() as session:
+        table = from_bytes(session.scalar(select(RunRow.predictions)))
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        columns[column] = columns[column][::-1]
+        session.execute(update(RunRow).values(predictions=to_bytes(columns, table.schema.metadata)))
+    with pytest.raises(Damaged, match="Repeat the run"):
+        predictions()
+    run(task, lab.features, name="mine")
+    assert predictions().equals(intact)
+    assert len(affectbench.list_entries()) == 1
 
 
 def test_a_saved_model_serves_again_unless_one_bit_of_its_weights_has_changed(lab, fits):

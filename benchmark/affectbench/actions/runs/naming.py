@@ -4,13 +4,12 @@ import itertools
 from dataclasses import dataclass, field
 
 from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.runs.stored_results import entry_origin, leaves_range
+from affectbench.actions.runs.stored_results import entry_origin, needs_repeating
 from affectbench.base.condition_keys import condition_name
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
 from affectbench.scoring.task import Suite
 from affectbench.store.origin import Origin
-from affectbench.store.parquet import Damaged
 from affectbench.store.training_data import TrainingData
 from affectbench.training.experiment import Experiment
 
@@ -77,11 +76,7 @@ class Naming:
                 f'the predictions of "{name}" on {experiment.task.name} for {", ".join(submitted)} were '
                 "submitted as files. Leave that out of --conditions, or pass --replace."
             )
-        try:
-            # Version 0.1.0 gave the same identity to a head that did not keep within the range.
-            supersedes = bool(submitted) or leaves_range(self.workspace, experiment.reference, name, keys)
-        except Damaged:
-            supersedes = True
+        supersedes = bool(submitted) or needs_repeating(self.workspace, experiment.reference, name, keys)
         return PlannedEntry(experiment, identity, name, supersedes)
 
     def _has_lapsed(self, origin: Origin, experiment: Experiment) -> bool:
