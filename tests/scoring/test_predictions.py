@@ -69,3 +69,28 @@ def test_a_stored_entry_with_a_placeholder_is_still_scored_again_and_read(tmp_pa
     for gender, score in affectbench.breakdown("heat", "old", by="gender").scores["old"].items():
         assert score == pytest.approx(slow_score("ccc", corrected[corrected["gender"] == gender], table))
     assert affectbench.entry_predictions("heat", "old")[0]["glow"].min() == -999
+
+
+def test_an_exported_placeholder_syncs_back_but_enters_no_other_entry(tmp_path, monkeypatch):
+    with monkeypatch.context() as without_limit:
+        without_limit.setattr("affectbench.scoring.value_ranges.REFUSED_WIDTHS", 1e6)
+        affectbench.submit("heat", with_value(-999), "old")
+    folder = affectbench.export_entry("heat", "old", to=tmp_path / "exported")
+    assert affectbench.sync_entries(folder)[0].outcome == "unchanged"
+
+    file = folder / "seed-0.csv"
+    file.write_text(file.read_text().replace("-999", "-998"))
+    assert "-998 is far outside" in affectbench.sync_entries(folder, replace=True)[0].reason
+
+    file.write_text(file.read_text().replace("-998", "-999"))
+    open_study(tmp_path / "other", CLIPS)
+    assert "-999 is far outside" in affectbench.sync_entries(folder, workspace=tmp_path / "other")[0].reason
+
+
+def test_sync_warns_of_a_value_well_outside_the_range_as_submit_does(tmp_path, caplog):
+    affectbench.submit("heat", with_value(-59), "odd")
+    folder = affectbench.export_entry("heat", "odd", to=tmp_path / "exported")
+    open_study(tmp_path / "other", CLIPS)
+    caplog.clear()
+    assert affectbench.sync_entries(folder, workspace=tmp_path / "other")[0].outcome == "stored"
+    assert "1 value well outside" in caplog.text and "column glow: -59" in caplog.text

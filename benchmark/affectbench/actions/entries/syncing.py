@@ -1,6 +1,8 @@
 """Storing the entry folders that `exporting.py` writes."""
 
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -17,12 +19,15 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
+from affectbench.base.progress import log
 from affectbench.scoring.predictions import Run, check_run
-from affectbench.scoring.reference import reference_of
+from affectbench.scoring.reference import Reference, reference_of
 from affectbench.store.database import Transaction
-from affectbench.store.entries import set_origin
+from affectbench.store.entries import find_entry, set_origin
 from affectbench.store.origin import Origin
+from affectbench.store.runs import pack, run_digests
 from affectbench.store.training_data import OUTDATED, TrainingData
+from affectbench.tables import Table
 
 
 @dataclass(frozen=True)
@@ -69,14 +74,17 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
     require_few_enough(max(Counter(run.condition for run in declared.runs).values()))
     manifest = workspace.manifest(task.corpus)
     reference = reference_of(task, manifest, declared.split)
+    owner = valid_name(declared.owner) if declared.owner else ""
+    stored = _stored_digests(workspace, reference, valid_name(declared.name), owner)
     runs: dict[str, dict[int, Run]] = {}
     for run in declared.runs:
-        seeds = runs.setdefault(condition_key(workspace, [task.name], reference.split, run.condition), {})
+        key = condition_key(workspace, [task.name], reference.split, run.condition)
+        seeds = runs.setdefault(key, {})
         if run.seed in seeds or str(folder / run.file) in (other.source for other in seeds.values()):
             raise Refused(f"{file} lists seed {run.seed} or {run.file} twice")
-        seeds[run.seed] = check_run(reference, read_source(task, folder / run.file))
-    require_predictions(reference, (run for seeds in runs.values() for run in seeds.values()))
-    owner = valid_name(declared.owner) if declared.owner else ""
+        seeds[run.seed] = _checked(reference, read_source(task, folder / run.file), stored.get(key, {}))
+    every_run = [run for seeds in runs.values() for run in seeds.values()]
+    require_predictions(reference, every_run)
     entry = draft(reference, declared.name, runs, declared.origin, owner)
     with workspace.database.write() as transaction:
         if (namesake := entry.namesake(transaction)) and namesake.withdrawn:
@@ -85,7 +93,30 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
         namesake = entry.namesake(transaction)
     if namesake and TrainingData(workspace, task, manifest).outdates(namesake.origin.as_json()):
         reasons.append(f"It is set aside, because {OUTDATED}.")
+    if outcome in ("stored", "replaced"):
+        for warning in (warning for each in every_run for warning in each.warnings):
+            log.warning("%s", warning)
     return Synced(folder, outcome, " ".join(reasons))
+
+
+def _stored_digests(
+    workspace: WorkspaceView, reference: Reference, name: str, owner: str
+) -> dict[str, dict[int, str]]:
+    with workspace.database.read() as transaction:
+        entry = find_entry(transaction, reference.task.name, reference.split, name, owner)
+        return run_digests(transaction, entry.id) if entry else {}
+
+
+def _checked(reference: Reference, table: Table, stored: Mapping[int, str]) -> Run:
+    """A run whose digest is among the `stored` ones was accepted once, so it is not held to the task's range."""
+    try:
+        return check_run(reference, table)
+    except Refused:
+        with suppress(Refused):
+            run = check_run(reference, table, spare_clips=True)
+            if pack(reference, run).digest in stored.values():
+                return run
+        raise
 
 
 def _write(transaction: Transaction, entry: Draft, replace: bool) -> tuple[Outcome, list[str]]:
