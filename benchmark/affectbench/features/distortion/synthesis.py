@@ -47,7 +47,7 @@ def _unit(sound: Floats) -> Floats:
 def _coloured(random: RandomState, slope: float, corner: float = 100) -> Floats:
     """Power is flat up to `corner` hertz and falls as 1 / f^slope above, with three random resonances."""
     hertz = np.fft.rfftfreq(_NOISE_SAMPLES, 1 / RATE)
-    shape = np.maximum(hertz, corner) ** (-slope / 2) * (hertz > 50)
+    shape = np.where(hertz > 50, np.maximum(hertz, corner) ** (-slope / 2), 0.0)
     for centre in np.exp(random.uniform(np.log(200), np.log(5000), 3)):
         shape *= 1 + random.uniform(0, 2) / (1 + ((hertz - centre) / (0.15 * centre)) ** 2)
     return _unit(np.fft.irfft(shape * np.exp(2j * np.pi * random.rand(len(hertz)))))
