@@ -307,3 +307,14 @@ def test_every_missing_corpus_is_named_at_once(lab):
     lab.write("both", tasks=["across", "emodb-loso"])
     with pytest.raises(Refused, match=r"(?s)needs 2 corpora.*data fetch emodb.*--name mine"):
         run("both", lab.features)
+
+
+def test_a_recipe_shows_the_lowest_error_as_the_best_seed(lab, shell):
+    lab.task("error", "one", VALUES, metrics=["mae"], protocol="folds")
+    system = {"name": "mine", "features": lab.features, "head": QUICK, "seeds": 2}
+    lab.folder.joinpath("r.toml").write_text(
+        tomli_w.dumps({"title": "R", "tasks": ["error"], "systems": [system]})
+    )
+    text = shell("run", "--recipe", str(lab.folder / "r.toml")).stdout
+    runs = affectbench.entry("error", "mine").score.runs
+    assert "best seed" in text and f"{min(runs):.4f}" in text and f"{max(runs):.4f}" not in text
