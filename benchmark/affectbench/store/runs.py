@@ -67,6 +67,17 @@ def without_probabilities(digest: str) -> str:
     return digest.partition("+")[0]
 
 
+def has_probabilities(digest: str) -> bool:
+    return digest != without_probabilities(digest)
+
+
+def _other_probabilities(digest: str, other: str) -> bool:
+    """Whether two runs have the same classes, and differ in their probabilities."""
+    return without_probabilities(digest) == without_probabilities(other) and not same_predictions(
+        digest, other
+    )
+
+
 def same_predictions(digest: str, other: str) -> bool:
     """Probabilities are compared only where both runs have them."""
     return digest in (other, without_probabilities(other)) or other == without_probabilities(digest)
@@ -204,24 +215,29 @@ def _had_todays_classes(database: Database, task: Task, entry: EntryRow, conditi
 
 
 def refresh_runs(
-    transaction: Transaction, entry_id: int, condition: str, runs: Mapping[int, PackedRun]
+    transaction: Transaction, task: Task, entry_id: int, condition: str, runs: Mapping[int, PackedRun]
 ) -> None:
     """Write `runs` over the stored runs that they repeat. That mends damage, and adds probabilities."""
     stored, unused = run_digests(transaction, entry_id)[condition], dict(runs)
-    if len(runs) > len(
-        stored
-    ):  # One stored run stands for them all, and cannot hold the probabilities of each.
+    # One stored run stands for them all, and cannot hold the probabilities of each.
+    if len(runs) > len(stored):
         return
     for seed, digest in stored.items():
         # A run that has probabilities never gives way to one without.
         fitting = [
             key for key, run in unused.items() if digest in (run.digest, without_probabilities(run.digest))
         ]
+        row = {"entry_id": entry_id, "condition": condition, "seed": seed}
+        if not fitting and seed in unused and _other_probabilities(digest, unused[seed].digest):
+            # Those of the same model on another device. They are taken only in place of damaged ones.
+            content = transaction.scalars(select(RunRow.predictions).filter_by(**row)).one()
+            if _unpack(content, task, probabilities=True)[1] != digest:
+                fitting = [seed]
         if not fitting:
             continue
         key = seed if seed in fitting else fitting[0]
         run = unused.pop(key) if len(runs) > 1 else runs[key]
-        differing = update(RunRow).filter_by(entry_id=entry_id, condition=condition, seed=seed)
+        differing = update(RunRow).filter_by(**row)
         transaction.execute(
             differing.where(RunRow.predictions != run.content).values(
                 predictions=run.content, digest=run.digest

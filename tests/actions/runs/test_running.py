@@ -166,6 +166,22 @@ def test_repeating_a_run_mends_its_damaged_entry(lab, task, column):
     assert len(affectbench.list_entries()) == 1
 
 
+def test_a_damaged_entry_is_mended_by_probabilities_that_differ_in_their_last_digits(
+    lab, monkeypatch, caplog
+):
+    run("kinds", lab.features, name="mine")
+    intact = affectbench.entry_predictions("kinds", "mine", probabilities=True)[0]
+    with lab.workspace.database.write() as session:
+        session.execute(update(RunRow).values(predictions=b"damaged"))
+    shutil.rmtree(lab.workspace.models)
+    predict = LinearModel.predict
+    monkeypatch.setattr(LinearModel, "predict", lambda *given: predict(*given) * np.float32(1 - 1e-6))
+    run("kinds", lab.features, name="mine")
+    mended = affectbench.entry_predictions("kinds", "mine", probabilities=True)[0]
+    pd.testing.assert_frame_equal(mended, intact, rtol=1e-5)
+    assert "now kept too" not in caplog.text
+
+
 def test_a_saved_model_serves_again_unless_one_bit_of_its_weights_has_changed(lab, fits):
     (first,) = run("values", lab.features, name="first")
     (folder,) = lab.workspace.models.iterdir()

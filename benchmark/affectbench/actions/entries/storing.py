@@ -24,6 +24,7 @@ from affectbench.store.entries import StoredEntry, add_entry, find_entry, move_t
 from affectbench.store.origin import Origin, changed_details
 from affectbench.store.runs import (
     PackedRun,
+    has_probabilities,
     pack,
     refresh_runs,
     run_digests,
@@ -148,14 +149,14 @@ def write_entry(
     _save(transaction, namesake.id, entry, [*fresh, *differing])
     repeated = entry.runs.keys() - {*fresh, *differing}
     for key in repeated:
-        refresh_runs(transaction, namesake.id, key, entry.runs[key])
+        refresh_runs(transaction, entry.reference.task, namesake.id, key, entry.runs[key])
     refreshed = run_digests(transaction, namesake.id)
     after = before.model_copy(update={field: getattr(entry.origin, field) for field in stated})
     made_by_this_run = entry.origin.identity == after.identity
     brought = entry.runs if made_by_this_run else [*fresh, *differing]
     set_origin(transaction, namesake.id, with_source(after, brought, entry.origin))
     changes = list(changed_details(before, after))
-    if any(refreshed[key] != stored[key] for key in repeated):
+    if any(_with_probabilities(refreshed[key]) != _with_probabilities(stored[key]) for key in repeated):
         changes.append(GAINED_PROBABILITIES)
     if namesake.withdrawn:
         set_withdrawn(transaction, namesake.id, False)
@@ -165,6 +166,10 @@ def write_entry(
     if fresh:
         return Written(namesake.id, "stored", tuple(changes))
     return Written(namesake.id, "updated" if changes or after != before else "unchanged", tuple(changes))
+
+
+def _with_probabilities(digests: Mapping[int, str]) -> list[int]:
+    return [seed for seed, digest in digests.items() if has_probabilities(digest)]
 
 
 def _is_other_model(
