@@ -103,7 +103,12 @@ def test_what_toml_forbids_is_refused_with_its_line_and_fix(read, old, new, line
             "phases: is one table, where a list of them is wanted. Write [[phases]] above each.",
         ),
         (TASK, '"1"]', "1]", "classes #2: should be text in quotes, not 1"),
-        (TASK, '"uar"', '"f1"', "metrics #1: should be 'ccc', 'uar' or 'wa', not the text 'f1'"),
+        (
+            TASK,
+            '"uar"',
+            '"f1"',
+            'metrics #1: unknown metric "f1". Choose from: uar, wa, macro-f1, weighted-f1, ccc, pearson, spearman, mae.',
+        ),
         (TASK, '["mood"]', "[]", "targets: should have at least 1 item, not 0"),
         (TASK, "3", "2.5", "seeds: should be a whole number, not 2.5"),
         (TASK, "3", "true", "seeds: should be a number, not true"),
