@@ -25,8 +25,9 @@ def test_running(desk):
 
     printed = output_of(results, "affectbench run")
     linear, network = cells(printed, "emodb-loso", "all")
-    assert (linear[2], linear[-1]) == ("egemaps/linear", "1")
-    assert (network[2], network[-1]) == ("egemaps+w2v2-base,layer=best/mlp,epochs=50", "20")
+    runs = -4  # The three figures of the folds follow it.
+    assert (linear[2], linear[runs]) == ("egemaps/linear", "1")
+    assert (network[2], network[runs]) == ("egemaps+w2v2-base,layer=best/mlp,epochs=50", "20")
     for row in (linear, network):
         assert float(row[3]) == pytest.approx(uar_of("emodb-loso", row[2]), abs=1e-4)
     assert f"{float(output_of(results, 'import affectbench').split()[0]):.4f}" == linear[3]

@@ -197,6 +197,8 @@ def _origin(workspace: WorkspaceView, experiment: Experiment, identity: str, com
 def _write(entry: PlannedEntry, runs: Runs, out: Path) -> list[SubmissionFiles]:
     """The folder's name holds the run's identity, so no run overwrites the files of another."""
     task, split = entry.experiment.task.name, entry.experiment.reference.split
+    # A challenge's own scorer may refuse further columns, such as the probabilities.
+    official = [entry.experiment.task.id_column, *entry.experiment.task.targets]
     written = []
     for key, tables in runs.items():
         words = [task, split, entry.name[-60:]]
@@ -207,6 +209,6 @@ def _write(entry: PlannedEntry, runs: Runs, out: Path) -> list[SubmissionFiles]:
         files = tuple(folder / f"seed-{seed}.csv" for seed in tables)
         for path, table in zip(files, tables.values(), strict=True):
             with replacing(path) as file:
-                file.write(csv_bytes(table))
+                file.write(csv_bytes(table[official]))
         written.append(SubmissionFiles(task, split, entry.name, condition_name(key), files))
     return written
