@@ -14,6 +14,7 @@ TOPICS = {
     "extraction": "benchmark.speed.models.extraction",
     "finetune": "benchmark.speed.models.finetune",
     "layers": "benchmark.speed.models.layers",
+    "ridge": "benchmark.speed.models.ridge",
     "mlp": "benchmark.speed.models.mlp",
     "running": "benchmark.speed.models.running",
     "sequence": "benchmark.speed.models.sequence",

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,7 +20,9 @@ from tests.support.simulation import EQUAL, FIVE_CORPORA, MACRO_F1, REAL_DIFFERE
 
 @given(st.lists(st.floats(0, 1) | st.just(0.01), min_size=1, max_size=30))
 def test_holm_matches_statsmodels(p):
-    assert holm(np.array([p]))[0] == pytest.approx(multipletests(p, method="holm")[1], abs=1e-12)
+    with mock.patch("gc.collect"):  # statsmodels calls it each time, which is slow once torch is loaded.
+        expected = multipletests(p, method="holm")[1]
+    assert holm(np.array([p]))[0] == pytest.approx(expected, abs=1e-12)
 
 
 def test_identical_entries_promise_no_detectable_gap():
