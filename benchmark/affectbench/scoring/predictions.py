@@ -328,9 +328,10 @@ def _classes(
         )
         return np.asarray(chances.argmax(axis=1)), chances, read
     if len(clash := np.flatnonzero(chances[np.arange(len(labels)), labels] < chances.max(axis=1))):
+        summed = " Columns that synonyms merge are added up first." if max(map(len, found)) > 1 else ""
         problems.append(
             f"column {label_column} and the probability columns disagree on {count(len(clash), 'line')}, "
-            f"first on line {table.lines[clash[0]]}. Keep only the one that holds your predictions."
+            f"first on line {table.lines[clash[0]]}.{summed} Keep only the one that holds your predictions."
         )
     return labels, chances, read
 
