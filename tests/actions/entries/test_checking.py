@@ -211,3 +211,9 @@ def test_the_truth_beside_the_predictions_is_never_scored_in_their_place(study, 
 def test_the_labels_given_as_predictions_are_pointed_out(study):
     assert "holds the labels themselves" in affectbench.score("heat", CLIPS).warnings[0]
     assert affectbench.score("heat", guesses(CLIPS, "heat", error=0.2)).warnings == ()
+
+
+def test_a_wrong_class_is_not_blamed_on_other_corpora_that_have_it(study):
+    with pytest.raises(Refused, match='"happy" is not a class') as refusal:
+        affectbench.score("mood", CLIPS[["id"]].assign(label="happy"))
+    assert "looks like a file" not in str(refusal.value)

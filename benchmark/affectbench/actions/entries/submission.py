@@ -176,16 +176,13 @@ def _check(
         hints = []
         if (split := _split_of(task, manifest, table, chosen)) not in (None, reference.split):
             hints.append(f"its clips look like split {split}")
-        if (
-            not chosen
-            and not resembles(task, table)
-            and (
-                others := [
-                    name for name, other in workspace.catalogue.tasks.items() if resembles(other, table)
-                ]
-            )
-        ):
-            hints.append(f"it looks like a file for {' or '.join(others)}")
+        if not chosen and not resembles(task, table):
+            # Many corpora have the same classes, so only a task on this one is a likely mix-up.
+            tasks = workspace.catalogue.tasks.values()
+            if others := [
+                each.name for each in tasks if each.corpus == task.corpus and resembles(each, table)
+            ]:
+                hints.append(f"it looks like a file for {' or '.join(others)}")
         raise Refused(refusal.message, [*hints, *refusal.problems]) from None
 
 
