@@ -1,5 +1,6 @@
 """Comparing and ranking at A-VB size, and ranking on a suite of six corpora."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -112,6 +113,7 @@ def suite_boards(folder: Path) -> Iterator[Ratio]:
 
 
 def measure() -> Iterator[Ratio]:
+    logging.getLogger("affectbench").setLevel(logging.ERROR)  # Generated predictions stray outside the range.
     pandas = best_of(5, lambda: python("-c", "import pandas"))
     yield Ratio("--help", "import pandas", pandas, best_of(5, lambda: python("-m", "affectbench", "--help")))
     yield comparison()
