@@ -1,6 +1,5 @@
 """Finding audio files, and telling them apart by content."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from affectbench.base.file_digest import file_digest
 from affectbench.corpora.spans import has_times, spans_of
 from affectbench.tables.clip_ids import AUDIO_SUFFIXES
 
@@ -50,7 +50,7 @@ def identical_clips(clips: pd.DataFrame) -> list[list[int]]:
 def identical_files(paths: Sequence[str]) -> list[list[int]]:
     """The groups of positions whose files have the same bytes. Few files are read whole."""
     groups = [list(range(len(paths)))]
-    for key in (os.path.getsize, _middle, _digest):
+    for key in (os.path.getsize, _middle, file_digest):
         alike = defaultdict(list)
         for number, group in enumerate(groups):
             for position in group:
@@ -63,8 +63,3 @@ def _middle(path: str) -> int:
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         file.seek(file.seek(0, os.SEEK_END) // 2)
         return hash(file.read(1024))
-
-
-def _digest(path: str) -> bytes:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()

@@ -37,6 +37,10 @@ class Workspace:
     def catalogue(self) -> Catalogue:
         return Catalogue(self.path / "tasks", self.imported)
 
+    def forget_catalogue(self) -> None:
+        """Have the tasks listed afresh, after a task file or a corpus has been added."""
+        self.__dict__.pop("catalogue", None)
+
     @property
     def has_database(self) -> bool:
         return bool(os.environ.get("AFFECTBENCH_DATABASE_URL")) or (self.path / DATABASE_FILE).exists()

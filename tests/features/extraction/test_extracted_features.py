@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from affectbench.base.errors import Refused
-from affectbench.features.cache.digests import file_digest
+from affectbench.base.file_digest import file_digest
 from affectbench.features.distortion.conditions import conditions
 from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers

@@ -45,7 +45,7 @@ def _offer_task(manifest: Manifest, classes: dict[str, str], workspace: Workspac
         return (f"Kept the task {path}. To have it written afresh, delete it and import again.",)
     with replacing(path) as file:
         tomli_w.dump(_task_keys(manifest, classes), file)
-    workspace.__dict__.pop("catalogue", None)  # It may have listed the folder already.
+    workspace.forget_catalogue()
     if manifest.clips["audio"].notna().all():
         return (f"Wrote the task {path}. Next:", f"  affectbench run {manifest.corpus} --features logmel")
     return (f"Wrote the task {path}. Next:", f"  affectbench score {manifest.corpus} PREDICTIONS.csv")

@@ -40,7 +40,7 @@ def store_manifest(manifest: Manifest, *, replace: bool = False, workspace: Work
             "corpus imported",
             f"{manifest.corpus}, {count(len(manifest.clips), 'clip')}",
         )
-    del workspace.__dict__["catalogue"]  # Which built-in tasks it offers depends on the corpora.
+    workspace.forget_catalogue()  # Which built-in tasks it offers depends on the corpora.
     if stored:
         _score_again(workspace, tasks, manifest)
 

@@ -51,7 +51,7 @@ def offer_task(manifest: Manifest, declared: Sequence[str], workspace: Workspace
         return (advice, "", *text.splitlines())
     with replacing(path) as file:
         file.write(text.encode())
-    del workspace.__dict__["catalogue"]  # It has listed the folder already.
+    workspace.forget_catalogue()
     kind = "classes" if "classes" in keys else "values"
     trainable = keys["protocol"] != "splits" or ("train" in manifest.splits and len(manifest.splits) > 1)
     command = (

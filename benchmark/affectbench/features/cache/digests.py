@@ -13,6 +13,7 @@ from pathlib import Path
 from affectbench.base.arrays import Array
 from affectbench.base.atomic_files import replacing
 from affectbench.base.errors import Refused
+from affectbench.base.file_digest import file_digest
 
 DIGEST_BYTES = 32
 _SETTLED_NS = 3 * 10**9
@@ -27,11 +28,6 @@ def digest_of(*parts: object) -> str:
 
 def array_digest(array: Array) -> bytes:
     return hashlib.sha256(array.tobytes()).digest()
-
-
-def file_digest(path: Path | str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def file_digests(

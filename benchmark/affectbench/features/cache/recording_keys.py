@@ -12,11 +12,12 @@ from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
+from affectbench.base.file_digest import file_digest
 from affectbench.corpora.spans import WHOLE, Span
 from affectbench.features.audio.clips import FileState
 from affectbench.features.audio.containers import UnreadableAudio, ffmpeg_format
 from affectbench.features.audio.waveforms import channels_cancel
-from affectbench.features.cache.digests import file_digest, file_digests
+from affectbench.features.cache.digests import file_digests
 
 _RULES = 1
 """Raise it when a file is to be read, mixed or refused differently."""

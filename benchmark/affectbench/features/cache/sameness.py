@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from affectbench.base.errors import Refused
+from affectbench.base.file_digest import file_digest
 from affectbench.features.audio.decoding import open_recording
-from affectbench.features.cache.digests import file_digest, file_digests
+from affectbench.features.cache.digests import file_digests
 from affectbench.features.cache.shelves import DIGESTS
 
 _LOSSLESS = (".wav", ".flac", ".aif", ".aiff", ".sph")

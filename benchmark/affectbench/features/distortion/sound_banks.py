@@ -9,10 +9,10 @@ import numpy as np
 
 from affectbench.base.arrays import Floats
 from affectbench.base.errors import Refused
+from affectbench.base.file_digest import file_digest
 from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.corpora.audio_files import find_audio
-from affectbench.features.cache.digests import file_digest
 from affectbench.features.distortion import synthesis
 from affectbench.features.distortion.noise_files import NoiseFile
 from affectbench.features.distortion.synthesis import RATE as RATE

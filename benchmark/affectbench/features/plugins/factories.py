@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from affectbench.base.errors import Refused, unknown
+from affectbench.base.file_digest import file_digest
 from affectbench.base.specs import Spec, configure
-from affectbench.features.cache.digests import digest_of, file_digest
+from affectbench.features.cache.digests import digest_of
 from affectbench.features.extraction.factory import ExtractorFactory
 from affectbench.features.extraction.settings import settings_of
 from affectbench.features.extractor import Extractor
