@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 import pandas as pd
-import soundfile
+from scipy.io import wavfile
 
 from affectbench.features.plugins.samples import measure
 from affectbench.features.registry import load_features
@@ -46,7 +46,8 @@ def write_clips(folder, waveforms):
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"clip{i}.wav" for i in range(len(waveforms))]
     for path, waveform in zip(paths, waveforms, strict=True):
-        soundfile.write(path, waveform, 16_000, "FLOAT")
+        # soundfile would put the time into a file of floats, and so give it another digest every second.
+        wavfile.write(path, 16_000, np.asarray(waveform, np.float32))
     return table_of(paths)
 
 
