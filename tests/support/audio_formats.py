@@ -30,7 +30,7 @@ def by_ffmpeg(signal, container, codec, *, rate=RATE, pipe=False, tracks=1, vide
         if picture:
             output.mux([*picture.encode(av.VideoFrame(16, 16, "yuv420p")), *picture.encode()])
         for stream in streams:
-            stream.bit_rate = 96_000
+            stream.cctx.bit_rate = 96_000
             frame = av.AudioFrame.from_ndarray(signal[None], "flt", "mono")
             frame.sample_rate, frame.pts = rate, 0
             output.mux([*stream.encode(frame), *stream.encode()])

@@ -166,3 +166,12 @@ def test_a_files_name_is_never_taken_for_an_address(tmp_path, monkeypatch):
 def test_a_folder_is_searched_for_the_formats_of_phones_and_browsers(tmp_path):
     paths = [saved(tmp_path / name, content_of(name)) for name in ("plain.m4a", "plain.webm", "video.mp4")]
     assert sorted(find_audio(tmp_path)) == paths
+
+
+def test_a_tag_that_is_not_utf_8_is_passed_over(tmp_path):
+    plain = by_ffmpeg(SIGNAL, "webm", "libopus", rate=48_000)
+    assert b"Lavf" in plain  # The muxer's name, which stands in a tag.
+    tagged = saved(tmp_path / "tagged.webm", plain.replace(b"Lavf", b"L\xe9\xffv"))
+    np.testing.assert_array_equal(
+        read_audio(tagged, RATE), read_audio(saved(tmp_path / "plain.webm", plain), RATE)
+    )

@@ -109,7 +109,7 @@ def _container(path: Path | str, container_format: str) -> Iterator["InputContai
     with (
         _refusing_undecodable(path, container_format),
         Path(path).open("rb") as file,
-        av.open(file, "r", container_format, container_options=options, metadata_errors="ignore") as opened,
+        av.open(file, "r", container_format, container_options=options) as opened,
     ):
         if (tracks := len(opened.streams.audio)) != 1:
             raise UnreadableAudio(path, f"holds {tracks} audio tracks, and a recording needs exactly one")
