@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, mean_absolute_error
 from sklearn.preprocessing import StandardScaler
 
 from affectbench.base.errors import Refused
-from affectbench.features.streams import Stream
+from affectbench.features.streams import InMemory, Stream
 from affectbench.training.heads import ridge
 from affectbench.training.heads.interface import Examples
 from affectbench.training.heads.registry import load_head
@@ -37,14 +37,14 @@ def test_either_form_gives_scikit_learns_solution(monkeypatch, task, dim, from_t
     features, new = scaler.transform(matrix(*learned)), scaler.transform(matrix(scored))
     if not task.classes:
         np.testing.assert_allclose(
-            ours, linear_model.Ridge(7.0).fit(features, labels).predict(new), atol=1e-9
+            ours, linear_model.Ridge(7.0).fit(features, labels).predict(new), atol=1e-4
         )
         return
     theirs = linear_model.RidgeClassifier(7.0, class_weight="balanced").fit(features, labels)
     np.testing.assert_allclose(ours.sum(axis=1), 1)
     # Probabilities keep the differences between a clip's scores, times one factor.
     ratios = np.diff(np.log(ours)) / np.diff(theirs.decision_function(new))
-    np.testing.assert_allclose(ratios, ratios[0, 0], rtol=1e-6)
+    np.testing.assert_allclose(ratios, ratios[0, 0], rtol=1e-3)
     assert ratios[0, 0] > 0
 
 
@@ -56,7 +56,20 @@ def test_the_penalty_is_the_best_on_the_validation_clips_by_the_tasks_metric(dim
     held = scaler.transform(matrix(validation))
     best = min(fits, key=lambda fit: mean_absolute_error(validation.labels, fit.predict(held).clip(1, 7)))
     (ours,) = Ridge().fit(train, validation, [0]).predict(scored.streams)
-    np.testing.assert_allclose(ours, best.predict(scaler.transform(matrix(scored))), atol=1e-9)
+    np.testing.assert_allclose(ours, best.predict(scaler.transform(matrix(scored))), atol=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [1e-6, 0.5, 5.0])
+def test_a_small_penalty_on_nearly_equal_features_is_not_lost_in_rounding(alpha):
+    rng = np.random.default_rng(0)
+    features = (rng.normal(size=(150, 2)) @ rng.normal(size=(2, 500))).astype(np.float32)
+    labels = features[:, :2] + rng.normal(size=(150, 2))
+    everything = Examples(VALUES, (Stream("alike", "pooled", InMemory(features), np.arange(150)),), labels)
+    train, scored = everything.take(np.arange(120)), everything.take(np.arange(120, 150))
+    (ours,) = Ridge(alpha).fit(train, scored, [0]).predict(scored.streams)
+    scaler = StandardScaler().fit(matrix(train))
+    theirs = linear_model.Ridge(alpha, solver="svd").fit(scaler.transform(matrix(train)), train.labels)
+    np.testing.assert_allclose(ours, theirs.predict(scaler.transform(matrix(scored))), atol=5e-3)
 
 
 def test_probabilities_on_new_clips_are_nearly_as_good_as_a_logistic_regressions():

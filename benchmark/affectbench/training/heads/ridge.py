@@ -74,15 +74,15 @@ class Ridge(Head):
         labels = np.concatenate([part.labels for part in learned])
         scaler = Scaler.of(block for part in learned for _, block in _blocks(part.streams))
         width = len(scaler.mean)
-        problem = cheaper_form(len(labels), width, len(task.outputs))
+        penalties = [factor * width for factor in PENALTIES] if self.alpha is None else [self.alpha]
+        problem = cheaper_form(_weights(task, labels, labels), width, len(task.outputs), min(penalties))
 
         def add(part: Examples) -> None:
             targets, weights = _targets(task, part.labels), _weights(task, part.labels, labels)
             for rows, block in _blocks(part.streams):
-                problem.add(scaler.apply(block), targets[rows], weights[rows])
+                problem.add(scaler.apply(block, problem.dtype), targets[rows], weights[rows])
 
         add(train)
-        penalties = [factor * width for factor in PENALTIES] if self.alpha is None else [self.alpha]
         solutions = problem.solve(penalties)
         products = _products(validation.streams, scaler, np.hstack([slopes for slopes, _ in solutions]))
         outputs = products + np.concatenate([bias for _, bias in solutions])
