@@ -6,6 +6,7 @@ from sqlalchemy import delete, select, update
 
 import affectbench
 from affectbench.actions.data.manifests import store_manifest
+from affectbench.base.json_values import to_json
 from affectbench.corpora.manifest import Manifest
 from affectbench.store import manifests
 from affectbench.store.models import CorpusRow, EntryRow, RunRow, ScoreRow
@@ -84,14 +85,14 @@ def test_no_flipped_bit_changes_a_prediction_unnoticed(request, kind, name):
 
 
 def test_a_damaged_entry_is_set_aside_until_it_is_whole_again(database, study, shell):
-    before = affectbench.board("mood").as_json()
+    before = to_json(affectbench.board("mood"))
     run = change_predictions(study, "three seeds")
     with study.database.write() as session:
         session.execute(delete(ScoreRow))
     assert {row.name for row in affectbench.board("mood").rows} == {"first", "later"}
     assert f"seed {run.seed}, are damaged" in " ".join(shell("board", "mood").output.split())
     overwrite(study, run, run.predictions)
-    assert affectbench.board("mood").as_json() == before
+    assert to_json(affectbench.board("mood")) == before
 
 
 def test_a_damaged_entry_is_not_said_to_have_stopped_covering_its_split(study, caplog):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, computed_field, model_validator
 
 from affectbench.base.declarations import Declaration
 
@@ -75,6 +75,11 @@ class Phase(Declaration):
             return "upcoming"
         return "open" if time <= self.closes else "closed"
 
+    @computed_field(alias="state")  # type: ignore[prop-decorator]
+    @property
+    def state_now(self) -> State:
+        return self.state()
+
 
 class Rules(Declaration):
     name: Title = "Challenge"
@@ -99,7 +104,3 @@ class Rules(Declaration):
             return ("open", "closed", "upcoming").index(state), abs((now - time).total_seconds())
 
         return min((phase for phase in self.phases if task in phase.tasks), key=order, default=None)
-
-    def as_json(self) -> dict[str, Any]:
-        phases = [{**phase.model_dump(mode="json"), "state": phase.state()} for phase in self.phases]
-        return {"name": self.name, "phases": phases}

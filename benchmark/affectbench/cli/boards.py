@@ -40,7 +40,7 @@ def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
     from affectbench.output.board_sheets import board_sheets
 
     result = affectbench.board(task, workspace=workspace, **options)
-    show(format, result.as_json(), *board_sheets(result, format))
+    show(format, result, *board_sheets(result, format))
 
 
 @click.command()
@@ -70,7 +70,7 @@ def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **option
     from affectbench.output.analysis_sheets import comparison_sheets
 
     result = affectbench.compare(task, a, b, workspace=workspace, **options)
-    show(format, result.as_json(), *comparison_sheets(result, format))
+    show(format, result, *comparison_sheets(result, format))
 
 
 @click.command()
@@ -101,9 +101,9 @@ def breakdown(
 
     if by.lower() != "confusion":
         result = affectbench.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)
-        show(format, result.as_json(), breakdown_sheet(result))
+        show(format, result, breakdown_sheet(result))
         return
     if format == "csv" and len(entries) > 1:
         raise click.UsageError("A CSV file holds one confusion matrix, so name one entry.")
     matrices = [affectbench.confusion(task, entry, workspace=workspace, **options) for entry in entries]
-    show(format, [matrix.as_json() for matrix in matrices], *map(confusion_sheet, matrices))
+    show(format, matrices, *map(confusion_sheet, matrices))

@@ -213,12 +213,12 @@ def distort(workspace: Path, /, format: str, **options: Any) -> None:
     from affectbench.output.corpus_sheets import distorted_sheet
 
     done = affectbench.distort_corpus(workspace=workspace, **options)
-    show(format, {**vars(done), "folder": str(done.folder)}, distorted_sheet(done))
+    show(format, done, distorted_sheet(done))
 
 
 def _show_report(report: "affectbench.ImportReport", format: str) -> None:
     from affectbench.output.corpus_sheets import import_sheets
 
-    show(format, report.as_json(), *import_sheets(report))
+    show(format, report, *import_sheets(report))
     for line in report.next_step:
         tell(line)

@@ -38,11 +38,12 @@ def list_(workspace: Path, task: str | None, format: str) -> None:
 @click.pass_obj
 def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any) -> None:
     """Show an entry's scores and how it was made."""
+    from affectbench.base.json_values import to_json
     from affectbench.output.entry_sheets import entry_sheets
 
     found = affectbench.entry(task, name, workspace=workspace, **options)
-    origin = found.origin.as_json()
-    value = {**found.score.as_json(), "seeds": found.seeds, "marks": found.marks, "origin": origin}
+    origin = found.origin.details()
+    value = {**to_json(found.score), "seeds": found.seeds, "marks": found.marks, "origin": origin}
     show(format, value, *entry_sheets(found))
 
 
@@ -90,7 +91,6 @@ def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> Non
     from affectbench.output.entry_sheets import sync_sheet
 
     results = affectbench.sync_entries(folder, replace=replace, workspace=workspace)
-    value = [{**vars(result), "folder": str(result.folder)} for result in results]
-    show(format, value, sync_sheet(results))
+    show(format, results, sync_sheet(results))
     if refused := [result.reason for result in results if result.outcome == "refused"]:
         raise Refused(f"{count(len(refused), 'folder')} could not be stored", refused)

@@ -64,7 +64,7 @@ def host(
         click.echo('Installed the rules. "team add" makes tokens, and "serve" takes entries.', err=True)
     if kit:
         click.echo(f"Wrote the kit to {affectbench.write_kit(kit, workspace=workspace)}.", err=True)
-    show(format, rules.as_json(), rules_sheet(rules))
+    show(format, rules, rules_sheet(rules))
 
 
 @click.group()
@@ -116,7 +116,7 @@ def status(server: str, format: str) -> None:
     from affectbench.output.challenge_sheets import status_sheets
 
     tasks = affectbench.Client(server).status()
-    show(format, [task.as_json() for task in tasks], *status_sheets(tasks))
+    show(format, tasks, *status_sheets(tasks))
 
 
 @team.command()

@@ -19,11 +19,12 @@ def records(table: "pd.DataFrame") -> Any:
 
 
 def show(format: str, value: Any, *sheets: "Sheet") -> None:
-    """Print `value` as JSON, or else the sheets."""
+    """Print `value` as JSON, or else the sheets. It is a result, or a list or dictionary that may hold some."""
+    from affectbench.base.json_values import to_json
     from affectbench.output.formats import render
 
     if format == "json":
-        click.echo(json.dumps(value, indent=2, allow_nan=False))
+        click.echo(json.dumps(value, indent=2, allow_nan=False, default=to_json))
     else:
         click.echo(render(sheets, format), nl=False)
 

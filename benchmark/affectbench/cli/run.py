@@ -95,7 +95,7 @@ def run(
     from affectbench.output.run_sheets import result_sheets
 
     results = affectbench.run(tasks, features, workspace=workspace, **given)
-    show(format, [result.as_json() for result in results], *result_sheets(results))
+    show(format, results, *result_sheets(results))
 
 
 def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
@@ -105,8 +105,8 @@ def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
         steps = affectbench.plan_recipe(
             **{k: v for k, v in given.items() if k not in ("device", "scheduler", "replace", "out")}
         )
-        show(format, [vars(step) for step in steps], plan_sheet(steps))
+        show(format, steps, plan_sheet(steps))
         return
     reproduction = affectbench.run_recipe(**given)
     sheets = result_sheets(reproduction.results) if format == "csv" else recipe_sheets(reproduction)
-    show(format, [result.as_json() for result in reproduction.results], *sheets)
+    show(format, reproduction.results, *sheets)

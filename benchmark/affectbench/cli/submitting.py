@@ -80,7 +80,7 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
     from affectbench.output.entry_sheets import score_sheets
 
     result = affectbench.score(task, files, workspace=workspace, **options)
-    show(format, result.as_json(), *score_sheets([result]))
+    show(format, result, *score_sheets([result]))
 
 
 @click.command()
@@ -127,7 +127,7 @@ def submit(
         refusal.add_note("Nothing was stored.")
         raise
     tell(result.message)
-    show(format, result.as_json(), *score_sheets([result]))
+    show(format, result, *score_sheets([result]))
 
 
 def _submit_to(
@@ -148,4 +148,4 @@ def _submit_to(
             refusal.add_note("Nothing was stored, and no try was used.")
         raise
     tell(receipt_text(receipt))
-    show(format, receipt.as_json(), *score_sheets([receipt.score]))
+    show(format, receipt, *score_sheets([receipt.score]))

@@ -30,4 +30,4 @@ def tasks(workspace: Path, task: str | None, template: bool, split: str | None, 
         click.echo(csv_bytes(blank), nl=False)
     else:
         found = affectbench.describe_task(task, workspace=workspace)
-        show(format, found.as_json(), *task_sheets(found))
+        show(format, found, *task_sheets(found))

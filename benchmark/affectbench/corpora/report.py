@@ -5,7 +5,9 @@ from itertools import islice
 from typing import Any
 
 import pandas as pd
+from pydantic import field_serializer
 
+from affectbench.base.json_values import Opaque
 from affectbench.corpora.audio_files import identical_clips
 from affectbench.corpora.manifest import CORE_COLUMNS, OPTIONAL_COLUMNS, WHOLE_CORPUS, Manifest
 
@@ -17,10 +19,10 @@ class ImportReport:
     corpus: str
     open: bool
     synthetic: bool
-    splits: pd.DataFrame
+    splits: Opaque[pd.DataFrame]
     """For each split, how many `clips`, known `speakers`, clips that are `labelled` and clips with `audio`."""
     labels: tuple[str, ...]
-    classes: dict[str, pd.DataFrame]
+    classes: Opaque[dict[str, pd.DataFrame]]
     """For each label that has classes, the clips of each class (rows) in each split (columns)."""
     missing_audio: tuple[str, ...]
     identical_audio: tuple[dict[str, str], ...]
@@ -35,9 +37,13 @@ class ImportReport:
     """For a user's own corpus, the columns that were given each role."""
     next_step: tuple[str, ...] = ()
 
-    def as_json(self) -> dict[str, Any]:
-        tables = {label: counts.to_dict() for label, counts in self.classes.items()}
-        return {**vars(self), "splits": self.splits.to_dict("index"), "classes": tables}
+    @field_serializer("splits")
+    def _by_split(self, splits: pd.DataFrame) -> Any:
+        return splits.to_dict("index")
+
+    @field_serializer("classes")
+    def _by_label(self, classes: dict[str, pd.DataFrame]) -> Any:
+        return {label: counts.to_dict() for label, counts in classes.items()}
 
 
 def report_on(manifest: Manifest, labels: list[str]) -> ImportReport:

@@ -14,6 +14,7 @@ from affectbench.actions.data import tasks as describing
 from affectbench.actions.entries import browsing as entries
 from affectbench.actions.hosting import entering, status
 from affectbench.base.errors import Unknown
+from affectbench.base.json_values import to_json
 from affectbench.http.errors import Malformed
 from affectbench.http.forms import Form
 from affectbench.tables.writing import csv_bytes
@@ -42,7 +43,7 @@ class Write:
 def _challenge(workspace: WorkspaceView) -> Response:
     if (rules := challenge(workspace)) is None:
         raise Unknown("this server hosts no challenge")
-    return JSONResponse(rules.as_json())
+    return JSONResponse(to_json(rules))
 
 
 def _tasks(workspace: WorkspaceView) -> Response:
@@ -50,7 +51,7 @@ def _tasks(workspace: WorkspaceView) -> Response:
 
 
 def _task(workspace: WorkspaceView, task: str) -> Response:
-    return JSONResponse(describing.describe_task(task, workspace=workspace).as_json())
+    return JSONResponse(to_json(describing.describe_task(task, workspace=workspace)))
 
 
 def _template(workspace: WorkspaceView, **query: Any) -> Response:
@@ -58,18 +59,18 @@ def _template(workspace: WorkspaceView, **query: Any) -> Response:
 
 
 def _board(workspace: WorkspaceView, **query: Any) -> Response:
-    return JSONResponse(boards.board(workspace=workspace, **query).as_json())
+    return JSONResponse(to_json(boards.board(workspace=workspace, **query)))
 
 
 def _compare(workspace: WorkspaceView, **query: Any) -> Response:
-    return JSONResponse(comparing.compare(workspace=workspace, **query).as_json())
+    return JSONResponse(to_json(comparing.compare(workspace=workspace, **query)))
 
 
 def _entry(workspace: WorkspaceView, **query: Any) -> Response:
     found = entries.entry(workspace=workspace, **query)
     facts = {"owner": found.owner, "created": found.created.isoformat(), "seeds": found.seeds}
     told = {"marks": found.marks, "description": found.origin.description}
-    return JSONResponse({**found.score.as_json(), **facts, **told})
+    return JSONResponse({**to_json(found.score), **facts, **told})
 
 
 def _predictions(workspace: WorkspaceView, **query: Any) -> Response:
@@ -79,7 +80,7 @@ def _predictions(workspace: WorkspaceView, **query: Any) -> Response:
 
 
 def _team(workspace: WorkspaceView) -> Response:
-    tasks = [task.as_json() for task in status.team_status(workspace=workspace)]
+    tasks = [to_json(task) for task in status.team_status(workspace=workspace)]
     return JSONResponse({"team": workspace.team, "tasks": tasks})
 
 
@@ -99,7 +100,7 @@ def _enter(workspace: WorkspaceView, task: str, form: Form) -> Response:
         received=form.received,
         workspace=workspace,
     )
-    return JSONResponse(receipt.as_json(), 201)
+    return JSONResponse(to_json(receipt), 201)
 
 
 def _pick(workspace: WorkspaceView, task: str, form: Form) -> Response:

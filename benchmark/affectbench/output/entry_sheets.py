@@ -84,7 +84,7 @@ def check_sheet(found: "Checked") -> Sheet:
 
 
 def entry_sheets(entry: "Entry") -> list[Sheet]:
-    origin = entry.origin.as_json()
+    origin = entry.origin.details()
     facts = {"seeds": entry.seeds, "marks": entry.marks, **origin.get("notes", {}), **origin, "notes": None}
     rows = [(key, fact_text(value)) for key, value in facts.items() if value]
     return [*score_sheets([entry.score]), Sheet(["Fact", "Value"], rows)]

@@ -1,8 +1,7 @@
 """An entry's results on one reference."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -80,9 +79,6 @@ class Score:
     def best(self) -> float:
         """The best run's score."""
         return self.max if self.min is None else self.min
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def sd_of(scores: Floats) -> float | None:

@@ -1,8 +1,7 @@
 """One planned comparison of two entries, in figures and in a sentence."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -94,9 +93,6 @@ class Comparison:
     lower_is_better: bool = False
     """Whether a negative `difference` means that A is ahead."""
     shares_speakers: bool = False
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def judge(

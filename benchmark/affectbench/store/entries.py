@@ -97,7 +97,7 @@ def add_entry(
     transaction: Transaction, task: str, split: str, name: str, owner: str, origin: Origin, created: datetime
 ) -> StoredEntry:
     """An entry that has no runs yet."""
-    row = EntryRow(task=task, split=split, owner=owner, name=name, origin=origin.as_json(), created=created)
+    row = EntryRow(task=task, split=split, owner=owner, name=name, origin=origin.details(), created=created)
     transaction.add(row)
     transaction.flush()
     return _stored(row)
@@ -112,7 +112,7 @@ def set_withdrawn(transaction: Transaction, entry_id: int, withdrawn: bool) -> N
 
 
 def set_origin(transaction: Transaction, entry_id: int, origin: Origin) -> None:
-    transaction.get_one(EntryRow, entry_id).origin = origin.as_json()
+    transaction.get_one(EntryRow, entry_id).origin = origin.details()
 
 
 def delete_empty_entry(transaction: Transaction, entry_id: int) -> None:

@@ -28,7 +28,8 @@ class Origin(Declaration):
     selected_on_scored_split: bool = False
     notes: dict[str, JsonValue] = Field(default_factory=dict)
 
-    def as_json(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
+        """Those that are not empty, as they are stored."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 

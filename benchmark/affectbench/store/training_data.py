@@ -99,7 +99,7 @@ def with_training_data(transaction: Transaction, entry: StoredEntry, task: Task)
         return entry.origin
     if (manifest := load_manifest(transaction, task.corpus)) is None:
         return entry.origin
-    if _heard_whole_recordings(entry.origin.as_json(), manifest):
+    if _heard_whole_recordings(entry.origin.details(), manifest):
         return entry.origin.model_copy(update={"training_data": {entry.split: _UNUSABLE}})
     splits = [entry.split] if protocol_of(task).cross_validates else ["train"]
     if entry.split != "val" and _fingerprint(task, manifest, "val"):

@@ -3,6 +3,7 @@ import pytest
 import affectbench
 from affectbench import Refused
 from affectbench.actions.data.manifests import store_manifest
+from affectbench.base.json_values import to_json
 from affectbench.corpora.manifest import Manifest
 from affectbench.output.corpus_sheets import import_sheets
 from tests.support.oracles import slow_score
@@ -46,10 +47,10 @@ def test_a_changed_task_is_scored_again(study):
     ],
 )
 def test_an_import_that_changes_clips_or_loses_facts_needs_replace(change, message):
-    before = affectbench.board("heat").as_json()
+    before = to_json(affectbench.board("heat"))
     with pytest.raises(Refused, match=message):
         store_manifest(Manifest("study", change(CLIPS.iloc[:-1])))
-    assert affectbench.board("heat").as_json() == before
+    assert to_json(affectbench.board("heat")) == before
 
 
 def test_an_entry_that_no_longer_covers_the_reference_is_kept_and_shown_as_such():

@@ -8,6 +8,7 @@ import affectbench
 from affectbench.access.admission import team_for_token
 from affectbench.access.viewers import open_workspace
 from affectbench.actions.hosting.entering import enter
+from affectbench.base.json_values import to_json
 from tests.support.challenges import CLIPS, install, opaque, uploads
 from tests.support.studies import guesses, open_study
 
@@ -22,13 +23,13 @@ def study(tmp_path):
 def test_a_backup_carries_the_challenge_on(database, study, tmp_path, monkeypatch):
     token, red = affectbench.add_team("red", workspace=study), study.as_visitor("red")
     enter("heat", uploads(study, runs=3), "before", workspace=red)
-    board, names = affectbench.board("heat", workspace=red).as_json(), opaque(study)
+    board, names = to_json(affectbench.board("heat", workspace=red)), opaque(study)
     copy = open_workspace(affectbench.backup(tmp_path / "copy", workspace=study))
     monkeypatch.delenv("AFFECTBENCH_DATABASE_URL", raising=False)
     assert sorted(file.name for file in copy.path.iterdir()) == ["affectbench.db", "tasks"]
     assert copy.path.stat().st_mode & 0o077 == 0
     assert affectbench.list_entries(workspace=copy)[["name", "runs"]].to_numpy().tolist() == [["before", 3]]
-    assert affectbench.board("heat", workspace=copy.as_visitor("red")).as_json() == board
+    assert to_json(affectbench.board("heat", workspace=copy.as_visitor("red"))) == board
     assert (opaque(copy), team_for_token(copy, token)) == (names, "red")
     assert not enter("heat", uploads(copy, seed=2), "after", workspace=copy.as_visitor("red")).repeated
 

@@ -10,6 +10,7 @@ from affectbench import Refused
 from affectbench.access.parts import draw
 from affectbench.access.rules import Phase
 from affectbench.actions.hosting.entering import enter
+from affectbench.base.json_values import to_json
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.task import Task
@@ -45,7 +46,7 @@ def test_dates_tasks_and_split_are_enough(study, shell, tmp_path):
 
 
 def test_an_organiser_can_go_without_a_limit_and_a_private_part(study):
-    (shown,) = install(study, split="Dev", private_share=0, max_per_day="unlimited").as_json()["phases"]
+    (shown,) = to_json(install(study, split="Dev", private_share=0, max_per_day="unlimited"))["phases"]
     assert (shown["split"], shown["max_per_day"], shown["private_share"]) == ("val", None, 0)
 
 

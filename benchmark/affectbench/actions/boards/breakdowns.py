@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import computed_field, field_serializer
 
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
@@ -13,6 +14,7 @@ from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Floats, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
+from affectbench.base.json_values import NotInJson, Opaque
 from affectbench.scoring.metrics import METRICS, Tally
 from affectbench.scoring.predictions import take_clips
 from affectbench.scoring.reference import Reference
@@ -36,11 +38,11 @@ class Breakdown:
     by: str
     metric: str
     synthetic: bool
-    clips: pd.Series
+    clips: NotInJson[pd.Series]
     """How many of each group's clips were scored."""
-    scores: pd.DataFrame
+    scores: NotInJson[pd.DataFrame]
     """A row for each group and a column for each entry: the mean over its runs."""
-    human: pd.Series | None = None
+    human: NotInJson[pd.Series | None] = None
     """The listeners' mean, where the corpus has them."""
     classes_left_out: tuple[str, ...] = ()
     """Classes that some group lacks. Their clips count in no group, so that the groups can be compared."""
@@ -48,6 +50,7 @@ class Breakdown:
     """What must be shown with the figures."""
     shares_speakers: bool = False
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def lower_is_better(self) -> bool:
         return self.metric in METRICS and METRICS[self.metric].lower_is_better
@@ -57,25 +60,16 @@ class Breakdown:
         """A − B, for a pair."""
         return self.scores.iloc[:, 0] - self.scores.iloc[:, 1] if self.scores.shape[1] == 2 else None
 
-    def as_json(self) -> dict[str, Any]:
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def groups(self) -> list[dict[str, Any]]:
+        """Each group's figures, as JSON has them."""
         extra = {"difference": self.difference, "human": self.human}
-        groups = [
+        return [
             {"group": group, "clips": int(self.clips[group]), "scores": self.scores.loc[group].to_dict()}
             | {key: float(values[group]) for key, values in extra.items() if values is not None}
             for group in self.scores.index
         ]
-        plain = (
-            "task",
-            "split",
-            "by",
-            "metric",
-            "lower_is_better",
-            "synthetic",
-            "shares_speakers",
-            "classes_left_out",
-            "notes",
-        )
-        return {**{key: getattr(self, key) for key in plain}, "groups": groups}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +78,18 @@ class Confusion:
     split: str
     name: str
     synthetic: bool
-    counts: pd.DataFrame
+    counts: Opaque[pd.DataFrame]
     """Clips of each true class (rows) given each class (columns), as a mean over runs."""
     shares_speakers: bool = False
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "classes": self.counts.index.tolist(),
-            "counts": self.counts.to_numpy().tolist(),
-        }
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def classes(self) -> list[str]:
+        return self.counts.index.tolist()
+
+    @field_serializer("counts")
+    def _as_rows(self, counts: pd.DataFrame) -> Any:
+        return counts.to_numpy().tolist()
 
 
 def breakdown(

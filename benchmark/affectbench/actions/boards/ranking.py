@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import field_serializer
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.access.visibility import WHOLE
@@ -16,6 +16,7 @@ from affectbench.actions.data.tasks import protocol_in_words
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.json_values import NotInJson
 from affectbench.base.names import entry_label
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.reported import Figure, figures_for, human_figure, suite_figures
@@ -52,6 +53,14 @@ class Row:
     @property
     def label(self) -> str:
         return entry_label(self.owner, self.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowWithVerdicts(Row):
+    """A row as JSON has it."""
+
+    verdicts: str
+    """One character for each row: + ahead of it, - behind it, = not told apart."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +111,9 @@ class Board:
     lead_is_real: bool
     """Whether the leader has rivals, none of them is tied for first, and the test is not `optimistic`."""
     rows: list[Row]
-    verdicts: Array
+    verdicts: NotInJson[Array]
     """`(rows, rows)`: 1 where the row's entry is significantly ahead of the column's, -1 behind, else 0."""
-    p: Floats
+    p: NotInJson[Floats]
     """The verdicts' p-values, Holm-adjusted within each row. A pair has the smaller of its two."""
     detectable_gap: float | None
     incomplete: list[Unranked]
@@ -128,15 +137,13 @@ class Board:
         """One row for each ranked entry."""
         return pd.DataFrame([vars(row) for row in self.rows], columns=list(Row.__dataclass_fields__))
 
-    def as_json(self) -> dict[str, Any]:
-        """A row's `verdicts` has one character for each row: + ahead of it, - behind it, = not told apart."""
+    @field_serializer("rows")
+    def _with_verdicts(self, rows: list[Row]) -> list[RowWithVerdicts]:
         signs = np.frombuffer(b"-=+", np.uint8)[self.verdicts + 1]
-        rows = [
-            {**vars(row), "verdicts": s.tobytes().decode()} for row, s in zip(self.rows, signs, strict=True)
+        return [
+            RowWithVerdicts(**vars(row), verdicts=own.tobytes().decode())
+            for row, own in zip(rows, signs, strict=True)
         ]
-        plain = {key: value for key, value in vars(self).items() if key not in ("verdicts", "p")}
-        lists = {key: [vars(item) for item in plain[key]] for key in ("incomplete", "reported", "tasks")}
-        return {**plain, "rows": rows, **lists}
 
 
 def board(

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import computed_field
 
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.access.visibility import checkable, default_split, shared_splits
 from affectbench.base.errors import Refused
+from affectbench.base.json_values import Flattened
 from affectbench.base.progress import log
 from affectbench.base.wording import count
 from affectbench.scoring.catalogue import OWN_SPLITS, have_same_splits
@@ -46,7 +47,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Description:
+class Description(Flattened):
     subject: Task | Suite
     corpus: str
     """A suite may have several, with commas between them. It is `imported` when they all are."""
@@ -65,6 +66,7 @@ class Description:
             return [] if self.imported else [self.corpus]
         return list(dict.fromkeys(member.corpus for member in self.members if not member.imported))
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def header(self) -> tuple[str, ...]:
         """A submission's columns. A suite has none."""
@@ -98,12 +100,6 @@ class Description:
             "standard head": f"{subject.head}, {count(subject.seeds, 'seed')}",
         }
         return {key: value for key, value in facts.items() if value}
-
-    def as_json(self) -> dict[str, Any]:
-        facts = {key: value for key, value in vars(self).items() if key != "subject"}
-        splits = [vars(split) for split in self.splits]
-        facts |= {"splits": splits, "members": [vars(member) for member in self.members]}
-        return {**self.subject.model_dump(mode="json"), **facts, "header": self.header}
 
 
 def protocol_in_words(task: Task) -> str:

@@ -91,7 +91,7 @@ def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
             return Synced(folder, "withdrawn")
         outcome, reasons = _write(transaction, entry, replace)
         namesake = entry.namesake(transaction)
-    if namesake and TrainingData(workspace, task, manifest).outdates(namesake.origin.as_json()):
+    if namesake and TrainingData(workspace, task, manifest).outdates(namesake.origin.details()):
         reasons.append(f"It is set aside, because {OUTDATED}.")
     if outcome in ("stored", "replaced"):
         for warning in (warning for each in every_run for warning in each.warnings):

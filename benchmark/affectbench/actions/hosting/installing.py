@@ -45,8 +45,10 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
             )
         earlier = stored_challenge(transaction) or StoredChallenge(secrets.token_hex(32), None, [])
         held = _held(workspace, earlier, events, entered)
-        save_challenge(transaction, StoredChallenge(earlier.secret, rules.model_dump(mode="json"), held))
-        record(transaction, workspace, "rules installed", rules.model_dump_json())
+        save_challenge(
+            transaction, StoredChallenge(earlier.secret, rules.model_dump(mode="json", round_trip=True), held)
+        )
+        record(transaction, workspace, "rules installed", rules.model_dump_json(round_trip=True))
     for corpus in sorted({reference.task.corpus for _, reference in events}):
         if workspace.manifest(corpus).open:
             log.warning("%s is an open corpus, so a team could look its labels up by their audio", corpus)

@@ -1,15 +1,14 @@
 """What a team is told, by the library and over HTTP alike."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
-from typing import Any
+from dataclasses import dataclass
 
 from affectbench.access.rules import State
+from affectbench.base.json_values import Flattened, IsoTime
 from affectbench.scoring.scores import Score
 
 
 @dataclass(frozen=True)
-class Receipt:
+class Receipt(Flattened):
     score: Score
     """On the public part."""
     team: str
@@ -22,14 +21,11 @@ class Receipt:
     changes: tuple[str, ...] = ()
     """For a repeated entry, a sentence for each of its stated details that this upload changed."""
 
-    def as_json(self) -> dict[str, Any]:
-        return {**self.score.as_json(), **{key: value for key, value in vars(self).items() if key != "score"}}
-
 
 @dataclass(frozen=True)
 class TeamEntry:
     name: str
-    received: datetime
+    received: IsoTime
     score: float | None
     """On the public part. None for a withdrawn entry."""
     runs: int
@@ -47,7 +43,3 @@ class TaskStatus:
     """None, like `tries_left_today`, where there is no limit."""
     tries_left_today: int | None
     entries: list[TeamEntry]
-
-    def as_json(self) -> dict[str, Any]:
-        entries = [{**asdict(entry), "received": entry.received.isoformat()} for entry in self.entries]
-        return {**vars(self), "entries": entries}

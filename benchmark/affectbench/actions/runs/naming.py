@@ -86,7 +86,7 @@ class Naming:
             return True
         if (origin.features, origin.head) != (system.features_spec(), system.head_spec(task)):
             return False
-        return TrainingData(self.workspace, task, experiment.manifest).outdates(origin.as_json())
+        return TrainingData(self.workspace, task, experiment.manifest).outdates(origin.details())
 
     def _origin(self, experiment: Experiment, name: str) -> Origin | None:
         if experiment.reference.labels is None:

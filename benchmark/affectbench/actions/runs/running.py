@@ -40,9 +40,6 @@ class SubmissionFiles:
     condition: str
     files: tuple[Path, ...]
 
-    def as_json(self) -> dict[str, Any]:
-        return {**vars(self), "files": list(map(str, self.files))}
-
 
 Result = Score | SubmissionFiles
 
