@@ -30,6 +30,8 @@ _ROUNDING = 1e-10
 class Metric:
     name: str
     label: str
+    meaning: str
+    """For a newcomer. It continues "UAR is"."""
     kind: Literal["classes", "values"]
     sums: Callable[[Array, Array, Ints | None], Sums]
     formula: Callable[[Any], Any]
@@ -99,10 +101,20 @@ def mean_error(sums: ValueSums) -> Floats:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("uar", "UAR", "classes", class_counts, mean_recall, of_class="recall", always_shown=True),
+        Metric(
+            "uar",
+            "UAR",
+            "the unweighted average recall: the share of each class's clips that are right, averaged over the classes",
+            "classes",
+            class_counts,
+            mean_recall,
+            of_class="recall",
+            always_shown=True,
+        ),
         Metric(
             "wa",
             "WA",
+            "the weighted accuracy: the share of all clips that are right",
             "classes",
             class_counts,
             accuracy,
@@ -110,20 +122,64 @@ METRICS = {
             weighted_by_clips=True,
             always_shown=True,
         ),
-        Metric("macro-f1", "Macro F1", "classes", class_counts, macro_f1, of_class="f1"),
+        Metric(
+            "macro-f1",
+            "Macro F1",
+            "the mean of the classes' F1 scores, each of which balances precision and recall",
+            "classes",
+            class_counts,
+            macro_f1,
+            of_class="f1",
+        ),
         Metric(
             "weighted-f1",
             "Weighted F1",
+            "the mean of the classes' F1 scores, in which a class with more clips counts more",
             "classes",
             class_counts,
             weighted_f1,
             of_class="f1",
             weighted_by_clips=True,
         ),
-        Metric("ccc", "CCC", "values", moments, concordance, (-1.0, 1.0), always_shown=True),
-        Metric("pearson", "Pearson", "values", moments, correlation, (-1.0, 1.0)),
-        Metric("spearman", "Spearman", "values", moments, correlation, (-1.0, 1.0), on_ranks=True),
-        Metric("mae", "MAE", "values", absolute_errors, mean_error, (0.0, np.inf), lower_is_better=True),
+        Metric(
+            "ccc",
+            "CCC",
+            "the concordance correlation coefficient: 1 if predictions equal the labels, and 0 if they are unrelated",
+            "values",
+            moments,
+            concordance,
+            (-1.0, 1.0),
+            always_shown=True,
+        ),
+        Metric(
+            "pearson",
+            "Pearson",
+            "the linear correlation of predictions and labels",
+            "values",
+            moments,
+            correlation,
+            (-1.0, 1.0),
+        ),
+        Metric(
+            "spearman",
+            "Spearman",
+            "the rank correlation of predictions and labels",
+            "values",
+            moments,
+            correlation,
+            (-1.0, 1.0),
+            on_ranks=True,
+        ),
+        Metric(
+            "mae",
+            "MAE",
+            "the mean absolute error, on the scale of the labels",
+            "values",
+            absolute_errors,
+            mean_error,
+            (0.0, np.inf),
+            lower_is_better=True,
+        ),
     )
 }
 

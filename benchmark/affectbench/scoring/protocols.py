@@ -17,6 +17,8 @@ from affectbench.tables import name_key
 @dataclass(frozen=True)
 class Protocol:
     name: ClassVar[str]
+    meaning: ClassVar[str]
+    """For a newcomer: what is scored, and what the model has learned from."""
     uses_splits: ClassVar[bool] = False
     """Whether one of the corpus's splits is scored. Otherwise every clip is, as the one split `all`."""
     folds_are_speakers: ClassVar[bool] = False
@@ -48,6 +50,7 @@ class Splits(Protocol):
     """A split is scored by a model that learned from `train`."""
 
     name = "splits"
+    meaning = "A model learns from the training split, and is scored on another split."
     uses_splits = True
 
     @property
@@ -58,6 +61,7 @@ class Splits(Protocol):
 @dataclass(frozen=True)
 class LeaveOneSpeakerOut(Protocol):
     name = "leave-one-speaker-out"
+    meaning = "Each speaker is scored in turn, by a model that has learned from the other speakers."
     cross_validates = True
     folds_are_speakers = True
 
@@ -74,6 +78,9 @@ class GivenFolds(Protocol):
     """Each value of a column of the manifest is a fold."""
 
     name = "folds"
+    meaning = (
+        "Each of the corpus's folds is scored in turn, by a model that has learned from the other folds."
+    )
     cross_validates = True
     fold_column: str
 
@@ -96,6 +103,7 @@ class SpeakerFolds(Protocol):
     """Each speaker in turn, from the one with the most clips, joins the fold that has the fewest clips so far."""
 
     name = "speaker-folds"
+    meaning = "Each group of speakers is scored in turn, by a model that has learned from the other groups."
     cross_validates = True
     fold_count: int
 
@@ -122,6 +130,7 @@ class CrossCorpus(Protocol):
     """Every clip is scored by one model, which learned from other corpora."""
 
     name = "cross-corpus"
+    meaning = "Every clip is scored by a model that has learned only from other corpora."
     train_on: tuple[str, ...]
 
     def __post_init__(self) -> None:

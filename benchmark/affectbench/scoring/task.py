@@ -119,3 +119,11 @@ class Suite(Declaration):
     title: str = ""
     description: str = ""
     tasks: tuple[Name, ...] = Field(min_length=2)
+    headings: dict[Name, Text] = Field(default_factory=dict)
+    """What the pages call each task's column, such as its language."""
+
+    @model_validator(mode="after")
+    def _headings_name_tasks(self) -> Self:
+        if stray := set(self.headings) - set(self.tasks):
+            raise ValueError(f"headings has {', '.join(sorted(stray))}, which is not one of the tasks")
+        return self
