@@ -15,10 +15,9 @@ def _escape(text: str) -> str:
 
 
 def markdown_table(sheet: Sheet) -> str:
-    header, *rows = sheet.texts(_escape)
+    header = [_escape(printable(text)) for text in sheet.headings]
+    rows = sheet.texts(_escape, "**{}**".format, r"\*")
     rule = ["---:" if right else "---" for right in sheet.numeric]
-    for index in sheet.bold_rows:
-        rows[index] = [f"**{cell}**" if cell else "" for cell in rows[index]]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows) if row)
     title, notes = (_escape(printable(text)) for text in (sheet.title, " ".join(sheet.notes)))
     return "\n\n".join(part for part in (title, table, notes) if part) + "\n"
