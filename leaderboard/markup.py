@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from affectbench import Refused
 from affectbench.output.formats import render
-from affectbench.output.sheets import Cell, Sheet
+from affectbench.output.sheets import Cell, Sheet, cell_text
 
 from .blocks import Download, Downloads
 
@@ -90,7 +90,7 @@ def sheet_table(sheet: Sheet) -> Markup:
     }
 
     def row(name: str, cells: Sequence[Cell]) -> list[Markup]:
-        texts = [f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells]
+        texts = [cell_text(cell) for cell in cells]
         return [tag(f"{name}.{kind}", texts[position]) for position, kind in kinds.items()]
 
     return table(row("th", sheet.columns), (tag("tr", *row("td", cells)) for cells in sheet.rows), "sheet")
