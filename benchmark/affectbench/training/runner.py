@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from affectbench.base.arrays import Array
-from affectbench.base.progress import log
+from affectbench.base.progress import log, one_bar
+from affectbench.base.wording import duration
 from affectbench.features.interface import Features
+from affectbench.scoring.cross_corpus import members_of
 from affectbench.training.experiment import Experiment
 from affectbench.training.folds import Fold
 from affectbench.training.heads.interface import Examples
 from affectbench.training.identities import model_identity, predictions_identity, unit_identity
 from affectbench.training.inputs import Inputs
 from affectbench.training.leaks import refuse_leaks
-from affectbench.training.scheduling import duration, estimate_seconds, run_units
+from affectbench.training.scheduling import estimate_seconds, run_units
 from affectbench.training.units import Unit
 
 _Waiting = list[tuple[Fold, set[tuple[int, ...]]]]
@@ -44,6 +47,16 @@ class Runner:
 
     def __init__(self, inputs: Inputs, models: Path) -> None:
         self.inputs, self.models, self.workers = inputs, models, inputs.workers
+
+    def prepare(self, experiments: Sequence[Experiment]) -> list[Experiment]:
+        """`prepare` for each, and the distorted clips too, under one progress bar."""
+        sizes, prepared = _new_clips(experiments), []
+        with one_bar() as job:
+            for number, experiment in enumerate(experiments):
+                job.to_come = sum(sizes[number + 1 :])
+                prepared.append(prepare(experiment, self.inputs))
+                self._units(prepared[-1], experiment.folds[0])
+        return prepared
 
     def train(self, experiments: Sequence[Experiment]) -> Iterator[Experiment]:
         """Each experiment as soon as its units are done. Those of all the experiments are run together."""
@@ -134,6 +147,19 @@ class Runner:
                 log.info("%s on %s will take about %s", experiment.name, experiment.task.name, time)
         if len(times) > 1:
             log.info("Together, about %s on %s", duration(sum(times)), where)
+
+
+def _new_clips(experiments: Sequence[Experiment]) -> list[int]:
+    """How many extractions of a clip each experiment needs, beyond those of the ones before it."""
+    needed: dict[tuple[str, str, str], int] = {}
+    sizes = []
+    for experiment in experiments:
+        before = sum(needed.values())
+        splits = [member for split in experiment.splits for member in members_of(split)]
+        for part, split in product(experiment.all_features, splits):
+            needed.setdefault((str(part.spec), split.task.corpus, split.split), len(split.rows))
+        sizes.append(sum(needed.values()) - before)
+    return sizes
 
 
 def _count_models(folds: _Waiting) -> int:

@@ -76,16 +76,6 @@ def _trial(unit: Unit) -> float | None:
     return unit.head.estimate(unit.train, unit.validation, FitContext(unit.device))
 
 
-def duration(seconds: float) -> str:
-    """
-    >>> duration(20), duration(200), duration(9000)
-    ('20 s', '3 min', '2.5 h')
-    """
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
 @contextmanager
 def _watched(units: Sequence[Unit], advance: Callable[[float], None]) -> Iterator[set[Unit]]:
     """Shows the units' progress. Yields the set to which finished units are added."""

@@ -24,7 +24,7 @@ from affectbench.store.origin import Origin
 from affectbench.store.training_data import TrainingData
 from affectbench.tables.writing import csv_bytes
 from affectbench.training.experiment import Experiment
-from affectbench.training.runner import Runner, prepare
+from affectbench.training.runner import Runner
 from affectbench.training.system import System
 
 Runs = dict[str, dict[int, pd.DataFrame]]
@@ -100,20 +100,19 @@ def run_entries(
     """Each entry's results. `words` gives the options that ask for a system, for the record."""
     workspace, options = planner.workspace, planner.options
     results: dict[PlannedEntry, list[Result]] = {}
-    prepared: dict[Experiment, PlannedEntry] = {}
-    stored = {entry: planner.stored(entry) for entry in entries}
-    if waiting := [entry.experiment for entry in entries if not stored[entry]]:
-        _check_workers(planner, waiting)
     for entry in entries:
-        experiment = entry.experiment
-        if scores := stored[entry]:
-            log.info('%s: "%s" is already stored', experiment.task.name, entry.name)
+        if scores := planner.stored(entry):
+            log.info('%s: "%s" is already stored', entry.experiment.task.name, entry.name)
             results[entry] = list(scores)
-            continue
-        if entry.name != experiment.name:
+    waiting = [entry for entry in entries if entry not in results]
+    experiments = [entry.experiment for entry in waiting]
+    if experiments:
+        _check_workers(planner, experiments)
+    for entry in waiting:
+        if entry.name != entry.experiment.name:
             _explain_name(planner, entry)
-        prepared[prepare(experiment, planner.inputs)] = entry
     runner = Runner(planner.inputs, workspace.models)
+    prepared = dict(zip(runner.prepare(experiments), waiting, strict=True))
     for experiment in runner.train(list(prepared)):
         entry = prepared[experiment]
         reference = experiment.reference
