@@ -3,7 +3,6 @@
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -15,8 +14,9 @@ from affectbench.access.client_limits import TooFast
 from affectbench.access.viewers import WorkspaceView
 
 from .address import Address
-from .blocks import Block, Chart, Charts, Control, Controls, Downloads, Query, Request
+from .blocks import Block, Chart, Charts, Controls, Downloads, Query, Request
 from .charts.style import CONFIG
+from .controls import controls_form
 from .forms import client_address, show_markup, shown_token
 from .markup import refusal_box, tag
 from .uploads import discard_uploads
@@ -44,6 +44,7 @@ def show_page(folder: Path, address: Address, admission: Admission) -> None:
         discard_uploads()
     for position, block in enumerate(page(request, {**VIEWS, "submit": partial(submit_page, admission)})):
         _show(block, str(position))
+    show_markup(tag("span.drawn", data_address=_address_of(query)))  # Tells app.js that the page is whole.
 
 
 def _viewer(folder: Path, address: Address, token: str) -> WorkspaceView:
@@ -73,9 +74,7 @@ def _show(block: Block, key: str) -> None:
                 with columns[position]:
                     _show(chart, f"{key}-{position}")
         case Controls(controls):
-            for column, control in zip(st.columns(len(controls)), controls, strict=True):
-                with column:
-                    _show_control(control)
+            show_markup(controls_form(controls))
         case Downloads(downloads):
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 st.text(block.label)
@@ -89,26 +88,3 @@ def _show(block: Block, key: str) -> None:
                     )
         case _:
             block.draw()
-
-
-def _show_control(control: Control) -> None:
-    """The address is the only state: it sets the widget, and the widget changes it."""
-    key = f"{control.label}-{control.key}"
-
-    def change_address() -> None:
-        query = {
-            name: st.query_params.get_all(name) for name in st.query_params if name not in ("rows", "new")
-        }
-        st.query_params.from_dict(
-            {name: v for name, v in {**query, control.key: st.session_state[key]}.items() if v}
-        )
-
-    several = control.options is not None and control.most > 1
-    st.session_state[key] = list(control.chosen) if several else control.chosen[0]
-    shared: dict[str, Any] = {"key": key, "on_change": change_address, "placeholder": control.hint or None}
-    if control.options is None:
-        st.text_input(control.label, **shared)
-    elif several:
-        st.multiselect(control.label, control.options, max_selections=control.most, wrap=True, **shared)
-    else:
-        st.selectbox(control.label, control.options, **shared)

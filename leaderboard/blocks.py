@@ -11,6 +11,17 @@ from affectbench.access.viewers import WorkspaceView
 T = TypeVar("T")
 Query = Mapping[str, Sequence[str]]
 """All that decides what a page shows, so that its address can be shared."""
+Setting = str | Sequence[str] | None
+"""One value of a key, several, or None to leave the key out."""
+
+
+class Change(str):
+    """An address that differs from the page's own in `keys` alone.
+
+    The reader may have changed other keys since the page was drawn, so the browser applies only these.
+    """
+
+    keys: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -32,13 +43,20 @@ class Request:
     def get(self, key: str) -> str | None:
         return next(iter(self.query.get(key, ())), None) or None
 
-    def link(self, page: str, **settings: str | None) -> str:
-        return self.address_of({key: [value] for key, value in {"page": page, **settings}.items() if value})
+    def link(self, page: str, **settings: Setting) -> str:
+        """A page with these settings and no others."""
+        return self.address_of(_query({"page": page, **settings}))
 
-    def changed(self, **settings: str | None) -> str:
-        """This page, with some settings replaced or, by None, removed."""
-        kept = {key: values for key, values in self.query.items() if key not in settings}
-        return self.address_of(kept | {key: [value] for key, value in settings.items() if value})
+    def changed(self, **settings: Setting) -> Change:
+        """This address, with some settings replaced or, by None, removed."""
+        settings = {"new": None, **settings}  # An entry is pointed out as new only once.
+        change = Change(self.address_of(_query({**self.query, **settings})))
+        change.keys = list(settings)
+        return change
+
+
+def _query(settings: Mapping[str, Setting]) -> Query:
+    return {key: [value] if isinstance(value, str) else value for key, value in settings.items() if value}
 
 
 @dataclass(frozen=True)
@@ -58,7 +76,10 @@ class Charts:
 
 @dataclass(frozen=True)
 class Control:
-    """Edits one key of the query: free text without `options`, else one of them, or up to `most`."""
+    """Edits one key of the query: free text without `options`, else one of them, or up to `most`.
+
+    A reader who takes out the last of several leaves the key with one empty value.
+    """
 
     label: str
     key: str

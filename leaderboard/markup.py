@@ -10,13 +10,15 @@ from affectbench import Refused
 from affectbench.output.formats import render
 from affectbench.output.sheets import Cell, Sheet, cell_text
 
-from .blocks import Download, Downloads
+from .blocks import Change, Download, Downloads
 
 
 def tag(name: str, /, *children: object, **attributes: str | None) -> Markup:
     """An element. `name` is a constant, and may carry classes, as in `td.number`."""
     name, *classes = name.split(".")
     attributes = {"class": " ".join(classes).strip() or None, **attributes}
+    if isinstance(address := attributes.get("href"), Change):
+        attributes["data_keys"] = " ".join(address.keys)
     pairs = "".join(f' {k.replace("_", "-")}="{escape(v)}"' for k, v in attributes.items() if v is not None)
     return Markup(f"<{name}{pairs}>{join(children)}</{name}>")
 

@@ -1,17 +1,146 @@
-// Streamlit reruns on a change of history, so a link between pages need not load the app again.
+// The address is the only state. Each link and control changes its own keys of the address as it is now,
+// and Streamlit draws the page again on a change of history.
 if (!window.followsLinksInPlace) {
   window.followsLinksInPlace = true;
+  const PAUSE_IN_TYPING = 250; // In milliseconds.
+  const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+  const current = () => new URLSearchParams(location.search);
+  const keyOf = (input) => input.closest("[data-key]")?.dataset.key;
+  const scroller = () => document.querySelector("[data-testid=stMain]");
+  let typing = null; // The timer that draws the page once the reader pauses.
+  let focused = null;
+  let scrollTo = null;
+
+  const set = (query, key, values) => {
+    query.delete(key);
+    for (const value of values) query.append(key, value);
+  };
+
+  const draw = () => {
+    clearTimeout(typing);
+    typing = null;
+    dispatchEvent(new PopStateEvent("popstate"));
+  };
+
+  const remember = (query) => {
+    history.replaceState({ scrolled: scroller().scrollTop }, "");
+    if (`${query}` !== `${current()}`) history.pushState(null, "", `?${query}`);
+    scrollTo = null;
+  };
+
+  // What a list shows by default, such as the runner-up, goes into the address. Otherwise it would move too.
+  const withDefaults = () => {
+    const query = current();
+    for (const list of all(".controls select.one")) {
+      if (!query.has(keyOf(list))) query.set(keyOf(list), decodeURIComponent(list.value));
+    }
+    return query;
+  };
+
+  const withControl = (input, values) => {
+    const query = withDefaults();
+    set(query, keyOf(input), values);
+    query.delete("rows");
+    query.delete("new");
+    return query;
+  };
+
+  const follow = (link) => {
+    const target = new URL(link.href).searchParams;
+    const keys = link.dataset.keys?.split(" ");
+    const inPlace = keys && link.closest(".pills");
+    let query = target;
+    if (keys && target.get("task") === current().get("task")) {
+      query = inPlace ? withDefaults() : current();
+      for (const key of keys) set(query, key, target.getAll(key));
+    }
+    remember(query);
+    if (!inPlace) scroller().scrollTo(0, 0);
+    draw();
+  };
+
   document.addEventListener("click", (event) => {
+    if (event.target.matches(".controls button")) {
+      remember(withControl(event.target, [""]));
+      draw();
+    }
     const link = event.target.closest(".ab a[href^='?']");
     if (!link || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    const pageOf = (address) => new URL(address).searchParams.get("page");
-    if (pageOf(link.href) !== pageOf(location.href) || !link.closest(".pills")) {
-      document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
-    }
-    history.pushState(null, "", link.href);
-    dispatchEvent(new PopStateEvent("popstate"));
+    follow(link);
   });
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches(".controls :is(select, [type=checkbox])")) return;
+    const inputs = all("input:checked", target.closest("fieldset"));
+    const values = (target.matches("select") ? [...inputs, target] : inputs).map((input) => input.value);
+    remember(withControl(target, values.length ? values.map(decodeURIComponent) : [""]));
+    draw();
+  });
+
+  document.addEventListener("input", ({ target }) => {
+    if (!target.matches(".controls [type=search]")) return;
+    const query = withControl(target, target.value ? [target.value] : []);
+    if (typing) history.replaceState(null, "", `?${query}`);
+    else remember(query);
+    clearTimeout(typing);
+    typing = setTimeout(draw, PAUSE_IN_TYPING);
+  });
+
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches(".controls")) return;
+    event.preventDefault();
+    draw();
+  });
+
+  // An arrow key would otherwise add the first value of a closed list at once.
+  document.addEventListener("keydown", (event) => {
+    if (!event.target.matches(".controls select:not(.one, :open)") || event.key !== "ArrowDown") return;
+    event.preventDefault();
+    event.target.showPicker();
+  });
+
+  const fillSearchBoxes = () => {
+    for (const box of all(".controls [type=search]")) {
+      const text = current().get(keyOf(box)) ?? "";
+      if (box.value !== text) box.value = text;
+    }
+  };
+
+  // Back and Forward.
+  addEventListener("popstate", (event) => {
+    if (!event.isTrusted) return;
+    for (const form of all(".controls")) form.reset();
+    fillSearchBoxes();
+    scrollTo = event.state?.scrolled ?? null;
+  });
+
+  // Drawing replaces the element that has the keyboard's focus, so its successor gets the focus.
+  document.addEventListener("focusin", ({ target }) => {
+    focused = target.closest(".ab") ? target : null;
+  });
+  const restoreFocus = () => {
+    if (!focused || focused.isConnected || document.activeElement !== document.body) return;
+    const nameOf = (element) => element.ariaLabel ?? (element.value || element.textContent);
+    const twin = all(`.ab ${focused.tagName}`).find((element) => nameOf(element) === nameOf(focused));
+    const successor = twin ?? document.querySelector(`[data-key="${keyOf(focused)}"] select`);
+    successor?.focus({ preventScroll: true });
+  };
+
+  const restoreScroll = () => {
+    const drawn = document.querySelector(".ab .drawn")?.dataset.address;
+    if (scrollTo === null || `${new URLSearchParams(drawn)}` !== `${current()}`) return;
+    scroller().scrollTo(0, scrollTo);
+    scrollTo = null;
+  };
+
+  new MutationObserver(() => {
+    fillSearchBoxes();
+    restoreFocus();
+    restoreScroll();
+  }).observe(document.body, { childList: true, subtree: true });
+  fillSearchBoxes();
+
   document.addEventListener("animationstart", (event) => {
     if (event.animationName === "ab-arrive") event.target.scrollIntoView({ block: "center" });
   });

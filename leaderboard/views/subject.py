@@ -28,7 +28,7 @@ from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
 from affectbench.scoring.scores import metrics_of
 
-from ..blocks import Block, Request
+from ..blocks import Block, Request, Setting
 from ..markup import code, join, note, pills, sentence, tag
 from .summaries import badges, synthetic_badge
 
@@ -87,11 +87,35 @@ class Subject:
         results = (breakdown(self.name, *entries, by=by, metric=metric, **self.where) for by in ways)
         return [result for result in results if len(result.scores)]
 
-    def link(self, page: str, **settings: str | None) -> str:
-        """Another page about this task and split. Only a page about entries keeps the condition."""
-        kept = self.condition != CLEAN and page in ("board", "entry", "compare")
-        here = {"task": self.name, "split": self.split, "condition": self.condition if kept else None}
-        return self.request.link(page, **(here | settings))
+    @property
+    def chosen_entries(self) -> list[str]:
+        """Those that the reader has picked out. An entry's page names its own entry before them."""
+        entries = self.request.query.get("entry", [])
+        if self.request.get("page") == "entry":
+            entries = entries[1:]
+        return [name for name in entries if name]
+
+    def link(self, page: str, **settings: Setting) -> str:
+        """A page about this task and split, which keeps all that the reader has set but `settings`."""
+        request = self.request
+        if request.static or settings.get("task", self.name) != self.name:
+            return request.link(page, **(self._essentials(page) | settings))
+        if page == "entry" and isinstance(name := settings.get("entry"), str):
+            settings["entry"] = [name, *self.chosen_entries]
+        elif page != request.get("page") and "entry" in request.query:
+            settings.setdefault("entry", self.chosen_entries)
+        return request.changed(page=page, **({"split": self.split} | settings))
+
+    def _essentials(self, page: str) -> dict[str, Setting]:
+        """A report has a file for each address, so its links keep only what the page shows."""
+        kept: dict[str, Setting] = {"task": self.name, "split": self.split}
+        if page in ("board", "entry", "compare", "robustness") and self.task:
+            kept["metric"] = self.request.get("metric")
+        if page in ("board", "entry", "compare") and self.condition != CLEAN:
+            kept["condition"] = self.condition
+        if page == self.request.get("page"):
+            kept |= {key: self.request.query.get(key) for key in ("entry", "a", "b")}
+        return kept
 
     def heading(self, current: str) -> Markup:
         shown = {
@@ -121,16 +145,15 @@ class Subject:
 
     def choices(self, page: str, *, metric: str | None = None, conditions: bool = False) -> Markup:
         """The other splits, and where asked for the other metrics and conditions."""
-        splits = {split: self.link(page, split=split, condition=None) for split in self.boards}
+        splits = {split: self.link(page, split=split, condition=None, part=None) for split in self.boards}
         groups = [pills("Split", splits, self.split or "")]
         if metric and self.task:
             first, *_ = names = dict.fromkeys((*metrics_of(self.task), metric))
             links = {metric_label(m): self.link(page, metric=None if m == first else m) for m in names}
             groups.append(pills("Metric", links, metric_label(metric)))
         if conditions:
-            typed = self.request.get("metric")
             links = {
-                condition_label(key): self.link(page, condition=None if key == CLEAN else key, metric=typed)
+                condition_label(key): self.link(page, condition=None if key == CLEAN else key)
                 for key in self.conditions
             }
             groups.append(pills("Condition", links, condition_label(self.condition)))
@@ -170,7 +193,9 @@ def phase_of(request: Request, task: str, split: str | None) -> Phase | None:
 def chosen(
     request: Request, key: str, options: Sequence[str], default: Sequence[str], most: int
 ) -> list[str]:
-    """Those of the address's values that are on offer, or else `default`."""
+    """Those of the address's values that are on offer, or else `default`. Several can also be none."""
+    if most > 1 and list(request.query.get(key, ())) == [""]:
+        return []
     offered = [value for value in dict.fromkeys(request.query.get(key, ())) if value in options]
     return offered[:most] if offered else list(default)
 

@@ -16,7 +16,8 @@ from affectbench.access.client_limits import MAX_FILES
 from affectbench.actions.hosting.installing import end_hosting, host
 from affectbench.actions.hosting.teams import add_team, revoke_token
 from benchmark.fixtures.entries import add_entry, guesses, reference
-from benchmark.fixtures.serving import PATIENCE, chromium, new_page, serving, visit
+from benchmark.fixtures.serving import PATIENCE, serving, visit
+from tests.support.browsing import choose, follow
 from tests.support.filled_workspace import HOSTILE, WORSE, add_corpus, fill
 
 
@@ -30,34 +31,6 @@ def server(workspace):
     with serving(workspace.path) as server:
         yield server
         assert "Traceback" not in server.log.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """A tab that must fetch nothing that a name points to, nothing from elsewhere, and raise no error."""
-    page, asked, errors = new_page(browser), [], []
-    page.on("request", lambda request: asked.append(request.url))
-    page.on("websocket", lambda socket: asked.append(socket.url.replace("ws:", "http:")))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-    yield page
-    page.close()
-    home = re.match(r"file://|http://[^/]+/", asked[0])[0]
-    assert [
-        url for url in asked if not url.startswith((home, "blob:", "data:")) or url.endswith("canary.png")
-    ] == []
-    assert errors == []
-
-
-def follow(page, name, arriving):
-    page.get_by_role("link", name=name, exact=True).first.click()
-    page.locator(f"footer[data-page={arriving}]").wait_for()
 
 
 def drop(page, *tables):
@@ -76,18 +49,18 @@ def submit_as(page, name):
 def browse(page):
     """From the overview through every page, each of which shows a stranger's names as they were typed."""
     expect(page.locator(".legendtext", has_text=HOSTILE)).to_be_visible()
-    follow(page, "hikia-loso", "board")
+    follow(page, "hikia-loso")
     expect(page.locator(".board .name")).to_have_text(["best", "close", HOSTILE, WORSE])
     expect(page.locator(".textpoint", has_text=f"3. {HOSTILE}")).to_be_visible()
-    follow(page, HOSTILE, "entry")
+    follow(page, HOSTILE)
     expect(page.locator("dd").first).to_have_text(HOSTILE + WORSE)
-    follow(page, "Compare with best", "compare")
+    follow(page, "Compare with best")
     expect(page.locator(".headline")).to_contain_text(f"{HOSTILE} is one run")
-    follow(page, "Analysis", "analysis")
+    follow(page, "Analysis")
     expect(page.locator("path.violin")).to_have_count(8)
-    follow(page, "Robustness", "robustness")
+    follow(page, "Robustness")
     expect(page.locator(".legendtext").last).to_have_text(f"{WORSE[:24]}…{WORSE[-23:]}")
-    follow(page, "Task", "task")
+    follow(page, "Task")
     with page.expect_download() as download:
         page.get_by_text("Template for all").click()
     assert len(Path(download.value.path()).read_text().splitlines()) == 129
@@ -111,11 +84,10 @@ def test_a_view_is_shared_by_its_address(server, page):
         f"{server.url}/?" + urlencode({"page": "compare", "task": "hikia-loso", "a": WORSE, "b": "close"}),
     )
     expect(page.locator(".callout .name")).to_have_text([WORSE, "close"])
-    page.get_by_role("combobox", name="Entry B").click()
-    page.get_by_role("option", name=HOSTILE).click()
+    choose(page, "Entry B", HOSTILE)
     expect(page.locator(".callout .name")).to_have_text([WORSE, HOSTILE])
-    follow(page, "Board", "board")
-    follow(page, "0 dB", "board")
+    follow(page, "Board")
+    follow(page, "0 dB")
     expect(page.locator(".board .name")).to_have_count(3)
     page.get_by_label("Search", exact=True).fill("<IMG")
     page.keyboard.press("Enter")
@@ -147,7 +119,7 @@ def test_a_bad_file_is_explained_and_good_ones_land_on_their_row(server, workspa
         f"{affectbench.score('avb-high', good, workspace=workspace).score:.4f}"
     )
     add_entry(workspace, "avb-high", "from elsewhere", 0.9)
-    follow(page, "avb-high", "board")
+    follow(page, "avb-high")
     expect(page.locator(".board .name")).to_have_text(["best", WORSE, HOSTILE, "from elsewhere"])
 
 
@@ -207,7 +179,7 @@ def test_a_team_signs_in_spends_tries_and_picks_its_final_entry(server, workspac
         expect(page.get_by_text("Valid: 1 run")).to_be_visible()
         submit_as(page, name)
         expect(page.locator(".board .name")).to_have_text([f"<i>owls/{name}"])
-        follow(page, "Submit", "submit")
+        follow(page, "Submit")
     page.get_by_role("combobox", name="Your entry").click()
     page.get_by_role("option", name="early").click()
     page.get_by_role("button", name="Make final").click()
