@@ -42,6 +42,7 @@ def test_format_0002_on_postgresql_keeps_every_row_score_and_signature(postgres,
     write_tasks(tmp_path / "workspace")
     assert open_workspace(tmp_path / "workspace").database.revision == REVISION
     before["scores"] = [{**row, "folds": None} for row in before["scores"]]
+    before["tries"] = [{**row, "withdrawn_by_team": False} for row in before["tries"]]
     assert {table.name: rows for table, rows in rows_of(target).items()} == before
     score = affectbench.entry("heat", "two seeds", split="val").score
     assert (score.runs, score.signature) == ([0.8576720290141853, 0.8086830363292343], SIGNATURE)

@@ -25,7 +25,8 @@ class Allowance:
     task: str
     tries: int | None
     today: int | None
-    tomorrow: datetime
+    renews: datetime | None
+    """When the next day brings new tries. None if the phase closes first."""
 
     def after_one(self) -> "Allowance":
         return replace(self, tries=_left(self.tries, 1), today=_left(self.today, 1))
@@ -36,10 +37,12 @@ class Allowance:
             raise OverQuota(f"your team has used its {used} on {self.task} in phase {self.phase.name}")
         if self.today == 0:
             used = count(self.phase.max_per_day or 0, "try", "tries")
-            refusal = OverQuota(
-                f"your team has used today's {used} on {self.task}. The day ends at {in_words(self.tomorrow)}."
-            )
-            refusal.renews = self.tomorrow
+            if self.renews:
+                outlook = f"The day ends at {in_words(self.renews)}."
+            else:
+                outlook = f"The phase closes at {in_words(self.phase.closes)}, before the next day begins."
+            refusal = OverQuota(f"your team has used today's {used} on {self.task}. {outlook}")
+            refusal.renews = self.renews
             raise refusal
 
 
@@ -50,7 +53,8 @@ def allowance(transaction: Transaction, phase: Phase, task: str, team: str, now:
     today = _left(phase.max_per_day, days.count(day))
     if tries is not None and today is not None:
         today = min(tries, today)
-    return Allowance(phase, task, tries, today, datetime.combine(day + timedelta(1), time(), UTC))
+    tomorrow = datetime.combine(day + timedelta(1), time(), UTC)
+    return Allowance(phase, task, tries, today, tomorrow if tomorrow < phase.closes else None)
 
 
 def _left(limit: int | None, used: int) -> int | None:
@@ -61,4 +65,5 @@ def require_open(phase: Phase, now: datetime) -> None:
     if phase.state(now) == "upcoming":
         raise not_yet_open(phase)
     if phase.state(now) == "closed":
-        raise Forbidden(f"phase {phase.name} closed at {in_words(phase.closes)}")
+        late = f"the request arrived at {in_words(now)}"
+        raise Forbidden(f"phase {phase.name} closed at {in_words(phase.closes)}", [late])

@@ -1,9 +1,10 @@
 """What an organiser's file declares."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, computed_field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, computed_field, model_validator
 
 from affectbench.base.declarations import Declaration
 
@@ -31,8 +32,15 @@ def _unlimited_as_none(value: object) -> object:
     return value
 
 
+def _web_address(text: str) -> str:
+    if text and not re.fullmatch(r"https?://[^\s/]\S*", text):
+        raise ValueError("give a whole web address, such as https://example.org/challenge")
+    return text
+
+
 Time = Annotated[datetime, BeforeValidator(_with_offset)]
 Title = Annotated[str, Field(min_length=1, max_length=200)]
+WebAddress = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
 Quota = Annotated[StrictInt | None, BeforeValidator(_unlimited_as_none)]
 
 
@@ -83,6 +91,14 @@ class Phase(Declaration):
 
 class Rules(Declaration):
     name: Title = "Challenge"
+    description: str = Field(default="", max_length=5000)
+    """Plain text, in which an empty line begins a paragraph."""
+    contact: str = Field(default="", max_length=500)
+    """Whom a team asks for its token."""
+    url: WebAddress = ""
+    """The challenge's own site."""
+    data_url: WebAddress = ""
+    """Where teams get the kit."""
     phases: tuple[Phase, ...] = Field(min_length=1)
 
     @model_validator(mode="after")

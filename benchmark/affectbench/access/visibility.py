@@ -57,12 +57,15 @@ def checkable(workspace: WorkspaceView, task: Task, split: str | None) -> tuple[
     # A task that scores a whole corpus has been refused above if any of that corpus is hidden.
     if not workspace.visitor or not protocol_of(task).uses_splits:
         return chosen, manifest
-    phases = {name: challenge.phase(task, name) for name in _visible(workspace, challenge, task, manifest)}
-    upcoming = {name: phase for name, phase in phases.items() if phase and phase.state() == "upcoming"}
-    if default in upcoming:
-        raise not_yet_open(upcoming[default])
-    known = tuple(name for name in phases if name not in upcoming)
-    return chosen, known_clips(challenge, manifest, known, task)
+    require_begun(workspace, task, default)
+    return chosen, known_clips(challenge, manifest, _visible(workspace, challenge, task, manifest), task)
+
+
+def require_begun(workspace: WorkspaceView, task: Task, split: str) -> None:
+    """A visitor's files are not checked against a phase that is still to come. That would list its clips."""
+    challenge = installed(workspace) if workspace.visitor else None
+    if challenge and (phase := challenge.phase(task, split)) and phase.state() == "upcoming":
+        raise not_yet_open(phase)
 
 
 def not_yet_open(phase: Phase) -> Forbidden:

@@ -31,6 +31,7 @@ def host(
 
     \b
     name = "Vocal bursts 2027"
+    contact = "Write to team@example.org"   # also description, url and data_url
     [[phases]]
     tasks = ["avb-high", "avb-two"]
     split = "test"
@@ -138,7 +139,18 @@ def pick(server: str, name: str, **options: Any) -> None:
 def withdraw(server: str, name: str, **options: Any) -> None:
     """Withdraw one of your team's entries. The try is not returned."""
     affectbench.Client(server).withdraw(name=name, **options)
-    click.echo(f'Withdrew "{name}".', err=True)
+    click.echo(f'Withdrew "{name}". Until the close, "team restore" undoes that.', err=True)
+
+
+@team.command()
+@click.argument("task")
+@click.argument("name")
+@server_option
+@phase_split_option
+def restore(server: str, name: str, **options: Any) -> None:
+    """Undo your team's withdrawal of an entry. It uses no try."""
+    affectbench.Client(server).restore(name=name, **options)
+    click.echo(f'Restored "{name}".', err=True)
 
 
 @click.command()

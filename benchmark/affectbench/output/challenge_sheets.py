@@ -46,6 +46,7 @@ def receipt_text(receipt: Receipt) -> str:
         if receipt.repeated
         else f'Stored "{name}" with {runs} for {receipt.team}, in phase {receipt.phase}.',
         *receipt.changes,
+        "It is your team's final entry." if receipt.final else "Another of your team's entries is final.",
     ]
     if receipt.tries_left is not None:
         lines.append(f"Tries left: {receipt.tries_left}.")
@@ -54,7 +55,9 @@ def receipt_text(receipt: Receipt) -> str:
     return " ".join(lines)
 
 
-def _state(entry: TeamEntry) -> str:
+def entry_state(entry: TeamEntry) -> str:
+    if entry.disqualified:
+        return "disqualified"
     if entry.withdrawn:
         return "withdrawn"
     return "final" if entry.final else ""
@@ -64,7 +67,7 @@ def status_sheets(tasks: Sequence[TaskStatus]) -> list[Sheet]:
     entries = [
         (
             *(task.phase, task.task, entry.name, in_words(entry.received), entry.runs, entry.score),
-            _state(entry),
+            entry_state(entry),
         )
         for task in tasks
         for entry in task.entries

@@ -32,7 +32,10 @@ class Try:
     received: datetime
     runs: int
     final: bool
+    picked: bool
     withdrawn: bool
+    disqualified: bool
+    """Whether it was the organiser who withdrew it."""
 
 
 def challenge_revision(transaction: Transaction) -> tuple[str, str] | None:
@@ -72,8 +75,10 @@ def try_times(transaction: Transaction, task: str, split: str, team: str) -> lis
 def team_tries(transaction: Transaction, task: str, split: str, team: str) -> list[Try]:
     """Oldest first, withdrawn or not."""
     runs = select(func.count()).where(RunRow.entry_id == EntryRow.id).scalar_subquery()
+    disqualified = EntryRow.withdrawn & ~TryRow.withdrawn_by_team
     query = (
-        select(EntryRow.id, EntryRow.name, TryRow.received, runs, is_final(task, split), EntryRow.withdrawn)
+        select(EntryRow.id, EntryRow.name, TryRow.received, runs)
+        .add_columns(is_final(task, split), TryRow.picked, EntryRow.withdrawn, disqualified)
         .join(TryRow)
         .where(EntryRow.task == task, EntryRow.split == split, EntryRow.owner == team)
         .order_by(TryRow.received, EntryRow.id)

@@ -107,8 +107,9 @@ def rename_entry(transaction: Transaction, entry_id: int, name: str) -> None:
     transaction.execute(update(EntryRow).filter_by(id=entry_id).values(name=name))
 
 
-def set_withdrawn(transaction: Transaction, entry_id: int, withdrawn: bool) -> None:
+def set_withdrawn(transaction: Transaction, entry_id: int, withdrawn: bool, *, by_team: bool = False) -> None:
     transaction.execute(update(EntryRow).filter_by(id=entry_id).values(withdrawn=withdrawn))
+    transaction.execute(update(TryRow).filter_by(entry_id=entry_id).values(withdrawn_by_team=by_team))
 
 
 def set_origin(transaction: Transaction, entry_id: int, origin: Origin) -> None:

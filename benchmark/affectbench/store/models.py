@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator, UniqueConstraint
+from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator, UniqueConstraint, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -118,6 +118,8 @@ class TryRow(Base):
     entry_id: Mapped[int] = mapped_column(ForeignKey("entries.id"), primary_key=True)
     received: Mapped[datetime] = mapped_column(Moment)
     picked: Mapped[bool] = mapped_column(default=False)
+    withdrawn_by_team: Mapped[bool] = mapped_column(server_default=false())
+    """If so, the team may undo it. What the organiser withdrew is disqualified."""
 
 
 class AuditRow(Base):

@@ -1,16 +1,19 @@
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from statistics import stdev
 
 import pytest
 from sklearn.metrics import recall_score
+from sqlalchemy import text
 
 import affectbench
 from affectbench import Refused
 from affectbench.access.quotas import OverQuota
 from affectbench.actions.hosting import entering
 from affectbench.actions.hosting.entering import NameTaken, check_files, enter
-from affectbench.actions.hosting.status import pick_final, team_status, withdraw_own
+from affectbench.actions.hosting.status import pick_final, restore_own, team_status, withdraw_own
 from affectbench.base.errors import Forbidden
+from affectbench.store.migrations.versions import r0003_folds
 from affectbench.tables import Upload
 from tests.support.challenges import (
     CLIPS,
@@ -163,7 +166,70 @@ def test_the_final_entry_is_the_latest_until_one_is_picked(database, study):
     assert rows(study) == ["blue/only", "red/third"]
 
 
-def test_the_organiser_alone_undoes_a_withdrawal(study, shell):
+def test_a_team_undoes_its_withdrawal_until_the_close_and_a_repeat_changes_nothing(database, study):
+    red = study.as_visitor("red")
+    send(study, "first"), send(study, "second", seed=1)
+    for change, final in ((withdraw_own, "first"), (restore_own, "second"), (pick_final, "second")):
+        for _ in range(2):
+            change("heat", "second", workspace=red)
+            assert (rows(study), status(study).tries_left) == ([f"red/{final}"], 1)
+    actions = affectbench.audit_log(workspace=study)["action"].tolist()[-6:]
+    assert actions == ["withdrawn", "repeated", "restored", "repeated", "picked", "repeated"]
+    withdraw_own("heat", "second", workspace=red)
+    with pytest.raises(Refused, match="is withdrawn, so it cannot be final"):
+        pick_final("heat", "second", workspace=red)
+    install(study, **CLOSED)
+    with pytest.raises(Forbidden, match="closed at"):
+        restore_own("heat", "second", workspace=red)
+
+
+def test_a_team_cannot_undo_a_disqualification(database, study):
+    red = study.as_visitor("red")
+    send(study, "one")
+    withdraw_own("heat", "one", workspace=red)
+    assert not status(study).entries[0].disqualified
+    affectbench.restore("heat", "red/one", workspace=study)
+    affectbench.withdraw("heat", "red/one", workspace=study)
+    withdraw_own("heat", "one", workspace=red)
+    with pytest.raises(Forbidden, match="the organiser disqualified"):
+        restore_own("heat", "one", workspace=red)
+    assert status(study).entries[0].disqualified and rows(study) == []
+
+
+def test_an_upgrade_finds_in_the_log_who_withdrew_an_entry(database, study):
+    send(study, "regretted"), send(study, "unfair", seed=1), send(study, "kept", seed=2)
+    withdraw_own("heat", "regretted", workspace=study.as_visitor("red"))
+    affectbench.withdraw("heat", "red/unfair", workspace=study)
+    with study.database.write() as transaction:
+        transaction.execute(text("UPDATE tries SET withdrawn_by_team = false"))
+        transaction.execute(text(r0003_folds._WITHDRAWN_BY_TEAMS))
+    assert [entry.disqualified for entry in status(study).entries] == [False, True, False]
+
+
+def test_a_receipt_says_whether_its_entry_is_final(study):
+    assert send(study, "first").final
+    pick_final("heat", "first", workspace=study.as_visitor("red"))
+    assert (send(study, "second", seed=1).final, send(study, "first").final) == (False, True)
+
+
+def test_no_next_day_is_promised_after_the_close(study):
+    noon = (NOW - timedelta(days=1)).replace(hour=12)
+    install(study, max_per_day=1, closes=noon + timedelta(hours=1))
+    send(study, "one", received=noon)
+    with pytest.raises(OverQuota, match="before the next day begins") as refusal:
+        send(study, "two", seed=1, received=noon)
+    assert refusal.value.renews is None
+
+
+def test_a_file_for_a_later_phase_is_told_when_that_opens(study):
+    install(study, phase(), phase(name="later", split="test2", private_share=0, **UPCOMING))
+    red, early = study.as_visitor("red"), uploads(study, split="test2")
+    for call in (partial(check_files, "heat", early), partial(enter, "heat", early, "one")):
+        with pytest.raises(Forbidden, match=r"^phase later opens at [^\n]*$"):
+            call(workspace=red)
+
+
+def test_the_organiser_undoes_any_withdrawal(study, shell):
     red = study.as_visitor("red")
     send(study, "first"), send(study, "second", seed=1)
     withdraw_own("heat", "second", workspace=red)

@@ -66,6 +66,11 @@ def read_submission(
         first = [readers[0]()]
         split = _split_of(task, manifest, first[0], chosen)
         readers[0] = first.pop  # The table is not read twice, and is freed once it is checked.
+        if split and not workspace.may_see_all_labels:
+            # Imported late, because checking against a label file should not wait for SQLAlchemy.
+            from affectbench.access.visibility import require_begun
+
+            require_begun(workspace, task, split)
     reference = reference_of(task, manifest, split)
     runs = joined_runs(reference, _check_all(workspace, manifest, reference, readers, chosen))
     counted = counted_runs(runs)

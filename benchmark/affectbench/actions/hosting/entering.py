@@ -28,7 +28,7 @@ from affectbench.base.errors import Forbidden, Refused
 from affectbench.base.names import valid_name
 from affectbench.base.wording import count
 from affectbench.scoring.task import Task
-from affectbench.store.challenges import add_try, is_try
+from affectbench.store.challenges import add_try, is_try, team_tries
 from affectbench.store.database import Transaction
 from affectbench.store.entries import StoredEntry
 from affectbench.store.origin import Origin, stated_origin
@@ -99,8 +99,10 @@ def enter(
         del given  # The predictions are packed now, and need not wait for the database twice over.
         with workspace.database.write() as transaction:
             phase, repeated, left, changes = _store(transaction, workspace, entry, received)
+            tries = team_tries(transaction, found.name, phase.split, team)
+    final = any(each.final and each.name == name for each in tries)
     score = replace(scope.score(entry.measured[scope.reference][CLEAN], name), warnings=warnings)
-    return Receipt(score, team, phase.name, repeated, left.tries, left.today, changes)
+    return Receipt(score, team, phase.name, repeated, left.tries, left.today, changes, final)
 
 
 def _require_publishable(name: str, origin: Origin) -> None:

@@ -20,6 +20,8 @@ class Receipt(Flattened):
     tries_left_today: int | None
     changes: tuple[str, ...] = ()
     """For a repeated entry, a sentence for each of its stated details that this upload changed."""
+    final: bool = False
+    """Whether it is the entry that ranks the team. It is not, if the team has picked another."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class TeamEntry:
     runs: int
     final: bool
     withdrawn: bool
+    disqualified: bool = False
+    """Whether it was the organiser who withdrew it. The team cannot undo that."""
 
 
 @dataclass(frozen=True)

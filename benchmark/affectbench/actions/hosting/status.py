@@ -1,7 +1,6 @@
 """A team's own entries: what is left of its quota, and which entry is final."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from affectbench.access.admission import acting_team
@@ -14,10 +13,10 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_worksp
 from affectbench.access.visibility import PUBLIC, default_split
 from affectbench.actions.hosting.receipts import TaskStatus, TeamEntry
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import Forbidden, unknown
+from affectbench.base.errors import Forbidden, Unknown, unknown
 from affectbench.base.names import valid_name
 from affectbench.corpora.manifest import split_name
-from affectbench.store.challenges import pick_try, team_tries
+from affectbench.store.challenges import Try, pick_try, team_tries
 from affectbench.store.database import Transaction
 from affectbench.store.entries import set_withdrawn
 
@@ -33,14 +32,17 @@ def team_status(*, workspace: WorkspaceLike = None) -> list[TaskStatus]:
 
 def pick_final(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
     """Make an entry the one that ranks the team. It stays so when the team submits others."""
-    with _changing(open_workspace(workspace), task, name, split, "picked") as (transaction, entry_id):
-        pick_try(transaction, entry_id)
+    _change(open_workspace(workspace), task, name, split, "picked", _pick)
 
 
 def withdraw_own(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
     """Withdraw one of the team's entries. The try is not returned."""
-    with _changing(open_workspace(workspace), task, name, split, "withdrawn") as (transaction, entry_id):
-        set_withdrawn(transaction, entry_id, True)
+    _change(open_workspace(workspace), task, name, split, "withdrawn", _withdraw)
+
+
+def restore_own(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
+    """Undo the team's own withdrawal of an entry. That uses no try."""
+    _change(open_workspace(workspace), task, name, split, "restored", _restore)
 
 
 def _status(workspace: WorkspaceView, team: str, phase: Phase, task: str) -> TaskStatus:
@@ -55,17 +57,51 @@ def _status(workspace: WorkspaceView, team: str, phase: Phase, task: str) -> Tas
         ]
         scores = scope.shown({standing.id: float(standing.measurement.runs.mean()) for standing in own})
     entries = [
-        TeamEntry(each.name, each.received, scores.get(each.entry_id), each.runs, each.final, each.withdrawn)
+        TeamEntry(
+            each.name,
+            each.received,
+            scores.get(each.entry_id),
+            each.runs,
+            each.final,
+            each.withdrawn,
+            each.disqualified,
+        )
         for each in tries
     ]
     return TaskStatus(phase.name, task, phase.split, phase.state(), left.tries, left.today, entries)
 
 
-@contextmanager
-def _changing(
-    workspace: WorkspaceView, task: str, name: str, split: str | None, action: str
-) -> Iterator[tuple[Transaction, int]]:
-    """Yields the entry's id. After the close, a change would let a team choose by private scores."""
+def _pick(transaction: Transaction, entry: Try) -> bool:
+    if entry.withdrawn:
+        state = "disqualified" if entry.disqualified else "withdrawn"
+        raise Unknown(f'"{entry.name}" is {state}, so it cannot be final')
+    pick_try(transaction, entry.entry_id)
+    return not entry.picked
+
+
+def _withdraw(transaction: Transaction, entry: Try) -> bool:
+    if entry.withdrawn:
+        return False
+    set_withdrawn(transaction, entry.entry_id, True, by_team=True)
+    return True
+
+
+def _restore(transaction: Transaction, entry: Try) -> bool:
+    if entry.disqualified:
+        raise Forbidden(f'the organiser disqualified "{entry.name}", and only the organiser can restore it')
+    set_withdrawn(transaction, entry.entry_id, False)
+    return entry.withdrawn
+
+
+def _change(
+    workspace: WorkspaceView,
+    task: str,
+    name: str,
+    split: str | None,
+    action: str,
+    apply: Callable[[Transaction, Try], bool],
+) -> None:
+    """`apply` says whether anything changed. After the close, a team could choose by private scores."""
     with refusals_recorded(workspace, f'"{name}" to be {action} on {task}'):
         found, name = workspace.catalogue.task(task), valid_name(name)
         split = split_name(split) if split else (default_split(workspace, found) or "")
@@ -75,9 +111,11 @@ def _changing(
             if phase is None:
                 raise Forbidden(f"split {split} of {found.name} is in no phase of a challenge")
             require_open(phase, datetime.now(UTC))
-            tries = team_tries(transaction, found.name, split, team)
-            entries = {each.name: each.entry_id for each in tries if not each.withdrawn}
+            entries = {each.name: each for each in team_tries(transaction, found.name, split, team)}
             if name not in entries:
                 raise unknown("entry of your team:", name, entries)
-            yield transaction, entries[name]
-            record(transaction, workspace, action, f"{found.name}, phase {phase.name}: {name}")
+            what = f"{found.name}, phase {phase.name}: {name}"
+            if apply(transaction, entries[name]):
+                record(transaction, workspace, action, what)
+            else:
+                record(transaction, workspace, "repeated", f"{what} was {action} already")
