@@ -56,6 +56,8 @@ from .actions.runs.caching import cache_contents as cache_contents
 from .actions.runs.caching import clear_cache as clear_cache
 from .actions.runs.extracting import extract as extract
 from .actions.runs.extracting import transcribe as transcribe
+from .actions.runs.layer_scores import LayerScores as LayerScores
+from .actions.runs.layer_scores import layers as layers
 from .actions.runs.plugins import check_plugin as check_plugin
 from .actions.runs.plugins import list_plugins as list_plugins
 from .actions.runs.plugins import new_plugin as new_plugin

@@ -11,6 +11,31 @@ from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 
 HEADER = "import numpy as np\nfrom dataclasses import dataclass\nfrom affectbench import Extractor\n"
+LAYERED = '''
+from dataclasses import dataclass
+import numpy as np
+from affectbench.features.extractor import LayeredExtractor
+
+@dataclass
+class Layered(LayeredExtractor):
+    """Only layer 1 is a spectrum. The others are single samples, which say next to nothing."""
+
+    layer: int | str | None = None
+    thread_safe = True
+
+    def depth(self):
+        return 3
+
+    def layers(self, waveform):
+        power = np.abs(np.fft.rfft(waveform[:2048], 2048))[:1024].reshape(16, 64).mean(1)
+        return np.stack([np.sign(waveform[500:516]), np.log(power + 1e-6), *np.sign(waveform[900:932]).reshape(2, 16)])
+
+    def extract(self, waveform):
+        return self.layers(waveform)[-1 if self.layer is None else int(self.layer)]
+
+    def pool_layers(self, waveforms):
+        return [self.layers(waveform) for waveform in waveforms]
+'''
 
 
 class InTurn(Workers):

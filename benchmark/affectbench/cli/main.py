@@ -25,6 +25,7 @@ _MODULES = {
     "score": "submitting",
     "submit": "submitting",
     "run": "run",
+    "layers": "run",
     "extract": "features",
     "board": "boards",
     "compare": "boards",

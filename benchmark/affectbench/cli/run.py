@@ -110,3 +110,22 @@ def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
     reproduction = affectbench.run_recipe(**given)
     sheets = result_sheets(reproduction.results) if format == "csv" else recipe_sheets(reproduction)
     show(format, reproduction.results, *sheets)
+
+
+@click.command(short_help="Score each layer of an encoder. It stores no entry.")
+@click.argument("task")
+@click.option("--features", required=True, metavar="SPEC", help="An encoder, such as w2v2-base.")
+@click.option("--head", default="linear", show_default=True, metavar="SPEC", help="Trained on each layer.")
+@click.option("--seeds", type=click.IntRange(1, 1000), metavar="N", help="Default: the task's own number.")
+@click.option("--metric", help="Default: the one that the task ranks on.")
+@split_option
+@device_option
+@scheduler_option
+@format_option
+@click.pass_obj
+def layers(workspace: Path, /, task: str, format: str, **options: Any) -> None:
+    """Score each layer of an encoder on a task or a suite, from one pass over the audio. It stores no entry."""
+    from affectbench.output.layer_sheets import layers_sheet
+
+    result = affectbench.layers(task, workspace=workspace, **options)
+    show(format, result, layers_sheet(result))

@@ -56,6 +56,10 @@ class Features(ABC):
     def confirm(self) -> None:  # noqa: B027
         """On a worker: refuse unless this machine would make the very features that were prepared."""
 
+    def layer_count(self) -> int:
+        """How many numbered layers there are, layer 0 included."""
+        raise Refused(f"{self.spec} has no layers")
+
     def at_layer(self, layer: int) -> "Features":
         """The same features with another `layer` setting."""
         raise Refused(f"{self.spec} has no layers")

@@ -15,32 +15,7 @@ from affectbench.scoring.reference import reference_of
 from affectbench.training import inputs, scheduling
 from affectbench.training.heads.linear import Linear
 from affectbench.training.heads.mlp.head import Mlp
-
-LAYERED = '''
-from dataclasses import dataclass
-import numpy as np
-from affectbench.features.extractor import LayeredExtractor
-
-@dataclass
-class Layered(LayeredExtractor):
-    """Only layer 1 is a spectrum. The others are single samples, which say next to nothing."""
-
-    layer: int | str | None = None
-    thread_safe = True
-
-    def depth(self):
-        return 3
-
-    def layers(self, waveform):
-        power = np.abs(np.fft.rfft(waveform[:2048], 2048))[:1024].reshape(16, 64).mean(1)
-        return np.stack([np.sign(waveform[500:516]), np.log(power + 1e-6), *np.sign(waveform[900:932]).reshape(2, 16)])
-
-    def extract(self, waveform):
-        return self.layers(waveform)[-1 if self.layer is None else int(self.layer)]
-
-    def pool_layers(self, waveforms):
-        return [self.layers(waveform) for waveform in waveforms]
-'''
+from tests.support.corpora_and_plugins import LAYERED
 
 
 @pytest.fixture

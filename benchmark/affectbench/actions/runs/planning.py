@@ -108,16 +108,28 @@ class Planner:
         members = (task for name in names for task in catalogue.members(catalogue.find(name)))
         return list({task.name: task for task in members}.values())
 
-    @reading_plugins_once()
     def entries(
         self, systems: Sequence[System], tasks: Sequence[Task], exact_names: bool
     ) -> list[PlannedEntry]:
-        """Every system on every task, or one refusal that lists all that is missing."""
-        splits = {task: self._split(task, tasks) for task in tasks}
-        return self._named(self._checked(systems, splits), exact_names)
+        return self._named(self.experiments(systems, tasks), exact_names)
 
-    def _named(self, planned: Sequence[Experiment], exact_names: bool) -> list[PlannedEntry]:
-        experiments = [self._without_duplicates(each) for each in planned]
+    @reading_plugins_once()
+    def experiments(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Experiment]:
+        """Every system on every task, or one refusal that lists all that is missing."""
+        return self._checked(systems, {task: self._split(task, tasks) for task in tasks})
+
+    def check_workers(self, experiments: Sequence[Experiment]) -> None:
+        """Refuse unless every worker of a cluster can do these."""
+        check_workers(
+            self.workers,
+            self.workspace,
+            self.corpora(experiments),
+            (part for e in experiments for part in e.all_features),
+            (condition for e in experiments for condition in (*e.conditions, *e.noisy_copies)),
+            (e.system.head_spec(e.task) for e in experiments),
+        )
+
+    def _named(self, experiments: Sequence[Experiment], exact_names: bool) -> list[PlannedEntry]:
         identities = {e: experiment_identity(e, self.inputs) for e in experiments}
         return self.naming.entries(identities, exact_names)
 
@@ -161,7 +173,7 @@ class Planner:
                 with faults.noted():
                     self.inputs.identity(features, split)
         faults.refuse()
-        return experiments
+        return [self._without_duplicates(each) for each in experiments]
 
     @reading_plugins_once()
     def steps(self, systems: Sequence[System], tasks: Sequence[Task]) -> list[Step]:

@@ -13,7 +13,6 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_worksp
 from affectbench.actions.entries.submitting import store_runs
 from affectbench.actions.runs.naming import PlannedEntry
 from affectbench.actions.runs.planning import Options, Planner
-from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.errors import Refused
@@ -107,7 +106,7 @@ def run_entries(
     waiting = [entry for entry in entries if entry not in results]
     experiments = [entry.experiment for entry in waiting]
     if experiments:
-        _check_workers(planner, experiments)
+        planner.check_workers(experiments)
     for entry in waiting:
         if entry.name != entry.experiment.name:
             _explain_name(planner, entry)
@@ -149,17 +148,6 @@ def _explain_name(planner: Planner, entry: PlannedEntry) -> None:
         )
     else:
         log.info('%s: this run is "%s", as on the other tasks', experiment.task.name, entry.name)
-
-
-def _check_workers(planner: Planner, experiments: Sequence[Experiment]) -> None:
-    check_workers(
-        planner.workers,
-        planner.workspace,
-        planner.corpora(experiments),
-        (part for e in experiments for part in e.all_features),
-        (condition for e in experiments for condition in (*e.conditions, *e.noisy_copies)),
-        (e.system.head_spec(e.task) for e in experiments),
-    )
 
 
 def _origin(workspace: WorkspaceView, experiment: Experiment, identity: str, command: str) -> Origin:

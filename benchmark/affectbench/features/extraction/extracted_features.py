@@ -51,6 +51,9 @@ class ExtractedFeatures(Features):
     def confirm(self) -> None:
         self.factory.confirm()
 
+    def layer_count(self) -> int:
+        return self.factory.depth()
+
     def at_layer(self, layer: int) -> "ExtractedFeatures":
         spec = replace(self.spec, settings={**self.spec.settings, "layer": str(layer)})
         return type(self)(self.factory.with_settings(spec))
