@@ -1,5 +1,6 @@
 """The ranking of one task or suite."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -7,34 +8,18 @@ from markupsafe import Markup
 
 from affectbench import Board, Row, challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
-from affectbench.output.board_sheets import (
-    best_run_label,
-    board_notes,
-    board_sheets,
-    fold_columns,
-    fold_figures,
-    phase_notes,
-    rank_span,
-    task_label,
-)
-from affectbench.output.labels import metric_label
+from affectbench.base.names import entry_label
+from affectbench.base.wording import count
+from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
 
-from ..blocks import Block, Control, Controls, Request
+from ..blocks import Block, Control, Controls, Downloads, Request
 from ..charts.ranking import scores_chart, suite_charts, verdicts_chart
-from ..markup import (
-    callout,
-    file_name,
-    name_link,
-    note,
-    pills,
-    section,
-    sheet_downloads,
-    sheet_table,
-    table,
-    tag,
-)
+from ..markup import callout, file_name, note, pills, section, sheet_downloads, sheet_table, tag
+from .board_table import board_table
+from .commands import with_workspace
+from .explanations import REAL_LEAD, WHY_VERDICTS_DIFFER, columns_explained, score_explained
 from .subject import Subject, chosen
-from .summaries import badges, extent, lead, marks_explained, phase_time, span
+from .summaries import extent, lead, marks_explained, phase_time
 
 ROWS_PER_PAGE = 20
 FILTERS: dict[str, Callable[[Row], bool]] = {
@@ -43,6 +28,8 @@ FILTERS: dict[str, Callable[[Row], bool]] = {
     "Not contaminated": lambda row: "contaminated" not in row.marks,
     "Not selected on scored split": lambda row: "selected on scored split" not in row.marks,
 }
+_PLAIN_LETTERS = str.maketrans("łøđı", "lodi")
+"""Unicode does not count these as a letter with an accent."""
 
 
 def board_page(request: Request) -> Iterator[Block]:
@@ -54,17 +41,23 @@ def board_page(request: Request) -> Iterator[Block]:
     subject = replace(subject, condition=board.condition)
     yield subject.heading("board") + subject.choices("board", metric=board.metric, conditions=True)
     yield _phase(subject, board)
-    sheets = board_sheets(board, "table")
+    shown = _narrowed(subject, board)
     if board.rows:
-        yield callout(*lead(board, lambda row: subject.link("entry", entry=row.label)), note(extent(board)))
-        yield from _ranking(subject, board)
+        verdict = lead(board, lambda row: subject.link("entry", entry=row.label))
+        yield callout(*verdict, note(f"{REAL_LEAD} {extent(board)}."))
+        yield _controls(subject, board)
     else:
         yield subject.nothing_yet()
-    for sheet in sheets[1:]:
+    if shown.rows:
+        yield from _ranking(subject, board, shown)
+    elif board.rows:
+        yield note("No ranked entry matches." if shown.incomplete else "No entry matches.")
+    for sheet in board_sheets(replace(shown, rows=[]), "table")[1:]:
         yield section(sheet.title) + tag("div.apart", sheet_table(sheet), *map(note, sheet.notes))
     if board.rows:
         yield section("How to read this board") + tag(
             "div",
+            columns_explained(board),
             *(note(line) for line in board_notes(board) if line not in phase_notes(board)),
             note("Signature: ", tag("code", board.signature)),
         )
@@ -78,39 +71,70 @@ def _phase(subject: Subject, board: Board) -> Markup:
     when = note(phase_time(phase), " ", *phase_notes(board))
     if phase.state() != "closed" or not phase.private_share:
         return when
-    metric = subject.request.get("metric")
-    parts = {
-        PRIVATE: subject.link("board", metric=metric),
-        PUBLIC: subject.link("board", metric=metric, part=PUBLIC),
-    }
+    parts = {PRIVATE: subject.link("board", part=None), PUBLIC: subject.link("board", part=PUBLIC)}
     return when + pills("Part", parts, board.part)
 
 
-def _ranking(subject: Subject, board: Board) -> Iterator[Block]:
-    request = subject.request
-    search, filters = request.get("search") or "", chosen(request, "only", list(FILTERS), [], len(FILTERS))
-    yield Controls(
+def _filters(request: Request) -> list[str]:
+    return chosen(request, "only", list(FILTERS), [], len(FILTERS))
+
+
+def _controls(subject: Subject, board: Board) -> Controls:
+    request, picked = subject.request, subject.chosen_entries
+    names = list(dict.fromkeys([*(row.label for row in board.rows), *picked]))
+    return Controls(
         [
-            Control("Search", "search", [search], hint="Part of a name"),
-            Control("Show only", "only", filters, list(FILTERS), len(FILTERS), "All entries"),
+            Control("Search", "search", [request.get("search") or ""], hint="Part of a name"),
+            Control("Entries", "entry", picked, names, max(2, len(names)), "All entries"),
+            Control("Show only", "only", _filters(request), list(FILTERS), len(FILTERS), "Any kind"),
         ]
     )
-    matches = [
-        position
-        for position, row in enumerate(board.rows)
-        if all(word in row.label.casefold() for word in search.casefold().split())
-        and all(FILTERS[name](row) for name in filters)
+
+
+def _narrowed(subject: Subject, board: Board) -> Board:
+    """The entries that the reader asks for, with the ranks that they have among all. Its matrices stay whole."""
+    request, picked = subject.request, set(subject.chosen_entries)
+    words = _plain(request.get("search") or "").split()
+    filters = [FILTERS[name] for name in _filters(request)]
+
+    def wanted(label: str) -> bool:
+        return (not picked or label in picked) and all(word in _plain(label) for word in words)
+
+    rows = [row for row in board.rows if wanted(row.label) and all(keeps(row) for keeps in filters)]
+    incomplete = [
+        replace(entry, reason=with_workspace(request, entry.reason))
+        for entry in board.incomplete
+        if wanted(entry_label(entry.owner, entry.name))
     ]
-    if not matches:
-        yield note("No entry matches.")
-        return
-    positions, pager = _page_of(request, board, matches)
+    return replace(board, rows=rows, incomplete=incomplete)
+
+
+def _plain(text: str) -> str:
+    """
+    >>> _plain("Émotion Łódź")
+    'emotion lodz'
+    """
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _ranking(subject: Subject, board: Board, shown: Board) -> Iterator[Block]:
+    labels = {row.label for row in shown.rows}
+    matches = [position for position, row in enumerate(board.rows) if row.label in labels]
+    if subject.request.static:
+        # One file has every row, so that the browser's own search finds any of them.
+        positions, more = matches[:ROWS_PER_PAGE], _folded(subject, board, shown.rows[ROWS_PER_PAGE:])
+    else:
+        positions, more = _page_of(subject.request, board, matches)
     rows = [board.rows[position] for position in positions]
-    yield _table(subject, board, rows) + pager + marks_explained(mark for row in rows for mark in row.marks)
-    stem = file_name(
-        board.task, board.split, board.metric, board.condition, board.part if board.phase else ""
+    yield (
+        board_table(subject.request, subject.link, board, rows)
+        + more
+        + (note(_selection(board, shown)) if len(shown.rows) < len(board.rows) else "")
+        + score_explained(board)
+        + marks_explained(mark for row in shown.rows for mark in row.marks)
     )
-    yield sheet_downloads(stem, board_sheets(board, "latex"), board_sheets(board, "csv"))
+    yield _downloads(board, shown)
     yield section(
         "Scores",
         "Bars are 95% intervals. They can overlap although one entry wins on every speaker, so go by the verdicts below.",
@@ -128,9 +152,31 @@ def _ranking(subject: Subject, board: Board) -> Iterator[Block]:
         title = "Who beats whom (optimistic)" if board.optimistic else "Who beats whom"
         yield section(title, "A row's entry against the entry of each rank: ", *key)
         yield verdicts_chart(board, positions)
+        if len(board.rows) > 2:
+            yield tag("p", WHY_VERDICTS_DIFFER)
     if subject.task is None:
         yield section("Task by task")
         yield suite_charts(replace(board, rows=rows))
+
+
+def _selection(board: Board, shown: Board) -> str:
+    return f"This shows {len(shown.rows):,} of the {len(board.rows):,} entries. Ranks and ties are those among all of them."
+
+
+def _downloads(board: Board, shown: Board) -> Downloads:
+    ranking, *others = board_sheets(shown, "latex")
+    parts = [board.task, board.split, board.metric, board.condition, board.part if board.phase else ""]
+    if len(shown.rows) < len(board.rows):
+        ranking = replace(ranking, notes=[_selection(board, shown), *ranking.notes])
+        parts.append(f"{len(shown.rows)}-of-{len(board.rows)}")
+    return sheet_downloads(file_name(*parts), [ranking, *others], board_sheets(shown, "csv"))
+
+
+def _folded(subject: Subject, board: Board, rows: Sequence[Row]) -> Markup:
+    if not rows:
+        return Markup()
+    title = tag("summary", count(len(rows), "more entry", "more entries"))
+    return tag("details", title, board_table(subject.request, subject.link, board, rows))
 
 
 def _page_of(request: Request, board: Board, matches: list[int]) -> tuple[list[int], Markup]:
@@ -146,57 +192,5 @@ def _page_of(request: Request, board: Board, matches: list[int]) -> tuple[list[i
     if len(pages) > 1:
         pages["All"] = matches
     (current,) = chosen(request, "rows", list(pages), [default], 1)
-    links = {key: request.changed(rows=None if key == first else key, new=None) for key in pages}
+    links = {key: request.changed(rows=None if key == first else key) for key in pages}
     return pages[current], pills("Rows", links, current)
-
-
-def _table(subject: Subject, board: Board, rows: Sequence[Row]) -> Markup:
-    tasks = [] if subject.task else list(rows[0].targets)
-    folds = fold_columns(board)
-    head = [
-        tag("th.number", "Rank"),
-        tag("th", "Entry"),
-        tag("th.number", metric_label(board.metric)),
-        *(tag("th.number.wide", task_label(board, task)) for task in tasks),
-        *(
-            tag("th.number.wide", title)
-            for title in (*folds, "95% interval", "SD", best_run_label(board), "Runs")
-        ),
-        tag("th", "Rank range", title="A 95% interval for the rank"),
-    ]
-
-    def line(row: Row) -> Markup:
-        new = row.label == subject.request.get("new")
-        others = [f"{row.targets[task]:.3f}" for task in tasks]
-        if folds:
-            others += ["" if figure is None else f"{figure:.4f}" for figure in fold_figures(board, row)]
-        others += [
-            span(row.interval),
-            "" if row.sd is None else f"{row.sd:.4f}",
-            f"{row.best:.4f}",
-            str(row.runs),
-        ]
-        element = "tr.tied" if row.tied_for_first else "tr"
-        return tag(
-            f"{element}.new" if new else element,
-            tag("td.number", row.rank),
-            tag(
-                "td.entry",
-                name_link(row.label, subject.link("entry", entry=row.label)),
-                " " + tag("span.badge.fresh", "new") if new else None,
-                badges(mark for mark in row.marks if mark != "synthetic"),
-            ),
-            tag("td.number", tag("strong", f"{row.score:.4f}")),
-            *(tag("td.number.wide", text) for text in others),
-            tag("td.range", _range_bar(row, len(board.rows)), rank_span(row)),
-        )
-
-    return table(head, map(line, rows), "board")
-
-
-def _range_bar(row: Row, size: int) -> Markup | None:
-    if row.rank_range is None:
-        return None
-    best, worst = row.rank_range
-    bar = tag("span", style=f"margin-left:{(best - 1) / size:.1%};width:{(worst - best + 1) / size:.1%}")
-    return tag("span.track.wide", bar)

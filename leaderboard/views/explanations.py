@@ -8,14 +8,16 @@ from affectbench import Board
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.output.board_sheets import best_run_label
 from affectbench.output.conditions import DECIBELS, condition_in_words
 from affectbench.scoring.catalogue import OWN_SPLITS
 from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.protocols import PROTOCOLS
 from affectbench.scoring.verdicts import SHARED_SPEAKERS
 
-from ..markup import join, note, tag
+from ..markup import facts, join, note, tag
 
+REAL_LEAD = "A lead is real when it should hold for new speakers, and after training again."
 WHY_VERDICTS_DIFFER = (
     "The board can call two entries tied although Compare calls their gap real. Compare tests the one pair "
     "that you chose. The board tests each entry against all the others, and some of so many gaps are large "
@@ -57,6 +59,18 @@ def score_explained(board: Board) -> Markup:
     return join(lines)
 
 
+def columns_explained(board: Board) -> Markup:
+    return facts(
+        {
+            "Rank range": "The ranks that the entry could have with other speakers and seeds, with 95% "
+            "confidence. An entry whose range includes 1 is tied for first, and its row is shaded.",
+            "95% interval": "Where the score probably lies for new speakers, after training again.",
+            "Runs": "How many models were trained, each from another random seed. The score is their mean.",
+            f"SD and {best_run_label(board)}": "The standard deviation of the runs' scores, and the best of them.",
+        }
+    )
+
+
 def _protocol(board: Board) -> str:
     # A protocol's settings follow its name, in brackets.
     protocols = [PROTOCOLS[task.protocol.partition(" ")[0]] for task in board.tasks]
@@ -71,4 +85,4 @@ def _protocol(board: Board) -> str:
         return f"{protocols[0].meaning} {mean}"
     if board.shares_speakers or board.optimistic:
         return mean
-    return f"Every score is on speakers whom the model has not been trained on. {mean}"
+    return f"No task trains on the speakers whom it scores. {mean}"

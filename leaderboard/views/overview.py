@@ -1,47 +1,87 @@
-"""Every task, its leader, and who is tied with it."""
+"""The first page: the widest board in brief, and then who leads on each of the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from markupsafe import Markup
 
-from affectbench import Board, Suite, challenge, overview
+from affectbench import Board, challenge, overview
+from affectbench.base.wording import count
 
 from ..blocks import Block, Request
-from ..charts.ranking import suite_charts
-from ..markup import callout, code, join, note, section, tag
+from ..markup import callout, note, section, tag
+from .board_table import board_table
+from .commands import commands
+from .explanations import REAL_LEAD, metrics_explained, score_explained
 from .subject import imported_tasks
 from .summaries import extent, lead, marks_explained, phase_cards, synthetic_badge
 
-_FIRST_STEPS = """affectbench data fetch emodb
-affectbench run emodb-loso --features logmel"""
+_FIRST_ROWS = 10
 
 
 def overview_page(request: Request) -> Iterator[Block]:
-    found, subjects = overview(workspace=request.workspace), request.workspace.catalogue.everything
-    # Real results come before synthetic ones.
-    boards = sorted(
-        (board for boards in found.values() for board in boards), key=lambda board: board.synthetic
-    )
-    rules = challenge(request.workspace)
-    yield tag("h1", rules.name if rules else "Who leads, and is the lead real?")
-    if rules:
-        yield phase_cards(request, rules)
-    if boards:
-        yield note("A lead is real when it should hold for new speakers, and after training again.")
-        yield tag("div.cards", *(_card(request, board) for board in boards))
-        yield marks_explained(mark for board in boards for mark in board.rows[0].marks)
+    found = overview(workspace=request.workspace)
+    boards = sorted((board for boards in found.values() for board in boards), key=_breadth, reverse=True)
+    real = [board for board in boards if not board.synthetic]
+    synthetic = [board for board in boards if board.synthetic]
+    if rules := challenge(request.workspace):
+        yield tag("h1", rules.name) + phase_cards(request, rules)
+        yield _cards(request, real + synthetic) if boards else _empty(request)
+    elif not boards:
+        yield tag("h1", "Who leads, and is the lead real?") + _empty(request)
+    elif real and request.get("data") == "synthetic":
+        back = tag("a", "Back to the real results", href=request.link("overview"))
+        yield tag("h1", "Boards on synthetic data") + note("They say nothing about the real corpora. ", back)
+        yield _cards(request, synthetic)
+        return
     else:
-        yield _empty(request)
-    for board in boards:
-        if isinstance(subjects[board.task], Suite):
-            yield tag("h2", board.title, synthetic_badge(board.synthetic)) + note(extent(board))
-            yield suite_charts(board)
+        first, *others = real or synthetic
+        yield from _featured(request, first)
+        if others:
+            yield section("Other boards")
+            yield _cards(request, others)
+        if real and synthetic:
+            address = request.link("overview", data="synthetic")
+            yield tag("p", tag("a", f"{count(len(synthetic), 'more board')} on synthetic data", href=address))
     offered = found if request.workspace.may_change else imported_tasks(request)
+    subjects = request.workspace.catalogue.everything
     if waiting := [subjects[name] for name in offered if not found[name]]:
         links = (
             tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting
         )
         yield section("Tasks without entries") + tag("nav.pills", *links)
+
+
+def _breadth(board: Board) -> tuple[int, int, int]:
+    """The board that says most comes first: by its corpora, then its tasks, then its entries."""
+    return len({task.corpus for task in board.tasks}), len(board.tasks), len(board.rows)
+
+
+def _featured(request: Request, board: Board) -> Iterator[Block]:
+    link = partial(request.link, task=board.task, split=board.split)
+    description = request.workspace.catalogue.find(board.task).description
+    yield tag("h1", board.title, synthetic_badge(board.synthetic)) + (
+        tag("p.lede", description) if description else ""
+    )
+    verdict = lead(board, lambda row: link("entry", entry=row.label))
+    yield callout(*verdict, note(f"{REAL_LEAD} {extent(board)}."))
+    rows = board.rows[:_FIRST_ROWS]
+    whole = "The whole board" if rows == board.rows else f"All {len(board.rows):,} entries"
+    yield (
+        board_table(request, link, board, rows, brief=True)
+        + tag("p", tag("a", f"{whole}, with charts and downloads", href=link("board")))
+        + score_explained(board)
+        + marks_explained(mark for row in rows for mark in row.marks)
+    )
+
+
+def _cards(request: Request, boards: Sequence[Board]) -> Markup:
+    metrics = metrics_explained(task.metric for board in boards for task in board.tasks)
+    return (
+        tag("div.cards", *(_card(request, board) for board in boards))
+        + note(metrics, " ", REAL_LEAD)
+        + marks_explained(mark for board in boards for mark in board.rows[0].marks)
+    )
 
 
 def _card(request: Request, board: Board) -> Markup:
@@ -60,12 +100,16 @@ def _card(request: Request, board: Board) -> Markup:
 def _empty(request: Request) -> Markup:
     if not request.workspace.may_change:
         return callout("plain", "There are no entries yet.")
+    steps = []
+    if not request.workspace.has_database:  # The demo refuses a workspace that is in use.
+        steps += [
+            tag("p", "To look around, fill it with the demo's results. That needs no download."),
+            commands(request, "affectbench demo --no-serve"),
+        ]
     upload = tag("a", "upload predictions", href=request.link("submit"))
-    return callout(
-        "plain",
-        "This workspace has no entries yet.",
-        tag("p", "Fetch an open corpus and train a baseline. Then reload this page."),
-        code(_FIRST_STEPS),
-        tag("p", join(["Once a corpus is imported you can also ", upload, ". For a tour of filled boards:"])),
-        code("affectbench demo"),
-    )
+    steps += [
+        tag("p", "To start your own results, download an open corpus and train a baseline on it."),
+        commands(request, "affectbench data fetch emodb", "affectbench run emodb-loso --features logmel"),
+        tag("p", "Then reload this page. Once a corpus is imported, you can also ", upload, "."),
+    ]
+    return callout("plain", "This workspace has no entries yet.", *steps)

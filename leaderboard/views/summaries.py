@@ -8,12 +8,14 @@ from affectbench import Board, Phase, Row, Rules
 from affectbench.access.rules import in_words
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.wording import count
+from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.board_sheets import is_suite, of_speakers
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import score_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..blocks import Request
 from ..markup import callout, facts, join, name_link, sentence, tag
+from .explanations import split_in_words
 
 _MOST_NAMED = 4
 
@@ -39,7 +41,7 @@ def span(ends: tuple[float, float] | None) -> str:
 def extent(board: Board) -> str:
     if board.phase:
         ranking = "final ranking" if board.final else "not the final ranking"
-        return f"{count(len(board.rows), 'team')} on the {board.part} part of split {board.split}, {ranking}"
+        return f"{count(len(board.rows), 'team')} on the {board.part} part of {split_in_words(board.split)}, {ranking}"
     return f"{count(len(board.rows), 'entry', 'entries')} on {count(board.clips, 'clip')}{of_speakers(board)}, {_where(board)}"
 
 
@@ -48,7 +50,7 @@ def _where(board: Board) -> str:
         return f"in {corpora} corpora"
     if board.tasks[0].folds and not is_suite(board):
         return f"{'mean' if board.tasks[0].over_folds == 'mean' else 'pooled'} over {count(board.tasks[0].folds, 'fold')}"
-    return f"split {board.split}"
+    return "the whole corpus" if board.split == WHOLE_CORPUS else f"in {split_in_words(board.split)}"
 
 
 def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:
@@ -56,7 +58,13 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     first, *others = board.rows
     tied = [row for row in others if row.tied_for_first]
     leader = name_link(first.label, address_of(first))
-    metric = "a mean of" if board.metric == "mean" else metric_label(board.metric)
+    metric = score_label(board.metric, (task.metric for task in board.tasks))
+    if is_suite(board):
+        metric = (
+            "a mean of"
+            if len({task.metric for task in board.tasks}) > 1
+            else f"a {metric.replace('Mean', 'mean')} of"
+        )
     verb = "shares the lead" if others and others[0].rank == 1 else "leads"
     who = join(
         [

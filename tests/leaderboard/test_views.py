@@ -64,9 +64,9 @@ def test_a_wrong_address_says_what_was_meant(filled):
 
 def test_an_empty_workspace_says_what_to_do_and_stays_empty(tmp_path):
     workspace = open_workspace(tmp_path / "new")
-    assert "affectbench data fetch emodb" in read(workspace, "overview").text
-    assert "affectbench data import hume-vb" in read(workspace, "board", "avb").text
-    assert "affectbench data" not in read(workspace.as_visitor(), "overview").text
+    assert "data fetch emodb" in read(workspace, "overview").text
+    assert "data import hume-vb" in read(workspace, "board", "avb").text
+    assert "data fetch" not in read(workspace.as_visitor(), "overview").text
     assert not workspace.path.exists()
 
 

@@ -12,8 +12,11 @@ from affectbench.cli.printing import show
 
 
 @click.command()
+@click.option(
+    "--no-serve", is_flag=True, help="Only build it, as for a workspace that is being served already."
+)
 @click.pass_context
-def demo(ctx: click.Context) -> None:
+def demo(ctx: click.Context, no_serve: bool) -> None:
     """Build a workspace with real and synthetic boards, print one, and serve them.
 
     The workspace is ./demo-workspace, unless --workspace names another. Away from a terminal, the command
@@ -34,6 +37,6 @@ def demo(ctx: click.Context) -> None:
     click.echo(f"\nThese boards hold synthetic data, and say nothing about the real corpora:\n  {synthetic}")
     command = shlex.join([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])
     click.echo(f"\nTo browse every board:\n  {command}")
-    if sys.stdin.isatty() and sys.stdout.isatty():
+    if not no_serve and sys.stdin.isatty() and sys.stdout.isatty():
         ctx.obj = workspace.path
         ctx.invoke(serve)

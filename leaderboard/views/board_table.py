@@ -1,0 +1,112 @@
+"""A board's rows as a table, in full on its own page and in brief on the first."""
+
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
+
+from affectbench import Board, Row, Suite
+from affectbench.output.board_sheets import (
+    best_run_label,
+    fold_columns,
+    fold_figures,
+    rank_span,
+    task_label,
+)
+from affectbench.output.labels import metric_label, score_label
+
+from ..blocks import Request
+from ..markup import name_link, table, tag
+from .summaries import badges, span
+
+Link = Callable[..., str]
+"""Gives the address of a page about the board's task, as `Subject.link` does."""
+
+
+def board_table(
+    request: Request, link: Link, board: Board, rows: Sequence[Row], *, brief: bool = False
+) -> Markup:
+    """`brief` leaves out the figures about runs and folds."""
+    headings, folds = _task_headings(request, board), fold_columns(board)
+    further = ["95% interval"] if brief else [*folds, "95% interval", "SD", best_run_label(board), "Runs"]
+    head = [
+        tag("th.number", "Rank"),
+        tag("th", "Entry"),
+        tag("th.number", score_label(board.metric, (task.metric for task in board.tasks))),
+        *_task_heads(link, board, headings),
+        *(tag("th.number.wide", title) for title in further),
+        tag("th", "Rank range", title="A 95% interval for the rank"),
+    ]
+    best_of = min if board.lower_is_better else max
+    best = {task: best_of(row.targets[task] for row in board.rows) for task in headings}
+
+    def line(row: Row) -> Markup:
+        new = row.label == request.get("new")
+        tasks = (
+            tag(
+                "td.number.task.best" if row.targets[task] == best[task] else "td.number.task",
+                f"{row.targets[task]:.3f}",
+                data_heading=heading,
+            )
+            for task, heading in headings.items()
+        )
+        element = "tr.tied" if row.tied_for_first else "tr"
+        return tag(
+            f"{element}.new" if new else element,
+            tag("td.number", row.rank),
+            tag(
+                "td.entry",
+                name_link(row.label, link("entry", entry=row.label)),
+                " " + tag("span.badge.fresh", "new") if new else None,
+                badges(mark for mark in row.marks if mark != "synthetic"),
+            ),
+            tag("td.number.score", tag("strong", f"{row.score:.4f}")),
+            *tasks,
+            *(
+                tag("td.number.wide", text)
+                for text in ([span(row.interval)] if brief else _figures(board, row, folds))
+            ),
+            tag("td.range", _range_bar(row, len(board.rows)), rank_span(row)),
+        )
+
+    return table(head, map(line, rows), "board.suite" if headings else "board")
+
+
+def _task_headings(request: Request, board: Board) -> dict[str, str]:
+    if not isinstance(suite := request.workspace.catalogue.find(board.task), Suite):
+        return {}
+    return {task.name: suite.headings.get(task.name, task_label(board, task.name)) for task in board.tasks}
+
+
+def _task_heads(link: Link, board: Board, headings: dict[str, str]) -> list[Markup]:
+    """Each leads to the task's own board, and names its metric where the tasks differ in that."""
+    mixed = len({task.metric for task in board.tasks}) > 1
+    return [
+        tag(
+            "th.number.wide",
+            tag(
+                "a",
+                headings[task.name],
+                href=link("board", task=task.name, split=task.split),
+                title=task.name,
+            ),
+            tag("small", metric_label(task.metric)) if mixed else None,
+        )
+        for task in board.tasks
+        if task.name in headings
+    ]
+
+
+def _figures(board: Board, row: Row, folds: Sequence[str]) -> list[str]:
+    def text(figure: float | None) -> str:
+        return "" if figure is None else f"{figure:.4f}"
+
+    over_folds = fold_figures(board, row) if folds else []
+    return [*map(text, over_folds), span(row.interval), text(row.sd), text(row.best), str(row.runs)]
+
+
+def _range_bar(row: Row, size: int) -> Markup | None:
+    if row.rank_range is None:
+        return None
+    best, worst = row.rank_range
+    bar = tag("span", style=f"margin-left:{(best - 1) / size:.1%};width:{(worst - best + 1) / size:.1%}")
+    return tag("span.track.wide", bar)
