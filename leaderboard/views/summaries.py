@@ -10,7 +10,7 @@ from affectbench.actions.entries.marks import MARKS
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.board_sheets import is_suite, of_speakers
-from affectbench.output.labels import score_label
+from affectbench.output.labels import interval_label, score_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..blocks import Request
@@ -35,7 +35,11 @@ def marks_explained(marks: Iterable[str]) -> Markup:
 
 
 def span(ends: tuple[float, float] | None) -> str:
-    return "" if ends is None else f"{ends[0]:.3f} to {ends[1]:.3f}".replace("-", "−")
+    """
+    >>> span((-0.0002, 0.05))
+    '−0.0002 to 0.050'
+    """
+    return (interval_label(ends) or "").strip("[]").replace(", ", " to ").replace("-", "−")
 
 
 def extent(board: Board) -> str:
