@@ -15,7 +15,6 @@ from affectbench.access.viewers import WorkspaceView
 
 from .address import Address
 from .blocks import Block, Chart, Charts, Controls, Downloads, Query, Request
-from .charts.style import CONFIG
 from .controls import controls_form
 from .forms import client_address, show_markup, shown_token
 from .markup import refusal_box, tag
@@ -66,8 +65,7 @@ def _show(block: Block, key: str) -> None:
         case Chart():
             if block.caption:
                 _show(tag("p.caption", block.caption), key)
-            height = block.figure["layout"]["height"]
-            st.plotly_chart(block.figure, height=height, config=CONFIG, key=f"chart-{key}", alt=block.summary)
+            st.vega_lite_chart(spec=block.figure, theme=None, width="stretch", alt=block.summary)
         case Charts(charts):
             columns = st.columns(max(2, len(charts)), gap="medium")
             for position, chart in enumerate(charts):

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 
 from affectbench.access.viewers import WorkspaceView
+from affectbench.output.charts.chart import Chart as Chart
+from affectbench.output.charts.chart import Charts as Charts
 
 T = TypeVar("T")
 Query = Mapping[str, Sequence[str]]
@@ -57,21 +59,6 @@ class Request:
 
 def _query(settings: Mapping[str, Setting]) -> Query:
     return {key: [value] if isinstance(value, str) else value for key, value in settings.items() if value}
-
-
-@dataclass(frozen=True)
-class Chart:
-    figure: dict[str, Any]
-    summary: str
-    """For a reader who cannot see it."""
-    caption: str = ""
-
-
-@dataclass(frozen=True)
-class Charts:
-    """Side by side, where there is room."""
-
-    charts: Sequence[Chart]
 
 
 @dataclass(frozen=True)

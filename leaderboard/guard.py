@@ -10,7 +10,7 @@ from starlette.websockets import WebSocketClose
 from .address import Address
 
 _HEADERS = {
-    # Streamlit and Plotly need inline code. What this rules out is any request to another server.
+    # Streamlit and Vega need inline code. What this rules out is any request to another server.
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
     "form-action 'self'; frame-ancestors 'self'",
     "Referrer-Policy": "same-origin",

@@ -5,20 +5,19 @@ import json
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import vl_convert
 from markupsafe import Markup
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
 
 from affectbench import Refused
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.atomic_files import filling
 
 from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
-from .charts.style import CONFIG
 from .markup import join, tag
 from .views.pages import VIEWS, page, page_title
 
@@ -32,7 +31,7 @@ _DOCUMENT = Markup("""<!doctype html>
 <link rel="icon" href="data:,">
 <link rel="stylesheet" href="pages.css">
 <link rel="stylesheet" href="site.css">
-<script defer src="plotly.js"></script>
+<script defer src="vega.js"></script>
 <script defer src="site.js"></script>
 <main class="ab">
 {body}
@@ -59,7 +58,7 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
             site.write(name, _DOCUMENT.format(title=page_title(request), body=body))
         for name in ("pages.css", "site.css", "site.js"):
             site.write(name, (files("affectbench.leaderboard") / "assets" / name).read_bytes())
-        site.write("plotly.js", get_plotlyjs())
+        site.write("vega.js", _vega_script())
         _publish(draft, folder)
     return folder / "index.html"
 
@@ -91,9 +90,9 @@ class _Site:
             case Markup():
                 return tag("div", block)
             case Chart(figure, summary, caption):
-                data = to_json_plotly({**figure, "config": CONFIG})
-                size = f"height:{figure['layout']['height']}px"
-                plot = tag("div.chart", data_figure=data, style=size, role="img", aria_label=summary)
+                data = json.dumps(figure, separators=(",", ":"))
+                size = f"min-height:{figure['height']}px"
+                plot = tag("div.chart", data_figure=data, style=size, role="group", aria_label=summary)
                 return tag("figure", tag("p.caption", caption) if caption else None, plot)
             case Charts(charts):
                 return tag("div.charts", *map(self.html, charts))
@@ -107,6 +106,12 @@ class _Site:
         name = f"{_digest(content)}~{download.file_name}"
         self.write(name, content)
         return tag("a", download.label, href=name, download=download.file_name)
+
+
+@cache
+def _vega_script() -> str:
+    """Vega, Vega-Lite and Vega-Embed, which vl-convert carries, as one script."""
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 def _digest(content: bytes) -> str:

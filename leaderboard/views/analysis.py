@@ -7,13 +7,15 @@ from affectbench import Refused, Task, breakdown, confusion, pitch_and_energy
 from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS
 from affectbench.actions.boards.breakdowns import group_metrics
 from affectbench.output.analysis_sheets import breakdown_sheet
+from affectbench.output.charts.breakdowns import breakdown_chart
+from affectbench.output.charts.clips import violin_chart
+from affectbench.output.charts.matrices import confusion_charts
+from affectbench.output.charts.vega_lite import MOST_SERIES
 from affectbench.output.labels import metric_label
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.task import protocol_of
 
 from ..blocks import Block, Charts, Control, Controls, Request
-from ..charts.breakdowns import breakdown_chart, confusion_charts, violin_chart
-from ..charts.style import MOST_SERIES
 from ..markup import file_name, note, pills, section, sentence, sheet_downloads, tag
 from .subject import Subject, chosen
 

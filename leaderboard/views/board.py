@@ -11,9 +11,10 @@ from affectbench.access.visibility import PRIVATE, PUBLIC
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
 from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
+from affectbench.output.charts.matrices import verdicts_chart
+from affectbench.output.charts.ranking import scores_chart, suite_charts
 
 from ..blocks import Block, Control, Controls, Downloads, Request
-from ..charts.ranking import scores_chart, suite_charts, verdicts_chart
 from ..markup import callout, file_name, note, pills, section, sheet_downloads, sheet_table, tag
 from .board_table import board_table
 from .commands import with_workspace

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from affectbench import Board, compare
 from affectbench.output.analysis_sheets import comparison_sheets
+from affectbench.output.charts.breakdowns import difference_chart
 from affectbench.output.labels import metric_label, p_label
 from affectbench.output.sheets import Sheet
 
 from ..blocks import Block, Charts, Control, Controls, Request
-from ..charts.breakdowns import difference_chart
 from ..markup import callout, figures, file_name, name_link, note, section, sheet_downloads, sheet_table, tag
 from .subject import Subject, unless_hidden
 from .summaries import badges, marks_explained, span

@@ -14,13 +14,15 @@ from affectbench.base.errors import unknown
 from affectbench.base.names import entry_label
 from affectbench.output.analysis_sheets import breakdown_sheet
 from affectbench.output.board_sheets import rank_span
+from affectbench.output.charts.breakdowns import breakdown_chart, seeds_chart
+from affectbench.output.charts.clips import MOST_POINTS, agreement_chart
+from affectbench.output.charts.matrices import confusion_charts
 from affectbench.output.conditions import condition_label
 from affectbench.output.entry_sheets import fact_text, fold_notes, folds_sheet, score_sheets
 from affectbench.output.labels import metric_label
 from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
-from ..charts.breakdowns import MOST_POINTS, agreement_chart, breakdown_chart, confusion_charts, seeds_chart
 from ..markup import (
     code,
     facts,

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from affectbench import Robustness, robustness
 from affectbench.base.condition_keys import CLEAN
 from affectbench.output.analysis_sheets import robustness_notes, robustness_sheet
+from affectbench.output.charts.noise import noise_chart
+from affectbench.output.charts.vega_lite import MOST_SERIES
 from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
 
 from ..blocks import Block, Control, Controls, Request
-from ..charts.noise import noise_chart
-from ..charts.style import MOST_SERIES
 from ..markup import code, file_name, name_link, note, section, sheet_downloads, table, tag
 from .subject import Subject, chosen
 from .summaries import span

@@ -18,7 +18,7 @@ def workspace(tmp_path):
 
 
 def everything(folder):
-    return "".join(path.read_text() for path in folder.iterdir() if path.name != "plotly.js")
+    return "".join(path.read_text() for path in folder.iterdir() if path.name != "vega.js")
 
 
 def test_a_report_is_whole_shows_no_closed_labels_and_needs_no_torch(workspace, tmp_path):

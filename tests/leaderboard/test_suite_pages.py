@@ -1,9 +1,9 @@
 import pytest
-from plotly.graph_objects import Figure
 
 import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.leaderboard.views.pages import VIEWS
+from tests.support.chart_reading import compiled
 from tests.support.page_reading import read
 from tests.support.suites import SUITES, enter, open_suites
 
@@ -25,7 +25,7 @@ def test_every_page_of_a_suite_or_an_error_has_valid_charts_and_no_refusal(suite
         page = read(suites, name, task, entry="good")
         assert "Back to the overview" not in page.text, page.text
         for chart in page.charts:
-            Figure(chart.figure)
+            compiled(chart)
 
 
 def test_a_suites_pages_show_each_task_and_lead_to_its_own_split(suites):
@@ -44,13 +44,13 @@ def test_a_suite_is_compared_on_the_metric_in_the_address(suites):
     assert f"{by_wa.score_b:.4f}" in read(suites, "compare", "world", metric="wa").text
 
 
-def test_the_lowest_error_leads_and_lies_furthest_out_on_the_radar(suites):
+def test_the_lowest_error_leads(suites):
     page, (good, poor) = read(suites, "board", "errors"), affectbench.board("errors", workspace=suites).rows
     assert "good leads" in page.text and f"It is {poor.score - good.score:.3f} ahead" in page.text
     assert f"{min(good.run_scores):.4f}" in page.rows[0]
-    (radar,) = (chart.figure for chart in page.charts if "radar" in chart.summary)
-    centre, rim = radar["layout"]["polar"]["radialaxis"]["range"]
-    assert centre > max(poor.targets.values()) and rim == 0
+    assert page.chart("each task")["score"].tolist() == pytest.approx(
+        [*good.targets.values(), *poor.targets.values()], abs=1e-5
+    )
 
 
 def test_a_cross_validated_page_shows_both_scores_and_marks_shared_speakers(suites):

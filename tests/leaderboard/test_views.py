@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from plotly.graph_objects import Figure
 from sklearn.metrics import accuracy_score, confusion_matrix
 
 import affectbench
@@ -15,6 +14,7 @@ from affectbench.leaderboard.views.pages import VIEWS
 from affectbench.tables import Upload
 from benchmark.fixtures.entries import add_entry, guesses, reference
 from benchmark.fixtures.label_files import hume_labels, write_hume
+from tests.support.chart_reading import compiled
 from tests.support.filled_workspace import HOSTILE, WORSE, add_corpus
 from tests.support.page_reading import read
 
@@ -28,7 +28,7 @@ def test_every_page_is_well_formed_and_has_valid_charts(filled, task, visitor):
         assert all(link.get("href").startswith("?") for link in page.tree.iter("a"))
         assert not visitor or str(filled.path) not in page.text
         for chart in page.charts:
-            Figure(chart.figure)
+            compiled(chart)
 
 
 @given(st.sampled_from(list(VIEWS)), st.data())
@@ -104,16 +104,13 @@ def test_the_table_and_charts_show_the_library_s_board(filled):
         affectbench.board("hikia-loso", metric="wa", workspace=filled),
     )
     assert [float(row[2]) for row in page.rows] == [round(row.score, 4) for row in board.rows]
-    seeds, *groups, human, names = page.chart("interval")
-    assert names["text"][:2] == ["1. best", "2. close"]
-    assert len(seeds["x"]) == 9 and human["x"][0] == board.reported[0].score
-    bars = [
-        (x - below, x + above)
-        for g in groups
-        for x, below, above in zip(g["x"], g["error_x"]["arrayminus"], g["error_x"]["array"], strict=True)
-    ]
-    np.testing.assert_allclose(bars, [row.interval for row in board.rows])
-    np.testing.assert_array_equal(np.nan_to_num(page.chart("pair")[0]["z"]), board.verdicts)
+    drawn = dict(iter(page.chart("interval").groupby("series")))
+    assert len(drawn["One seed"]) == 9
+    np.testing.assert_allclose(drawn["Human listeners"]["score"], [board.reported[0].score], atol=1e-5)
+    bars = page.chart("interval")[["low", "high"]].dropna()
+    np.testing.assert_allclose(bars, [row.interval for row in board.rows], atol=1e-5)
+    cells = page.chart("pair").drop_duplicates(["row", "column"])
+    assert cells["text"].map({"+": 1, "": 0, "−": -1}).tolist() == board.verdicts.ravel().tolist()
 
 
 def test_every_mark_is_explained(filled):
@@ -139,7 +136,7 @@ def test_a_long_board_is_paged_and_opens_at_a_new_entry(tmp_path):
     for number in range(22):
         add_entry(workspace, "avb-two", f"entry {number}", 0.1 + number / 30, seeds=1)
     first, last = read(workspace, "board", "avb-two"), read(workspace, "board", "avb-two", new="entry 21")
-    assert len(first.rows) == len(first.chart("pair")[0]["z"]) == 20
+    assert len(first.rows) == first.chart("pair")["row"].nunique() == 20
     assert [row[0] for row in last.rows] == ["21", "22"]
     assert len(read(workspace, "board", "avb-two", rows="All").rows) == 22
     assert len(pd.read_csv(io.StringIO(first.download("CSV")))) == 22
@@ -166,11 +163,11 @@ def test_a_template_has_the_split_s_clips(filled):
 
 def test_a_visitor_sees_no_clip_of_a_closed_corpus(filled):
     for name, words in (("entry", "against true"), ("analysis", "Violin")):
-        assert read(filled, name, "avb-two", entry="best").chart(words)
+        assert len(read(filled, name, "avb-two", entry="best").chart(words))
         page = read(filled.as_visitor(), name, "avb-two", entry="best")
         assert "may not be shown to visitors" in page.text
         assert not any(words in chart.summary for chart in page.charts)
-    assert read(filled.as_visitor(), "analysis", "hikia-loso").chart("Violin")
+    assert len(read(filled.as_visitor(), "analysis", "hikia-loso").chart("Violin"))
 
 
 def test_accuracy_per_fold_and_confusions_match_scikit_learn(filled):
@@ -180,17 +177,18 @@ def test_accuracy_per_fold_and_confusions_match_scikit_learn(filled):
     )
     truth, given = np.array(clips.task.classes)[clips.truth], guesses(clips, 0.6, 20).iloc[:, 1].to_numpy()
     folds = [(clips.speakers == speaker).to_numpy() for speaker in sorted(set(clips.speakers))]
-    ours, _, human = page.chart("WA by fold")
-    np.testing.assert_allclose(ours["x"], [accuracy_score(truth[f], given[f]) for f in folds], atol=1e-5)
-    assert human["name"] == "human listeners" and len(human["x"]) == 8
+    drawn = dict(iter(page.chart("WA by fold").groupby("series")["score"]))
+    np.testing.assert_allclose(drawn[HOSTILE], [accuracy_score(truth[f], given[f]) for f in folds], atol=1e-5)
+    assert len(drawn["human listeners"]) == 8
     shares = confusion_matrix(truth, given, labels=clips.task.classes, normalize="true")
-    np.testing.assert_allclose(page.chart("confusion")[0]["z"], 100 * shares, atol=0.051)
+    cells = page.chart("confusion").drop_duplicates(["row", "column"])
+    np.testing.assert_allclose(cells["text"].replace("", "0").astype(int), 100 * shares.ravel(), atol=0.51)
 
 
 def test_compare_words_the_verdict_for_the_pair_in_the_address(filled):
     page = read(filled, "compare", "hikia-loso", a=WORSE, b="best")
     assert affectbench.compare("hikia-loso", WORSE, "best", workspace=filled).verdict in page.text
-    assert max(page.chart("by speaker")[0]["x"]) < 0
+    assert max(page.chart("by speaker")["score"]) < 0
 
 
 def test_a_condition_has_its_own_board_and_the_robustness_page_has_each(filled):
@@ -198,7 +196,7 @@ def test_a_condition_has_its_own_board_and_the_robustness_page_has_each(filled):
     page = read(filled, "robustness", "hikia-loso")
     assert [row[0] for row in page.rows] == ["best", "close", WORSE]
     assert [bool(cell) for cell in page.rows[2][1:]] == [True, False, False, True, False, False]
-    assert page.chart("noise")[0]["text"] == ["Clean", "20 dB", "10 dB", "0 dB"]
+    assert page.chart("noise")["condition"].tolist()[:4] == ["Clean", "20 dB", "10 dB", "0 dB"]
 
 
 def test_hundreds_of_speakers_are_sorted_and_small_ones_are_kept_from_visitors(tmp_path):
@@ -207,11 +205,11 @@ def test_hundreds_of_speakers_are_sorted_and_small_ones_are_kept_from_visitors(t
     affectbench.import_corpus("hume-vb", labels, workspace=workspace)
     add_entry(workspace, "avb-type", "first", 0.2, seeds=1)
     add_entry(workspace, "avb-type", "second", 0.5, seeds=1)
-    scores = read(workspace, "entry", "avb-type", entry="first").chart("by speaker")[0]["y"]
+    scores = read(workspace, "entry", "avb-type", entry="first").chart("by speaker")["score"].tolist()
     assert len(scores) == reference(workspace, "avb-type").known_speakers and scores == sorted(scores)
     for name in ("entry", "compare", "analysis"):
         local, visitor = (
             read(viewer, name, "avb-type", entry="first") for viewer in (workspace, workspace.as_visitor())
         )
-        assert [Figure(chart.figure) for chart in local.charts if "by speaker" in chart.summary]
+        assert [compiled(chart) for chart in local.charts if "by speaker" in chart.summary]
         assert not [chart for chart in visitor.charts if "by speaker" in chart.summary]

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from affectbench.leaderboard.blocks import Chart, Charts, Downloads, Request
 from affectbench.leaderboard.views.pages import VIEWS, page
+from tests.support.chart_reading import marks
 
 
 @dataclass
@@ -38,8 +39,8 @@ class Page:
         return [chart for group in groups for chart in group]
 
     def chart(self, words):
-        """The traces of the first chart whose summary has these words."""
-        return next(chart.figure["data"] for chart in self.charts if words in chart.summary)
+        """The rows of data behind the first chart whose summary has these words."""
+        return marks(next(chart for chart in self.charts if words in chart.summary))
 
     def download(self, label):
         groups = (block.downloads for block in self.blocks if isinstance(block, Downloads))

@@ -33,8 +33,8 @@ PAGES = {
 }
 _DRAWN = """name => document.querySelector(`footer[data-page=${name}]`)
     && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
-    && [...document.querySelectorAll("[data-testid=stPlotlyChart], [data-testid=stDataFrame]")]
-        .every(part => part.querySelector(".main-svg, canvas"))"""
+    && [...document.querySelectorAll("[data-testid=stVegaLiteChart], [data-testid=stDataFrame]")]
+        .every(part => part.querySelector("svg.marks, canvas"))"""
 _FOLLOW = "query => { history.pushState(null, '', query); dispatchEvent(new PopStateEvent('popstate')) }"
 
 
@@ -75,7 +75,7 @@ def _times(browser: Browser, entries: int, scale: float) -> dict[str, float]:
         with serving(workspace) as server:
             times = _time_pages(browser, server.url)
         write = partial(affectbench.write_report, Path(folder, "report"), workspace=workspace)
-        times["static report"] = best_of(2, write)  # Plotly imports much at its first figure.
+        times["static report"] = best_of(2, write)  # The first also bundles Vega's script.
     return times
 
 

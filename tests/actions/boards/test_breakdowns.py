@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from leaderboard.charts.breakdowns import difference_chart
 
 import affectbench
 from affectbench.actions.boards.breakdowns import groupings
+from affectbench.output.charts.breakdowns import difference_chart
 from tests.support.oracles import CLASS_ORACLES, VALUE_ORACLES, slow_score
 from tests.support.page_reading import read
 from tests.support.studies import guesses, open_study, study_clips

@@ -1,1 +1,0 @@
-"""Plotly figures, which the app and the static report both show."""
