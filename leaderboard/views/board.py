@@ -8,11 +8,13 @@ from markupsafe import Markup
 
 from affectbench import Board, Row, challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
+from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
 from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
 from affectbench.output.charts.matrices import verdicts_chart
 from affectbench.output.charts.ranking import scores_chart, suite_charts
+from affectbench.output.conditions import DECIBELS
 
 from ..blocks import Block, Control, Controls, Downloads, Request
 from ..markup import callout, file_name, note, pills, section, sheet_downloads, sheet_table, tag
@@ -59,6 +61,7 @@ def board_page(request: Request) -> Iterator[Block]:
         yield section("How to read this board") + tag(
             "div",
             columns_explained(board),
+            note(DECIBELS) if len(subject.conditions) > 1 and board.condition == CLEAN else None,
             *(note(line) for line in board_notes(board) if line not in phase_notes(board)),
             note("Signature: ", tag("code", board.signature)),
         )

@@ -1,6 +1,7 @@
 """A board's rows as a table, in full on its own page and in brief on the first."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from markupsafe import Markup
 
@@ -13,6 +14,7 @@ from affectbench.output.board_sheets import (
     task_label,
 )
 from affectbench.output.labels import metric_label, score_label
+from affectbench.output.sheets import cell_text
 
 from ..blocks import Request
 from ..markup import name_link, table, tag
@@ -26,12 +28,12 @@ def board_table(
     request: Request, link: Link, board: Board, rows: Sequence[Row], *, brief: bool = False
 ) -> Markup:
     """`brief` leaves out the figures about runs and folds."""
-    headings, folds = _task_headings(request, board), fold_columns(board)
-    further = ["95% interval"] if brief else [*folds, "95% interval", "SD", best_run_label(board), "Runs"]
+    headings, further = _task_headings(request, board), {} if brief else _further_columns(board)
     head = [
         tag("th.number", "Rank"),
         tag("th", "Entry"),
         tag("th.number", score_label(board.metric, (task.metric for task in board.tasks))),
+        tag("th.number.wide", "95% interval"),
         *_task_heads(link, board, headings),
         *(tag("th.number.wide", title) for title in further),
         tag("th", "Rank range", title="A 95% interval for the rank"),
@@ -39,16 +41,12 @@ def board_table(
     best_of = min if board.lower_is_better else max
     best = {task: best_of(row.targets[task] for row in board.rows) for task in headings}
 
+    def task_cell(task: str, score: float) -> Markup:
+        element = "td.number.task.best" if score == best[task] else "td.number.task"
+        return tag(element, f"{score:.3f}", data_heading=headings[task])
+
     def line(row: Row) -> Markup:
         new = row.label == request.get("new")
-        tasks = (
-            tag(
-                "td.number.task.best" if row.targets[task] == best[task] else "td.number.task",
-                f"{row.targets[task]:.3f}",
-                data_heading=heading,
-            )
-            for task, heading in headings.items()
-        )
         element = "tr.tied" if row.tied_for_first else "tr"
         return tag(
             f"{element}.new" if new else element,
@@ -59,16 +57,28 @@ def board_table(
                 " " + tag("span.badge.fresh", "new") if new else None,
                 badges(mark for mark in row.marks if mark != "synthetic"),
             ),
-            tag("td.number.score", tag("strong", f"{row.score:.4f}")),
-            *tasks,
-            *(
-                tag("td.number.wide", text)
-                for text in ([span(row.interval)] if brief else _figures(board, row, folds))
-            ),
+            tag("td.number", tag("strong", f"{row.score:.4f}")),
+            tag("td.number.wide", span(row.interval)),
+            *(task_cell(task, row.targets[task]) for task in headings),
+            *(tag("td.number.wide", cell_text(figure(row))) for figure in further.values()),
             tag("td.range", _range_bar(row, len(board.rows)), rank_span(row)),
         )
 
     return table(head, map(line, rows), "board.suite" if headings else "board")
+
+
+def _further_columns(board: Board) -> dict[str, Callable[[Row], float | None]]:
+    columns: dict[str, Callable[[Row], float | None]] = {}
+    if folds := fold_columns(board):
+        columns[folds[0]] = lambda row: fold_figures(board, row)[0]
+        columns[folds[1]] = lambda row: row.fold_sd
+    if any(row.sd is not None for row in board.rows):
+        columns |= {
+            "SD": attrgetter("sd"),
+            best_run_label(board): attrgetter("best"),
+            "Runs": attrgetter("runs"),
+        }
+    return columns
 
 
 def _task_headings(request: Request, board: Board) -> dict[str, str]:
@@ -94,14 +104,6 @@ def _task_heads(link: Link, board: Board, headings: dict[str, str]) -> list[Mark
         for task in board.tasks
         if task.name in headings
     ]
-
-
-def _figures(board: Board, row: Row, folds: Sequence[str]) -> list[str]:
-    def text(figure: float | None) -> str:
-        return "" if figure is None else f"{figure:.4f}"
-
-    over_folds = fold_figures(board, row) if folds else []
-    return [*map(text, over_folds), span(row.interval), text(row.sd), text(row.best), str(row.runs)]
 
 
 def _range_bar(row: Row, size: int) -> Markup | None:

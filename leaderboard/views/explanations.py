@@ -18,6 +18,10 @@ from affectbench.scoring.verdicts import SHARED_SPEAKERS
 from ..markup import facts, join, note, tag
 
 REAL_LEAD = "A lead is real when it should hold for new speakers, and after training again."
+RANK_RANGE = (
+    "A rank range has the ranks that an entry could take with other speakers and seeds, with 95% confidence. "
+    "The shaded entries are tied for first, because their range includes 1."
+)
 WHY_VERDICTS_DIFFER = (
     "The board can call two entries tied although Compare calls their gap real. Compare tests the one pair "
     "that you chose. The board tests each entry against all the others, and some of so many gaps are large "
@@ -60,15 +64,18 @@ def score_explained(board: Board) -> Markup:
 
 
 def columns_explained(board: Board) -> Markup:
-    return facts(
-        {
-            "Rank range": "The ranks that the entry could have with other speakers and seeds, with 95% "
-            "confidence. An entry whose range includes 1 is tied for first, and its row is shaded.",
-            "95% interval": "Where the score probably lies for new speakers, after training again.",
-            "Runs": "How many models were trained, each from another random seed. The score is their mean.",
-            f"SD and {best_run_label(board)}": "The standard deviation of the runs' scores, and the best of them.",
-        }
-    )
+    columns = {
+        "Rank range": RANK_RANGE,
+        "95% interval": "Where the score probably lies for new speakers, after training again.",
+    }
+    if any(row.sd is not None for row in board.rows):
+        columns["Runs"] = (
+            "How many models were trained, each from another random seed. The score is their mean."
+        )
+        columns[f"SD and {best_run_label(board)}"] = (
+            "The standard deviation of the runs' scores, and the best of them."
+        )
+    return facts(columns)
 
 
 def _protocol(board: Board) -> str:

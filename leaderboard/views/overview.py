@@ -12,7 +12,7 @@ from ..blocks import Block, Request
 from ..markup import callout, note, section, tag
 from .board_table import board_table
 from .commands import commands
-from .explanations import REAL_LEAD, metrics_explained, score_explained
+from .explanations import RANK_RANGE, REAL_LEAD, metrics_explained, score_explained
 from .subject import imported_tasks
 from .summaries import extent, lead, marks_explained, phase_cards, synthetic_badge
 
@@ -71,6 +71,7 @@ def _featured(request: Request, board: Board) -> Iterator[Block]:
         board_table(request, link, board, rows, brief=True)
         + tag("p", tag("a", f"{whole}, with charts and downloads", href=link("board")))
         + score_explained(board)
+        + note(RANK_RANGE)
         + marks_explained(mark for row in rows for mark in row.marks)
     )
 

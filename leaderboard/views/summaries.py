@@ -7,9 +7,11 @@ from markupsafe import Markup
 from affectbench import Board, Phase, Row, Rules
 from affectbench.access.rules import in_words
 from affectbench.actions.entries.marks import MARKS
+from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.board_sheets import is_suite, of_speakers
+from affectbench.output.conditions import condition_in_words
 from affectbench.output.labels import interval_label, score_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
@@ -74,6 +76,7 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
         [
             leader,
             f" {verb} with {metric}\N{NO-BREAK SPACE}{first.score:.3f}",
+            None if board.condition == CLEAN else f", under {condition_in_words(board.condition)}",
             badges(m for m in first.marks if m != "synthetic"),
         ]
     )

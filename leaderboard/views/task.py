@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from markupsafe import Markup
+
 from affectbench import Forbidden, Split, Task, template
+from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.labels import yes_or_no
 from affectbench.output.sheets import Sheet
 from affectbench.output.task_sheets import members_sheet, shared_speaker_notes
+from affectbench.scoring.task import protocol_of
 from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Download, Downloads, Request
 from ..markup import code, facts, file_name, join, note, section, sheet_table, tag
+from .explanations import metrics_explained, split_in_words
 from .subject import Subject, phase_of
 from .summaries import marks_explained
 
@@ -21,13 +26,18 @@ def task_page(request: Request) -> Iterator[Block]:
     about, task = subject.about, subject.task
     known: dict[str, object] = {"Name": tag("code", subject.name)}
     known |= {key.capitalize(): value for key, value in about.facts().items()}
+    if known.get("Default split") == WHOLE_CORPUS:
+        del known["Default split"]
     if task is None:
         links = (
             tag("a", m.name, href=subject.link("task", task=m.name, split=m.split)) for m in about.members
         )
         known["Mean of"] = join(links, ", ")
-    elif not task.classes:
-        known["Targets"] = ", ".join(task.targets)
+    else:
+        known["Protocol"] = f"{known['Protocol']}. {protocol_of(task).meaning}"
+        known["Metrics"] = join((metrics_explained([metric]) for metric in task.metrics), Markup("<br/>"))
+        if not task.classes:
+            known["Targets"] = ", ".join(task.targets)
     yield subject.heading("task")
     yield (
         tag("p.lede", about.subject.description)
@@ -35,10 +45,16 @@ def task_page(request: Request) -> Iterator[Block]:
         + marks_explained(["synthetic"] if about.synthetic else [])
     )
     if about.members:
-        yield section("Tasks") + sheet_table(members_sheet(about))
+        yield (
+            section("Tasks")
+            + sheet_table(members_sheet(about))
+            + note(metrics_explained(m.metric for m in about.members))
+        )
     if about.splits:
-        rows = [(s.name, s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits]
-        yield section("Splits") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
+        rows = [
+            (split_in_words(s.name), s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits
+        ]
+        yield section("Clips") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
         yield from map(note, shared_speaker_notes(about))
     elif not about.imported:
         yield subject.nothing_yet()

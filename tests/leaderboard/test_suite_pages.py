@@ -31,7 +31,8 @@ def test_every_page_of_a_suite_or_an_error_has_valid_charts_and_no_refusal(suite
 def test_a_suites_pages_show_each_task_and_lead_to_its_own_split(suites):
     best = affectbench.board("world", workspace=suites).rows[0]
     scores = [f"{best.targets[task]:.3f}" for task in SUITES["world"]]
-    assert read(suites, "board", "world").rows[0][:6] == ["1", "good", f"{best.score:.4f}", *scores]
+    cells = read(suites, "board", "world").rows[0]
+    assert cells[:3] == ["1", "good", f"{best.score:.4f}"] and cells[4:7] == scores
     assert [row[0] for row in read(suites, "compare", "world").rows] == SUITES["world"]
     for name in ("entry", "task"):
         links = [link.get("href") for link in read(suites, name, "world", entry="good").tree.iter("a")]
@@ -58,6 +59,8 @@ def test_a_cross_validated_page_shows_both_scores_and_marks_shared_speakers(suit
         affectbench.board("east-takes", workspace=suites).rows[0],
         read(suites, "board", "east-takes"),
     )
-    assert page.rows[0][2:5] == [f"{figure:.4f}" for figure in (best.pooled, best.fold_mean, best.fold_sd)]
+    assert [page.rows[0][i] for i in (2, 4, 5)] == [
+        f"{figure:.4f}" for figure in (best.pooled, best.fold_mean, best.fold_sd)
+    ]
     for name in VIEWS:
         assert "shared speakers" in read(suites, name, "east-takes", entry="good").text
