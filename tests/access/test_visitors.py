@@ -20,7 +20,6 @@ from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.actions.hosting.entering import enter
 from affectbench.base.errors import Forbidden, Unavailable
 from affectbench.corpora.manifest import Manifest
-from affectbench.http.endpoints import ENDPOINTS
 from affectbench.leaderboard.blocks import Chart, Charts, Downloads, Request
 from affectbench.leaderboard.site import write_report
 from affectbench.leaderboard.views.pages import VIEWS, page
@@ -40,6 +39,7 @@ from tests.support.challenges import (
     phase,
     uploads,
 )
+from tests.support.openapi import operations
 from tests.support.page_reading import read
 from tests.support.studies import CLASSES, TASKS, guesses, open_study
 
@@ -114,7 +114,7 @@ def requests_of(task):
         "method": ("seeds",),
         "seed": ("1",),
     }
-    for endpoint in (each for each in ENDPOINTS if hasattr(each, "optional")):
+    for endpoint in operations("get"):
         subjects = {
             (): [{}],
             ("name",): [{"name": n} for n in names],
@@ -123,7 +123,7 @@ def requests_of(task):
         views = [{}] + [{key: value} for key in endpoint.optional for value in values[key]]
         first, *others = subjects[endpoint.required]
         for query in (*(subject | view for subject in (first, *others[-1:]) for view in views), *others[:-1]):
-            yield "/api" + endpoint.path.format(task=task), query
+            yield endpoint.path.format(task=task), query
 
 
 def over_http(study, tokens, files):
@@ -134,10 +134,10 @@ def over_http(study, tokens, files):
                 response = client.get(path, params=query)
                 assert response.status_code < 429, response.text
                 yield f"{team} {path} {query}", f"{response.status_code} {response.text}"
-        for endpoint in (each for each in ENDPOINTS if hasattr(each, "fields")):
+        for endpoint in operations("post"):
             for task, (kind, sent) in itertools.product(("heat", "mood", "glow"), files.items()):
-                request = form(sent, name=kind) if "files" in endpoint.fields else {"data": {"name": "old"}}
-                response = client.post("/api" + endpoint.path.format(task=task), **request)
+                request = form(sent, name=kind) if "files" in endpoint.required else {"data": {"name": "old"}}
+                response = client.post(endpoint.path.format(task=task), **request)
                 timeless = re.sub(r'"received":"[^"]*"', "", response.text)
                 yield f"{endpoint.path} {task} {kind}", f"{response.status_code} {timeless}"
 

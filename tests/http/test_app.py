@@ -12,10 +12,9 @@ from affectbench.access.admission import Admission
 from affectbench.access.client_limits import Rate, TooFast
 from affectbench.actions.hosting import entering
 from affectbench.http.app import api_mount
-from affectbench.http.endpoints import ENDPOINTS, Write
 from affectbench.tables import Upload
 from tests.support.challenges import CLIPS, CLOSED, TEST, api, bearer, form, install, uploads
-from tests.support.manual import ROOT
+from tests.support.openapi import operations
 from tests.support.studies import guesses, open_study
 
 ENTRIES = "/api/tasks/heat/entries"
@@ -123,12 +122,12 @@ def test_each_failure_is_json_with_its_status(study, red):
     assert affectbench.audit_log(workspace=study)["action"].tolist().count("refused") == 14
 
 
-@pytest.mark.parametrize("path", [each.path for each in ENDPOINTS if isinstance(each, Write)])
+@pytest.mark.parametrize("path", [each.path for each in operations("post")])
 def test_every_write_needs_a_valid_token(study, token, path):
     affectbench.revoke_token("red", workspace=study)
     with api(study) as client:
         for headers in ({}, bearer("afb_" + "0" * 48), bearer(token), {"Authorization": f"Basic {token}"}):
-            response = client.post("/api" + path.format(task="heat"), headers=headers, data={"name": "x"})
+            response = client.post(path.format(task="heat"), headers=headers, data={"name": "x"})
             assert refusal(response) == (401, "unauthorised")
             assert response.headers["WWW-Authenticate"] == "Bearer"
 
@@ -216,12 +215,6 @@ def test_without_rules_boards_are_read_unrounded_and_nothing_is_written(tmp_path
         assert str(tmp_path) not in client.get("/api/tasks/avb-high/board").text
         assert client.post(ENTRIES).status_code == 401
     assert not (tmp_path / "empty").exists()
-
-
-def test_the_manual_has_every_address():
-    page = (ROOT / "docs" / "api.md").read_text()
-    lines = [f"`{'POST' if isinstance(each, Write) else 'GET'} /api{each.path}`" for each in ENDPOINTS]
-    assert [line for line in lines if line not in page] == []
 
 
 def test_the_api_answers_its_own_address_and_leaves_the_rest_to_the_pages(study, red):

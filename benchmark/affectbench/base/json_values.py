@@ -52,7 +52,8 @@ class Flattened:
 
 def to_json(result: object) -> Any:
     """One result as dictionaries, lists, text and numbers."""
-    return _adapter(type(result)).dump_python(result, mode="json", by_alias=True)
+    kind: type = type(result)
+    return _adapter(kind).dump_python(result, mode="json", by_alias=True)
 
 
 @cache

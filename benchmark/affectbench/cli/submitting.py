@@ -60,7 +60,7 @@ def check(
         raise click.UsageError("Neither --labels nor --column goes with --server.")
     else:
         found = affectbench.Client(server).check(task, files, **options)
-    show(format, {**vars(found), "valid": True}, check_sheet(found))
+    show(format, found, check_sheet(found))
 
 
 @click.command()

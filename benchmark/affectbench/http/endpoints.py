@@ -1,96 +1,145 @@
-"""What each address answers. All are plain functions of a visitor's workspace, run in a thread."""
+"""What each address answers. All are plain functions of a visitor's workspace, run in a thread.
 
-from collections.abc import Callable, Mapping
+Their docstrings and annotations are published in the OpenAPI document.
+"""
+
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from starlette.responses import JSONResponse, Response
+from fastapi import Depends, Query, Response
 
-from affectbench.access.challenges import challenge
+from affectbench.access import challenges
+from affectbench.access.rules import Rules
 from affectbench.access.viewers import WorkspaceView
-from affectbench.actions.boards import comparing
-from affectbench.actions.boards import ranking as boards
+from affectbench.actions.boards import comparing, ranking
 from affectbench.actions.data import tasks as describing
-from affectbench.actions.entries import browsing as entries
+from affectbench.actions.entries import browsing
+from affectbench.actions.entries.checking import Checked
 from affectbench.actions.hosting import entering, status
+from affectbench.actions.hosting.receipts import Receipt, TaskStatus
 from affectbench.base.errors import Unknown
-from affectbench.base.json_values import to_json
-from affectbench.http.errors import Malformed
+from affectbench.base.json_values import Flattened, IsoTime
 from affectbench.http.forms import Form
+from affectbench.http.parameters import (
+    BoardParameters,
+    CompareParameters,
+    EntryParameters,
+    SeedParameters,
+    SplitParameters,
+    no_parameters,
+)
+from affectbench.http.routing import Router, Team, Visitor
+from affectbench.scoring.scores import Score
+from affectbench.scoring.verdicts import Comparison
 from affectbench.tables.writing import csv_bytes
 
-
-@dataclass(frozen=True)
-class Read:
-    """A GET. `answer` takes the workspace, then the path's and the query's parameters by name."""
-
-    path: str
-    answer: Callable[..., Response]
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    needs_token: bool = False
+router = Router()
+_NO_PARAMETERS = [Depends(no_parameters)]
+_CSV: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"text/csv": {}}}}}
 
 
 @dataclass(frozen=True)
-class Write:
-    """A POST, which always needs a token. `answer` takes the workspace, the task and the form."""
+class ListedTask:
+    name: str
+    title: str
+    corpus: str
+    metric: str
+    protocol: str
+    imported: bool
 
-    path: str
-    answer: Callable[[WorkspaceView, str, Form], Response]
-    fields: tuple[str, ...]
+
+@dataclass(frozen=True)
+class PublicEntry(Flattened):
+    """An entry's score, and those of its details that a visitor may see."""
+
+    score: Score
+    owner: str
+    created: IsoTime
+    seeds: tuple[int, ...]
+    marks: tuple[str, ...]
+    description: str
 
 
-def _challenge(workspace: WorkspaceView) -> Response:
-    if (rules := challenge(workspace)) is None:
+@dataclass(frozen=True)
+class TeamStatus:
+    team: str
+    tasks: list[TaskStatus]
+
+
+@router.read("/challenge", dependencies=_NO_PARAMETERS)
+def challenge(workspace: Visitor) -> Rules:
+    """The rules, and the state of each phase."""
+    if (rules := challenges.challenge(workspace)) is None:
         raise Unknown("this server hosts no challenge")
-    return JSONResponse(to_json(rules))
+    return rules
 
 
-def _tasks(workspace: WorkspaceView) -> Response:
-    return JSONResponse(describing.list_tasks(workspace=workspace).to_dict("records"))
+@router.read("/tasks", dependencies=_NO_PARAMETERS)
+def tasks(workspace: Visitor) -> list[ListedTask]:
+    """Every task and suite."""
+    return [ListedTask(*row) for row in describing.list_tasks(workspace=workspace).itertuples(index=False)]
 
 
-def _task(workspace: WorkspaceView, task: str) -> Response:
-    return JSONResponse(to_json(describing.describe_task(task, workspace=workspace)))
+@router.read("/tasks/{task}", dependencies=_NO_PARAMETERS)
+def task(workspace: Visitor, task: str) -> describing.Description:
+    """The keys of the task's file, its splits, and a submission's header."""
+    return describing.describe_task(task, workspace=workspace)
 
 
-def _template(workspace: WorkspaceView, **query: Any) -> Response:
-    return Response(csv_bytes(describing.template(workspace=workspace, **query)), media_type="text/csv")
+@router.read("/tasks/{task}/template", **_CSV)
+def template(workspace: Visitor, task: str, query: Annotated[SplitParameters, Query()]) -> Response:
+    """Every clip's id, with values to fill in."""
+    table = describing.template(task, workspace=workspace, **dict(query))
+    return Response(csv_bytes(table), media_type="text/csv")
 
 
-def _board(workspace: WorkspaceView, **query: Any) -> Response:
-    return JSONResponse(to_json(boards.board(workspace=workspace, **query)))
+@router.read("/tasks/{task}/board")
+def board(workspace: Visitor, task: str, query: Annotated[BoardParameters, Query()]) -> ranking.Board:
+    """The ranked entries, with verdicts."""
+    return ranking.board(task, workspace=workspace, **dict(query))
 
 
-def _compare(workspace: WorkspaceView, **query: Any) -> Response:
-    return JSONResponse(to_json(comparing.compare(workspace=workspace, **query)))
+@router.read("/tasks/{task}/compare")
+def compare(workspace: Visitor, task: str, query: Annotated[CompareParameters, Query()]) -> Comparison:
+    """Whether one entry's lead over another is real."""
+    return comparing.compare(task, workspace=workspace, **dict(query))
 
 
-def _entry(workspace: WorkspaceView, **query: Any) -> Response:
-    found = entries.entry(workspace=workspace, **query)
-    facts = {"owner": found.owner, "created": found.created.isoformat(), "seeds": found.seeds}
-    told = {"marks": found.marks, "description": found.origin.description}
-    return JSONResponse({**to_json(found.score), **facts, **told})
+@router.read("/tasks/{task}/entry")
+def entry(workspace: Visitor, task: str, query: Annotated[EntryParameters, Query()]) -> PublicEntry:
+    """One entry's scores."""
+    found = browsing.entry(task, workspace=workspace, **dict(query))
+    return PublicEntry(
+        found.score, found.owner, found.created, found.seeds, found.marks, found.origin.description
+    )
 
 
-def _predictions(workspace: WorkspaceView, **query: Any) -> Response:
+@router.read("/tasks/{task}/predictions", **_CSV)
+def predictions(workspace: Visitor, task: str, query: Annotated[SeedParameters, Query()]) -> Response:
+    """One seed's predictions. In a phase, only the entry's own team gets them."""
+    content = csv_bytes(browsing.seed_predictions(task, workspace=workspace, **dict(query)))
     # The server's gzip would take several times as long as making the file, and only halve its digits.
-    content = csv_bytes(entries.seed_predictions(workspace=workspace, **query))
     return Response(content, headers={"Content-Encoding": "identity"}, media_type="text/csv")
 
 
-def _team(workspace: WorkspaceView) -> Response:
-    tasks = [to_json(task) for task in status.team_status(workspace=workspace)]
-    return JSONResponse({"team": workspace.team, "tasks": tasks})
+@router.get("/team", dependencies=_NO_PARAMETERS)
+def team(workspace: Team) -> TeamStatus:
+    """The team's entries and tries on each task of each phase."""
+    return TeamStatus(str(workspace.team), status.team_status(workspace=workspace))
 
 
-def _check(workspace: WorkspaceView, task: str, form: Form) -> Response:
-    checked = entering.check_files(task, form.files(), split=form.text("split") or None, workspace=workspace)
-    return JSONResponse({**vars(checked), "valid": True})
+@router.write("/tasks/{task}/check", "check", ("files",), ("split", "name"))
+def check(workspace: WorkspaceView, task: str, form: Form) -> Checked:
+    """Whether files are valid. It uses no try."""
+    return entering.check_files(task, form.files(), split=form.text("split") or None, workspace=workspace)
 
 
-def _enter(workspace: WorkspaceView, task: str, form: Form) -> Response:
-    receipt = entering.enter(
+@router.write(
+    "/tasks/{task}/entries", "entry", ("files", "name"), ("split", "description", "trained_on"), status=201
+)
+def submit(workspace: WorkspaceView, task: str, form: Form) -> Receipt:
+    """Store an entry. The same name and predictions count once, however often they are sent."""
+    return entering.enter(
         task,
         form.files(),
         form.name(),
@@ -100,44 +149,17 @@ def _enter(workspace: WorkspaceView, task: str, form: Form) -> Response:
         received=form.received,
         workspace=workspace,
     )
-    return JSONResponse(to_json(receipt), 201)
 
 
-def _pick(workspace: WorkspaceView, task: str, form: Form) -> Response:
+@router.write("/tasks/{task}/final", "pick", ("name",), ("split",))
+def pick_final(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
+    """Make an entry the one that ranks the team."""
     status.pick_final(task, form.name(), split=form.text("split"), workspace=workspace)
-    return _team(workspace)
+    return team(workspace)
 
 
-def _withdraw(workspace: WorkspaceView, task: str, form: Form) -> Response:
+@router.write("/tasks/{task}/withdraw", "withdrawal", ("name",), ("split",))
+def withdraw(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
+    """Withdraw an entry. The try is not returned."""
     status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
-    return _team(workspace)
-
-
-def parameters(endpoint: Read, query: Mapping[str, str]) -> dict[str, str]:
-    """A mistyped parameter is refused, because ignoring it would answer another question."""
-    known = (*endpoint.required, *endpoint.optional)
-    if any(key not in known for key in query):
-        raise Malformed(
-            f"this address takes {'the parameters ' + ', '.join(known) if known else 'no parameters'}"
-        )
-    if missing := [key for key in endpoint.required if not query.get(key)]:
-        raise Malformed(f'the parameter "{missing[0]}" is missing')
-    return {key: value for key, value in query.items() if value}
-
-
-_VIEW = ("split", "metric", "condition", "part")
-ENDPOINTS: tuple[Read | Write, ...] = (
-    Read("/challenge", _challenge),
-    Read("/tasks", _tasks),
-    Read("/tasks/{task}", _task),
-    Read("/tasks/{task}/template", _template, optional=("split",)),
-    Read("/tasks/{task}/board", _board, optional=_VIEW),
-    Read("/tasks/{task}/compare", _compare, ("a", "b"), (*_VIEW, "method")),
-    Read("/tasks/{task}/entry", _entry, ("name",), ("split", "condition")),
-    Read("/tasks/{task}/predictions", _predictions, ("name",), ("split", "condition", "seed")),
-    Read("/team", _team, needs_token=True),
-    Write("/tasks/{task}/check", _check, ("files", "split", "name")),
-    Write("/tasks/{task}/entries", _enter, ("files", "name", "split", "description", "trained_on")),
-    Write("/tasks/{task}/final", _pick, ("name", "split")),
-    Write("/tasks/{task}/withdraw", _withdraw, ("name", "split")),
-)
+    return team(workspace)

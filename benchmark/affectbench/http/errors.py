@@ -1,8 +1,10 @@
 """Every failure as JSON, with its status."""
 
 import math
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
+from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
@@ -21,6 +23,15 @@ class Malformed(Refused):
 
 class Stalled(Refused):
     """An upload stopped arriving."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a request was not met. `code` names the kind of reason, and `problems` lists each fault."""
+
+    error: str
+    code: str
+    problems: tuple[str, ...]
 
 
 _KINDS: dict[type[Exception], tuple[int, str]] = {
@@ -42,6 +53,8 @@ def failure(error: Exception) -> JSONResponse:
     """A fault's own words go to the server's log alone: they may quote paths, or labels."""
     if isinstance(error, ClientDisconnect):
         error = Malformed("the upload was cut short")
+    if isinstance(error, RequestValidationError):  # Every parameter is text, so no other fault can occur.
+        error = Malformed(f'the parameter "{error.errors()[0]["loc"][-1]}" is missing')
     if isinstance(error, HTTPException):
         code = "unknown" if error.status_code == 404 else "malformed"
         return _response(error.status_code, code, Refused(error.detail.lower()), dict(error.headers or {}))
@@ -62,6 +75,4 @@ def failure(error: Exception) -> JSONResponse:
 
 
 def _response(status: int, code: str, refusal: Refused, headers: dict[str, str]) -> JSONResponse:
-    return JSONResponse(
-        {"error": refusal.message, "code": code, "problems": refusal.problems}, status, headers
-    )
+    return JSONResponse(asdict(Failure(refusal.message, code, refusal.problems)), status, headers)

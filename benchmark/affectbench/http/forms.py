@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import anyio
 from python_multipart.exceptions import FormParserError
@@ -19,8 +20,26 @@ from affectbench.http.errors import Malformed, Stalled
 from affectbench.tables import Upload
 from affectbench.tables.limits import MIB, UPLOAD_LIMITS
 
+_MULTIPART, _URL_ENCODED = "multipart/form-data", "application/x-www-form-urlencoded"
 _MAX_FIELDS = 20
 _LONGEST_FILE_NAME = 200
+_FIELD_SCHEMAS: dict[str, dict[str, Any]] = {
+    "files": {
+        "description": "One table for each seed, or for each fold of a seed.",
+        "type": "array",
+        "items": {"type": "string", "format": "binary"},
+        "minItems": 1,
+        "maxItems": limits.MAX_FILES,
+    },
+    "name": {"description": "The entry's name.", "type": "string", "minLength": 1},
+    "split": {"description": "The split of the phase that is meant.", "type": "string"},
+    "description": {"description": "Visitors can read it.", "type": "string"},
+    "trained_on": {
+        "description": "Each corpus that a pretrained model saw.",
+        "type": "array",
+        "items": {"type": "string"},
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +76,14 @@ class Form:
         return [partial(_upload, file) for file in files]
 
 
+def form_schema(required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+    """A form with these fields, as an OpenAPI request body."""
+    fields = {field: _FIELD_SCHEMAS[field] for field in (*required, *optional)}
+    schema = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
+    kinds = [_MULTIPART] if "files" in fields else [_MULTIPART, _URL_ENCODED]
+    return {"required": True, "content": {kind: {"schema": schema} for kind in kinds}}
+
+
 class _Parser(MultiPartParser):
     spool_max_size = 128 * 1024
     complete = False
@@ -74,11 +101,11 @@ async def receive(request: Request, fields: Collection[str]) -> AsyncIterator[Fo
     kind, parser = request.headers.get("content-type", "").partition(";")[0].strip().lower(), None
     async with aclosing(_body(request, most)) as body:
         try:
-            if kind == "multipart/form-data":
+            if kind == _MULTIPART:
                 sizes = {"max_fields": _MAX_FIELDS, "max_part_size": limits.MAX_FIELD_BYTES}
                 parser = _Parser(request.headers, body, max_files=limits.MAX_FILES, **sizes)
                 data = await parser.parse()
-            elif kind == "application/x-www-form-urlencoded" and "files" not in fields:
+            elif kind == _URL_ENCODED and "files" not in fields:
                 data = await FormParser(request.headers, body).parse()
             else:
                 raise Malformed("send the request as multipart/form-data, as curl -F does")

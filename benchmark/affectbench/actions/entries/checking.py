@@ -23,6 +23,7 @@ class Checked:
     clips: int
     files: tuple[str, ...]
     warnings: tuple[str, ...]
+    valid: bool = True
 
 
 def check(
