@@ -73,6 +73,8 @@ from .features.extractor import LayeredExtractor as LayeredExtractor
 from .http.client import Client as Client
 from .leaderboard.server import serve as serve
 from .leaderboard.site import write_report as write_report
+from .output.charts.chart import Chart as Chart
+from .output.charts.plotting import plot as plot
 from .scoring.task import Suite as Suite
 from .scoring.task import Task as Task
 from .tables import Upload as Upload

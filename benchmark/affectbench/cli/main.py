@@ -30,6 +30,7 @@ _MODULES = {
     "board": "boards",
     "compare": "boards",
     "breakdown": "boards",
+    "plot": "plotting",
     "entries": "entries",
     "plugins": "plugins",
     "cache": "features",

@@ -40,7 +40,12 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
         "condition", "Signal-to-noise ratio", labelAngle=0, labelExpr="split(datum.label, '|')"
     )
     across["scale"] = {"domain": [_in_lines(key) for key in result.conditions], "paddingInner": 0.6}
-    look, up = by_series(labels), number_axis("score", score_title(metric, result.lower_is_better))
+    look, up = (
+        by_series(labels),
+        number_axis(
+            "score", score_title(metric, result.lower_is_better, bool(result.table["low"].notna().any()))
+        ),
+    )
     # Entries stand side by side at a condition, so that their intervals do not cover each other.
     beside = {"field": "series", "type": "nominal", "sort": None}
     shared = {"x": across, "xOffset": beside, "y": up, "color": look["color"]}

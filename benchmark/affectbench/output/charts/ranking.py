@@ -25,7 +25,7 @@ from affectbench.output.charts.vega_lite import (
 )
 from affectbench.output.labels import metric_label
 
-_MOST_BOXES = 10
+MOST_BOXES = 10
 _SEED, _LISTENERS = "One seed", "Human listeners"
 _LOOKS = {
     "First": (BLUE, "circle"),
@@ -58,7 +58,7 @@ def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
     look = by_series(shown, [_LOOKS[name][0] for name in shown], [_LOOKS[name][1] for name in shown])
     for channel in look.values():
         channel["scale"]["domain"] = shown
-    across = number_axis("score", score_title(metric, board.lower_is_better))
+    across = number_axis("score", score_title(metric, board.lower_is_better, rows[0].interval is not None))
     interval = {"x": across | {"field": "low"}, "x2": {"field": "high"}, "y": DOWN, "color": look["color"]}
     layers = [
         Layer(listeners, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, {"x": across}),
@@ -101,7 +101,7 @@ def tasks_chart(board: Board) -> Chart:
 
 def boxes_chart(board: Board) -> Chart:
     """The leading entries' seeds. A box holds the middle half of them."""
-    rows = board.rows[:_MOST_BOXES]
+    rows = board.rows[:MOST_BOXES]
     layout = _ranked(rows)
     boxes, seeds = [], []
     for position, row in enumerate(rows):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from affectbench.base.condition_keys import CLEAN
-from affectbench.output.conditions import condition_label
+from affectbench.output.conditions import condition_in_words
 
 Spec = dict[str, Any]
 
@@ -33,9 +33,17 @@ LONGEST_SERIES_NAME = 34
 LONGEST_LINE = 46
 """In letters, on a phone or in one column of a paper."""
 
-_TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE}
+_FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+_TEXT = {
+    "labelFont": _FONT,
+    "titleFont": _FONT,
+    "labelColor": INK,
+    "titleColor": INK,
+    "labelFontSize": FONT_SIZE,
+    "titleFontSize": FONT_SIZE,
+}
 _CONFIG = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "font": _FONT,
     "axis": {
         **_TEXT,
         "titleFontWeight": "normal",
@@ -77,8 +85,8 @@ def figure(layers: Sequence[Layer], height: float, title: str = "") -> Spec:
         "datasets": {f"table{number}": list(map(_as_json, rows)) for number, rows in enumerate(tables)},
         "layer": [_drawn(f"table{tables.index(layer.rows)}", layer) for layer in layers],
     }
-    if title:
-        spec["title"] = {"text": textwrap.wrap(title, LONGEST_LINE)}
+    if title.strip():
+        spec["title"] = {"text": textwrap.wrap(title.strip(), LONGEST_LINE)}
     return spec
 
 
@@ -119,15 +127,16 @@ def by_series(
     }
 
 
-def score_title(label: str, lower_is_better: bool) -> str:
-    return f"{label} (lower is better)" if lower_is_better else label
+def score_title(metric: str, lower_is_better: bool, intervals: bool = False) -> str:
+    title = f"{metric} (lower is better)" if lower_is_better else metric
+    return f"{title}, with 95% interval" if intervals else title
 
 
 def caveats(condition: str = CLEAN, synthetic: bool = False, shares_speakers: bool = False) -> str:
     """What a chart must say of itself, because it may be saved and shown without its page."""
     words = []
     if condition != CLEAN:
-        words.append(f"Condition: {condition_label(condition)}.")
+        words.append(f"With {condition_in_words(condition)}.")
     if synthetic:
         words.append("Synthetic data.")
     if shares_speakers:

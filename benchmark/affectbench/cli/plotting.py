@@ -1,0 +1,56 @@
+"""`plot`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import affectbench
+from affectbench.base.wording import printable
+from affectbench.cli.boards import metric_option, part_option
+from affectbench.cli.options import split_option
+
+
+@click.command(short_help="Save a chart as PDF, SVG or PNG.")
+@click.argument("kind")
+@click.argument("task")
+@click.argument("entries", metavar="[ENTRY]...", nargs=-1)
+@click.option("--out", required=True, metavar="FILE", help="Its name ends in .pdf, .svg or .png.")
+@click.option("--width", type=float, metavar="INCHES", help="Default: 3.3, one column of a two-column paper.")
+@split_option
+@metric_option
+@click.option("--condition", help="The audio condition. Default: clean.")
+@part_option
+@click.option("--by", help="For breakdown and difference: class, speaker, fold or a column such as gender.")
+@click.option("--target", help="For agreement, pitch and energy. Default: the task's first.")
+@click.option("--features", metavar="SPEC", help="For layers: the encoder.")
+@click.option("--head", metavar="SPEC", help="For layers. Default: linear.")
+@click.option(
+    "--seeds", type=click.IntRange(1, 1000), metavar="N", help="For layers. Default: the task's own."
+)
+@click.option("--device", help="For layers: auto, the default, or any torch device.")
+@click.pass_obj
+def plot(workspace: Path, /, kind: str, task: str, entries: tuple[str, ...], **options: Any) -> None:
+    """Save a chart as PDF, SVG or PNG. It is readable in one column of a paper, and in grey.
+
+    \b
+    KIND is one of:
+      scores      each entry's score, with its interval and its seeds
+      verdicts    who is significantly ahead of whom
+      tasks       the scores on each task of a suite
+      boxes       how each entry's seeds are spread
+      robustness  the scores under noise and reverberation
+      breakdown   up to six entries' scores by class, speaker or another group
+      difference  the gap between two entries in each group
+      confusion   one entry's confusion matrix
+      agreement   one entry's predicted values against the true ones
+      seeds       one entry's score with each seed
+      layers      the score of each layer of an encoder
+      pitch       the pitch of each class's recordings
+      energy      the energy of each class's recordings
+
+    Without ENTRY, the first five kinds show the leading entries.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    chart = affectbench.plot(kind, task, *entries, workspace=workspace, **given)
+    click.echo(printable(f"Wrote {options['out']}. {chart.caption}".strip()))
