@@ -85,6 +85,8 @@ def test_a_team_goes_from_template_to_board(study, red):
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(stored)), table, check_dtype=False)
     after = red.post("/api/tasks/heat/withdraw", data={"name": "a/b ünï"}).json()["tasks"][1]
     assert (after["tries_left"], after["entries"][0]["withdrawn"]) == (1, True)
+    after = red.post("/api/tasks/heat/restore", data={"name": "a/b ünï"}).json()["tasks"][1]
+    assert (after["tries_left"], after["entries"][0]["withdrawn"]) == (1, False)
 
 
 def test_each_failure_is_json_with_its_status(study, red):

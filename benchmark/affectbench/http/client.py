@@ -77,10 +77,16 @@ class Client:
         return _parsed(list[TaskStatus], self._ask("GET", "team").get("tasks"))
 
     def pick_final(self, task: str, name: str, *, split: str | None = None) -> None:
+        """Make an entry the one that ranks the team."""
         self._post(task, "final", {"name": name, "split": split})
 
     def withdraw(self, task: str, name: str, *, split: str | None = None) -> None:
+        """Withdraw an entry. The try is not returned."""
         self._post(task, "withdraw", {"name": name, "split": split})
+
+    def restore(self, task: str, name: str, *, split: str | None = None) -> None:
+        """Undo a withdrawal, while the phase is open."""
+        self._post(task, "restore", {"name": name, "split": split})
 
     def _post(
         self, task: str, action: str, fields: dict[str, Any], files: Sequence[Upload] = ()

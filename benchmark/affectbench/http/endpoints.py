@@ -163,3 +163,10 @@ def withdraw(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
     """Withdraw an entry. The try is not returned."""
     status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
     return team(workspace)
+
+
+@router.write("/tasks/{task}/restore", "restoring", ("name",), ("split",))
+def restore(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
+    """Undo a withdrawal, while the phase is open."""
+    status.restore_own(task, form.name(), split=form.text("split"), workspace=workspace)
+    return team(workspace)
