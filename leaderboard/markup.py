@@ -7,6 +7,7 @@ from functools import partial
 from markupsafe import Markup, escape
 
 from affectbench import Refused
+from affectbench.base.wording import without_accents
 from affectbench.output.formats import render
 from affectbench.output.sheets import Cell, Sheet, cell_text
 
@@ -99,8 +100,9 @@ def sheet_table(sheet: Sheet) -> Markup:
 
 
 def file_name(*parts: str) -> str:
-    """A name that is safe in a header and on any disk."""
-    return re.sub(r"[^A-Za-z0-9]+", "-", "-".join(parts)).strip("-")[:100]
+    """A name that is safe in a header and on any disk. A long part is cut, so that none after it is lost."""
+    joined = "-".join(without_accents(part)[:48] for part in parts)
+    return re.sub(r"[^A-Za-z0-9]+", "-", joined).strip("-")[:200]
 
 
 def sheet_downloads(

@@ -23,6 +23,7 @@ from .views.pages import VIEWS, page, page_title
 
 CONTENTS = ".affectbench-report"
 """Lists a report's files, so that the next one removes them and no others."""
+_DOWNLOADS = "downloads"
 _DOCUMENT = Markup("""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -97,13 +98,15 @@ class _Site:
             case Charts(charts):
                 return tag("div.charts", *map(self.html, charts))
             case Downloads(downloads, label):
-                return tag("nav.pills", tag("span", label), *map(self._link, downloads))
+                return tag("nav.pills", tag("span", label), *map(self._link, downloads), aria_label=label)
         return None
 
     def _link(self, download: Download) -> Markup:
         content = download.content()
         content = content.encode() if isinstance(content, str) else content
-        name = f"{_digest(content)}~{download.file_name}"
+        # From a disk, a browser saves a file under its own name, whatever the link asks for.
+        name = f"{_DOWNLOADS}/{_digest(content)}/{download.file_name}"
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         self.write(name, content)
         return tag("a", download.label, href=name, download=download.file_name)
 
@@ -118,17 +121,26 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def _files_in(folder: Path) -> set[str]:
+    """Those that lie where a report has its own."""
+    paths = [*folder.iterdir(), *folder.glob(f"{_DOWNLOADS}/*/*")]
+    return {
+        path.relative_to(folder).as_posix() for path in paths if path != folder / _DOWNLOADS or path.is_file()
+    }
+
+
 def _publish(draft: Path, folder: Path) -> None:
     """The page of an entry that has been withdrawn must not stay behind."""
-    listing = folder / CONTENTS
-    present = {path.name for path in folder.iterdir()}
+    listing, present, names = folder / CONTENTS, _files_in(folder), _files_in(draft)
     earlier = present & set(listing.read_text("utf-8").splitlines() if listing.exists() else ())
-    names = {path.name for path in draft.iterdir()}
-    if taken := sorted(names & present - earlier):
+    if taken := sorted({*names, _DOWNLOADS} & present - earlier):
         raise Refused(f"{folder / taken[0]} is not from an earlier report. Choose another folder.")
     listing.write_text("\n".join(sorted(names | earlier)), "utf-8")
     for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(folder / name)
     for name in earlier - names:
-        (folder / name).unlink()
+        (stale := folder / name).unlink()
+        if not any(stale.parent.iterdir()):
+            stale.parent.rmdir()
     listing.write_text("\n".join(sorted(names)), "utf-8")

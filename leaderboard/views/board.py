@@ -1,6 +1,5 @@
 """The ranking of one task or suite."""
 
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,11 +9,12 @@ from affectbench import Board, Row, challenge
 from affectbench.access.visibility import PRIVATE, PUBLIC
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import entry_label
-from affectbench.base.wording import count
+from affectbench.base.wording import count, without_accents
 from affectbench.output.board_sheets import board_notes, board_sheets, phase_notes
 from affectbench.output.charts.matrices import verdicts_chart
 from affectbench.output.charts.ranking import scores_chart, suite_charts
 from affectbench.output.conditions import DECIBELS
+from affectbench.output.sheets import Sheet
 
 from ..blocks import Block, Control, Controls, Downloads, Request
 from ..markup import callout, file_name, note, pills, section, sheet_downloads, sheet_table, tag
@@ -31,8 +31,7 @@ FILTERS: dict[str, Callable[[Row], bool]] = {
     "Not contaminated": lambda row: "contaminated" not in row.marks,
     "Not selected on scored split": lambda row: "selected on scored split" not in row.marks,
 }
-_PLAIN_LETTERS = str.maketrans("łøđı", "lodi")
-"""Unicode does not count these as a letter with an accent."""
+_MOST_UNRANKED_IN_VIEW = 3
 
 
 def board_page(request: Request) -> Iterator[Block]:
@@ -55,7 +54,8 @@ def board_page(request: Request) -> Iterator[Block]:
         yield from _ranking(subject, board, shown)
     elif board.rows:
         yield note("No ranked entry matches." if shown.incomplete else "No entry matches.")
-    for sheet in board_sheets(replace(shown, rows=[]), "table")[1:]:
+    yield _unranked(request, shown)
+    for sheet in board_sheets(replace(board, rows=[], incomplete=[]), "table")[1:]:
         yield section(sheet.title) + tag("div.apart", sheet_table(sheet), *map(note, sheet.notes))
     if board.rows:
         yield section("How to read this board") + tag(
@@ -105,21 +105,23 @@ def _narrowed(subject: Subject, board: Board) -> Board:
         return (not picked or label in picked) and all(word in _plain(label) for word in words)
 
     rows = [row for row in board.rows if wanted(row.label) and all(keeps(row) for keeps in filters)]
-    incomplete = [
-        replace(entry, reason=with_workspace(request, entry.reason))
-        for entry in board.incomplete
-        if wanted(entry_label(entry.owner, entry.name))
-    ]
+    incomplete = [entry for entry in board.incomplete if wanted(entry_label(entry.owner, entry.name))]
     return replace(board, rows=rows, incomplete=incomplete)
 
 
 def _plain(text: str) -> str:
-    """
-    >>> _plain("Émotion Łódź")
-    'emotion lodz'
-    """
-    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return without_accents(text).casefold()
+
+
+def _unranked(request: Request, board: Board) -> Markup:
+    """Many of them are folded away, unless the reader is searching."""
+    if not board.incomplete:
+        return Markup()
+    rows = [(entry_label(e.owner, e.name), with_workspace(request, e.reason)) for e in board.incomplete]
+    in_view = len(rows) <= _MOST_UNRANKED_IN_VIEW or request.get("search")
+    title = tag("summary", f"{count(len(rows), 'entry', 'entries')} that cannot be ranked here")
+    listed = tag("details", title, sheet_table(Sheet(["Entry", "Why"], rows)), open="" if in_view else None)
+    return section("Not ranked") + listed
 
 
 def _ranking(subject: Subject, board: Board, shown: Board) -> Iterator[Block]:

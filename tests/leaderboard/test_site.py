@@ -18,7 +18,9 @@ def workspace(tmp_path):
 
 
 def everything(folder):
-    return "".join(path.read_text() for path in folder.iterdir() if path.name != "vega.js")
+    return "".join(
+        path.read_text() for path in folder.rglob("*") if path.is_file() and path.name != "vega.js"
+    )
 
 
 def test_a_report_is_whole_shows_no_closed_labels_and_needs_no_torch(workspace, tmp_path):
@@ -28,7 +30,7 @@ def test_a_report_is_whole_shows_no_closed_labels_and_needs_no_torch(workspace, 
     subprocess.run([sys.executable, "-c", script + "; assert 'torch' not in sys.modules"], check=True)
     text = everything(tmp_path / "site")
     links = set(re.findall(r'(?:href|src)="([^"]*)"', text)) - {"data:,"}
-    assert len(links) > 40 and links <= {path.name for path in (tmp_path / "site").iterdir()}
+    assert len(links) > 40 and all((tmp_path / "site" / link).is_file() for link in links)
     assert "may not be shown to visitors" in text
     assert "true %{x" not in text and 'role="alert"' not in text and str(tmp_path) not in text
 
@@ -36,11 +38,14 @@ def test_a_report_is_whole_shows_no_closed_labels_and_needs_no_torch(workspace, 
 def test_a_new_report_drops_a_withdrawn_entry_and_keeps_other_files(workspace, tmp_path, shell):
     site = tmp_path / "site"
     assert shell("report", site).stdout.strip() == str(site / "index.html")
-    (site / "CNAME").write_text("mine")
+    mine = [site / "CNAME", next(site.glob("downloads/*/*regretted*")).with_name("notes.txt")]
+    for path in mine:
+        path.write_text("mine")
     assert "regretted" in everything(site)
     affectbench.withdraw("avb-two", "regretted")
     shell("report", site)
-    assert "regretted" not in everything(site) and (site / "CNAME").read_text() == "mine"
+    assert "regretted" not in everything(site) and [path.read_text() for path in mine] == ["mine"] * 2
+    assert all(any(folder.iterdir()) for folder in site.glob("downloads/*"))
 
 
 def test_a_report_overwrites_nobody_s_file(tmp_path, shell):

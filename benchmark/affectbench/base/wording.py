@@ -1,5 +1,6 @@
 """Wording that messages share."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ if TYPE_CHECKING:
     from affectbench.base.arrays import Ints
 
 FAULTS_SHOWN = 5
+_STROKED_LETTERS = str.maketrans("łŁøØđĐı", "lLoOdDi")
+"""Unicode does not take these apart into a letter and an accent."""
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
@@ -50,6 +53,15 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     ('1 clip', '1,200 entries')
     """
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def without_accents(text: str) -> str:
+    """
+    >>> without_accents("Émotion, Łódź")
+    'Emotion, Lodz'
+    """
+    letters = unicodedata.normalize("NFKD", text).translate(_STROKED_LETTERS)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def printable(text: str) -> str:
