@@ -45,11 +45,32 @@ def test_what_is_neither_a_folder_nor_an_id_is_refused(model):
         find_checkpoint(model)
 
 
-def test_a_model_that_cannot_be_downloaded_is_refused(monkeypatch):
-    def offline(*arguments, **keywords):
-        raise OSError("no route\nand a long explanation")
+def closed(*arguments, **keywords):
+    raise OSError("401 Client Error.\n\nCannot access gated repo.\nPlease log in.")
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+
+def test_the_refusal_of_a_gated_model_says_to_log_in(monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", closed)
     with pytest.raises(Refused, match="could not be downloaded") as refusal:
         find_checkpoint("nobody/nothing")
-    assert refusal.value.problems == ("no route",)
+    assert refusal.value.problems == ("401 Client Error.", "Cannot access gated repo.", "Please log in.")
+
+
+def test_a_partly_downloaded_model_is_completed_once(hub_model, tmp_path, monkeypatch):
+    model = hub_model("openai/whisper-tiny")
+    whole = find_checkpoint(model)
+    # What a script leaves that loads only the model and its feature extractor.
+    repository = tmp_path / "hub" / whole.folder.parents[1].name
+    shutil.copytree(whole.folder.parents[1] / "refs", repository / "refs")
+    (part := repository / "snapshots" / whole.folder.name).mkdir(parents=True)
+    for name in ("config.json", "model.safetensors", "preprocessor_config.json"):
+        shutil.copy(whole.folder / name, part)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(repository.parent))
+    with monkeypatch.context() as offline:
+        offline.setattr(huggingface_hub, "list_repo_files", closed)
+        assert find_checkpoint(model).folder == part
+    completed = find_checkpoint(model)
+    assert (completed.folder, completed.digest) == (part, whole.digest)
+    assert (part / "tokenizer.json").is_file()
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda *_, **__: pytest.fail("It asked again."))
+    assert find_checkpoint(model) == completed

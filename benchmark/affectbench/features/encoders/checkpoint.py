@@ -1,12 +1,14 @@
 """Finding a pretrained model's files and identifying their content, without importing torch."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
+from affectbench.base.atomic_files import replacing
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.features.cache.digests import digest_of, file_digests
@@ -60,7 +62,7 @@ class Checkpoint:
 
 
 def find_checkpoint(model: str) -> Checkpoint:
-    """A folder, or else a model of the Hugging Face hub, which is contacted only if it is not downloaded."""
+    """A folder, or else a model of the Hugging Face hub, which is contacted only until it is downloaded."""
     path = Path(model).expanduser()
     if model and path.is_dir():
         folder = path.resolve()
@@ -95,27 +97,48 @@ def _complete(folder: Path) -> bool:
 
 
 def _snapshot(model: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    """The user's own script may have downloaded only some of the files. The rest come from the same revision."""
+    from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
     try:
         config = try_to_load_from_cache(model, "config.json")
-        if isinstance(config, str) and _complete(folder := Path(config).parent) and _has_inputs(folder):
-            return folder
-        log.info("Downloading %s", model)
-        # The descriptions come first, so that a snapshot which has its weights has everything.
-        for patterns in (_DESCRIPTIONS, *_WEIGHTS):
-            folder = Path(snapshot_download(model, allow_patterns=list(patterns), ignore_patterns="*/*"))
-            if _complete(folder):
-                break
     except HFValidationError:
         raise Refused(f'"{model}" is neither a folder nor a model id such as openai/whisper-tiny') from None
+    cached = Path(config).parent if isinstance(config, str) else None
+    if cached and _is_known_whole(cached):
+        return cached
+    try:
+        return _download(model, cached.name if cached else None)
     except Exception as error:  # The hub's client raises its own errors, the system's and its HTTP library's.
-        reason = str(error).strip().partition("\n")[0]
-        raise Refused(f'"{model}" is not a folder, and it could not be downloaded', [reason]) from None
+        if cached and _complete(cached):  # Offline, what is there may well be enough.
+            return cached
+        reasons = [line for line in str(error).splitlines() if line.strip()]
+        raise Refused(f'"{model}" is not a folder, and it could not be downloaded', reasons) from None
+
+
+def _download(model: str, revision: str | None) -> Path:
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    # This fails offline, where `snapshot_download` would pass off a part as the whole.
+    list_repo_files(model, revision=revision)
+    log.info("Downloading %s", model)
+    for patterns in (_DESCRIPTIONS, *_WEIGHTS):
+        folder = Path(
+            snapshot_download(model, revision=revision, allow_patterns=list(patterns), ignore_patterns="*/*")
+        )
+        if _complete(folder):
+            with suppress(Refused), replacing(_listing(folder)) as listing:
+                listing.write(json.dumps([file.name for file in folder.iterdir()]).encode())
+            break
     return folder
 
 
-def _has_inputs(folder: Path) -> bool:
-    """Another program may have downloaded the weights alone."""
-    return any(folder.glob("*processor_config.json")) or (folder / "tokenizer_config.json").is_file()
+def _is_known_whole(folder: Path) -> bool:
+    listing = _listing(folder)
+    return listing.is_file() and all((folder / name).exists() for name in json.loads(listing.read_bytes()))
+
+
+def _listing(folder: Path) -> Path:
+    """Where the names of a snapshot's files are noted once it is whole."""
+    return user_cache_path("affectbench") / "whole-models" / digest_of(str(folder.resolve()))
