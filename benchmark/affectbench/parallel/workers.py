@@ -3,12 +3,11 @@
 import os
 import signal
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from affectbench.base.errors import Refused
@@ -18,6 +17,8 @@ from affectbench.parallel.devices import check_device, is_accelerator, reuse_fre
 from affectbench.parallel.memory import is_out_of_memory
 
 if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
     from affectbench.parallel.cluster import Cluster
 
 Unit = TypeVar("Unit")
@@ -103,7 +104,7 @@ def _in_processes(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         batch_size=1,
         max_nbytes=None,
         initializer=_become_worker,
-        initargs=(os.getpid(),),
+        initargs=(_lifeline()[0],),
     )
     try:
         with _interrupts_ignored():
@@ -120,7 +121,7 @@ def first_fatal(work: Callable[[Unit], object], units: Iterable[Unit]) -> Unit |
     """The first unit that ends a new process, which is given them one at a time."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(1, initializer=_become_worker, initargs=(os.getpid(),))
+    pool = ProcessPoolExecutor(1, initializer=_become_worker, initargs=(_lifeline()[0],))
     try:
         for unit in units:
             with _interrupts_ignored():
@@ -147,12 +148,20 @@ def _interrupts_ignored() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _become_worker(parent: int) -> None:
+@cache
+def _lifeline() -> "tuple[Connection, Connection]":
+    """A pipe to the workers, on which nothing is sent. Every system closes it when this process ends."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _become_worker(lifeline: "Connection") -> None:
     """It leaves Ctrl-C to its parent, and ends with it. An orphan would go on training, and hold locks."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

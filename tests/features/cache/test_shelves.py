@@ -4,8 +4,10 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -90,3 +92,18 @@ def test_features_are_not_cleared_while_they_are_being_extracted(tmp_path):
     shelf.clear()
     with pytest.raises(Refused, match="left the cache"):
         pooled.matrix()
+
+
+def test_a_damaged_shard_is_closed_before_it_is_deleted_as_windows_demands(tmp_path, monkeypatch):
+    clips, cache, unlink = write_clips(tmp_path, 2), tmp_path / "cache", Path.unlink
+    stream("logmel", clips, cache)
+    (shard,) = cache.glob("*/*.shard")
+    shard.write_bytes(b"damaged")
+
+    def unless_open(path, missing_ok=False):
+        assert str(path) not in [file.path for file in psutil.Process().open_files()]
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", unless_open)
+    assert len(stream("logmel", clips, cache).matrix()) == 2
+    assert not shard.exists()

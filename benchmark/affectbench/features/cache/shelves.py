@@ -44,6 +44,7 @@ class Shelf:
             with suppress(FileNotFoundError), path.open("rb") as shard:
                 if (index := read_index(shard)) is None:
                     log.warning("%s was damaged. Its clips will be extracted again.", path)
+                    shard.close()  # Windows does not delete a file that is open.
                     path.unlink()
                     continue
                 # A shard with a damaged clip stays, since an open stream may be reading its others.

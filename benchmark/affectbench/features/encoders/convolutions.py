@@ -69,10 +69,14 @@ class Convolutions:
         weight = first.conv.weight[:, 0]
         if not isinstance(norm := getattr(first, "layer_norm", None), nn.GroupNorm):
             return weight, first.conv.bias
-        windows, weight = self._windows(samples).double(), weight.double()
+        place = torch.device("cpu") if samples.is_mps else samples.device  # Apple's GPUs have no float64.
+        windows, weight, gain, shift = (
+            values.to(place).double() for values in (self._windows(samples), weight, norm.weight, norm.bias)
+        )
         variance = (weight @ windows.T.cov(correction=0) * weight).sum(1)
-        weight = weight * (norm.weight / (variance + norm.eps).sqrt())[:, None]
-        return weight.float(), (norm.bias - weight @ windows.mean(0)).float()
+        weight = weight * (gain / (variance + norm.eps).sqrt())[:, None]
+        bias = shift - weight @ windows.mean(0)
+        return weight.float().to(samples.device), bias.float().to(samples.device)
 
     def _through(self, samples: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         # bfloat16 would leave the samples eight bits.

@@ -245,3 +245,27 @@ def test_a_saved_model_follows_its_pretrained_one_to_another_folder(tmp_path):
     expected = model.predict(examples.streams)
     moved = tones(2, head, folder.rename(tmp_path / "moved"))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(moved.streams), expected)
+
+
+class LikeAppleGpu(torch.overrides.TorchFunctionMode):
+    """Refuses float64 that is sent to the device "cpu:1", which is otherwise the processor."""
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        result = function(*arguments, **(keywords or {}))
+        places = [
+            str(a) for a in (*arguments, *(keywords or {}).values()) if isinstance(a, str | torch.device)
+        ]
+        if "cpu:1" in places and getattr(result, "dtype", None) == torch.float64:
+            raise TypeError("this device has no float64")
+        return result
+
+
+def test_no_float64_goes_to_a_device_that_lacks_it():
+    head, context = Finetune(part="none", epochs=1), FitContext("cpu:1")
+    examples = tones(8, head, task=DIMENSION)
+    with LikeAppleGpu():
+        with pytest.raises(TypeError):
+            torch.tensor(examples.labels, device="cpu:1")
+        head.estimate(examples, None, context)
+        predictions = head.fit(examples, examples, [0], context).predict(examples.streams, "cpu:1")
+    assert predictions.shape == (1, 8, 1)

@@ -81,6 +81,11 @@ class _Network(nn.Module):
     def learning(self) -> dict[str, Tensor]:
         return {name: weights for name, weights in self.named_parameters() if weights.requires_grad}
 
+    def labels(self, examples: Examples) -> Tensor:
+        """Values are float32, because Apple's GPUs have no float64."""
+        dtype = torch.int64 if examples.task.classes else torch.float32
+        return torch.tensor(examples.labels, dtype=dtype, device=self.device)
+
     def reader(self, streams: Sequence[Stream], *, repeated: bool, scratch: Path | None = None) -> Forward:
         """What gives the output layer's values for the clips at given positions."""
         pool: Callable[[Ints], Tensor]
@@ -131,7 +136,7 @@ def _fit_seed(
 ) -> dict[str, Floats32]:
     head, network = design.head, _Network(design, seed, context.device)
     forward = network.reader(train.streams, repeated=head.epochs > 1, scratch=context.scratch)
-    labels = torch.tensor(train.labels, device=network.device)
+    labels = network.labels(train)
 
     def validator(examples: Examples) -> Callable[[], float]:
         read = network.reader(examples.streams, repeated=head.epochs > 1, scratch=context.scratch)
@@ -184,7 +189,7 @@ def estimate(head: FinetuneSettings, train: Examples, validation_clips: int, dev
     clips = min(len(train), max(_TRIAL_CLIPS, 2 * head.batch))
     trial = train.take(np.linspace(0, len(train) - 1, clips).astype(np.intp))
     network = _Network(design, 0, device)
-    optimizer, labels = _optimizer(network, head), torch.tensor(trial.labels, device=network.device)
+    optimizer, labels = _optimizer(network, head), network.labels(trial)
     start = time.perf_counter()
     forward = network.reader(trial.streams, repeated=True)
     preparing = time.perf_counter() - start
