@@ -14,12 +14,11 @@ from affectbench.access.admission import Admission
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.progress import log
 from affectbench.http.app import api_mount
-from affectbench.tables.limits import UPLOAD_LIMITS
 
 from .address import Address
 from .app import show_page
 from .guard import Guard
-from .uploads import UploadGate
+from .submit_server import SubmitServer
 
 _OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -33,7 +32,6 @@ _OPTIONS = {
     "server.enableAgentApi": False,
     "server.fileWatcherType": "none",
     "server.headless": True,
-    "server.maxUploadSize": UPLOAD_LIMITS.size // 2**20,
     "server.showEmailPrompt": False,
     "theme.light.primaryColor": "#0072b2",
     "theme.dark.primaryColor": "#2487c4",
@@ -62,7 +60,10 @@ def serve(
         app = st.App(
             partial(show_page, folder, address, admission),
             routes=[api],
-            middleware=[Middleware(Guard, address), Middleware(UploadGate, api.path)],
+            middleware=[
+                Middleware(Guard, address),
+                Middleware(SubmitServer, folder, address, admission, api.path),
+            ],
         )
         config = uvicorn.Config(
             app,

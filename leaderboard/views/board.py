@@ -19,10 +19,11 @@ from affectbench.output.sheets import Sheet
 from ..blocks import Block, Control, Controls, Downloads, Request
 from ..markup import callout, file_name, note, pills, section, sheet_downloads, sheet_table, tag
 from .board_table import board_table
+from .challenge import phase_time
 from .commands import with_workspace
 from .explanations import REAL_LEAD, WHY_VERDICTS_DIFFER, columns_explained, score_explained
 from .subject import Subject, chosen
-from .summaries import extent, lead, marks_explained, phase_time
+from .summaries import extent, lead, marks_explained
 
 ROWS_PER_PAGE = 20
 FILTERS: dict[str, Callable[[Row], bool]] = {
@@ -72,7 +73,7 @@ def _phase(subject: Subject, board: Board) -> Markup:
     phases = {phase.name: phase for phase in rules.phases} if rules else {}
     if (phase := phases.get(board.phase or "")) is None:
         return Markup()
-    when = note(phase_time(phase), " ", *phase_notes(board))
+    when = note(phase_time(subject.request, phase), " ", *phase_notes(board))
     if phase.state() != "closed" or not phase.private_share:
         return when
     parts = {PRIVATE: subject.link("board", part=None), PUBLIC: subject.link("board", part=PUBLIC)}

@@ -11,10 +11,11 @@ from affectbench.base.wording import count
 from ..blocks import Block, Request
 from ..markup import callout, note, section, tag
 from .board_table import board_table
+from .challenge import challenge_intro
 from .commands import commands
 from .explanations import RANK_RANGE, REAL_LEAD, metrics_explained, score_explained
 from .subject import imported_tasks
-from .summaries import extent, lead, marks_explained, phase_cards, synthetic_badge
+from .summaries import extent, lead, marks_explained, synthetic_badge
 
 _FIRST_ROWS = 10
 
@@ -25,8 +26,9 @@ def overview_page(request: Request) -> Iterator[Block]:
     real = [board for board in boards if not board.synthetic]
     synthetic = [board for board in boards if board.synthetic]
     if rules := challenge(request.workspace):
-        yield tag("h1", rules.name) + phase_cards(request, rules)
-        yield _cards(request, real + synthetic) if boards else _empty(request)
+        yield challenge_intro(request, rules)
+        yield from _challenge_boards(request, real + synthetic)
+        return
     elif not boards:
         yield tag("h1", "Who leads, and is the lead real?") + _empty(request)
     elif real and request.get("data") == "synthetic":
@@ -50,6 +52,13 @@ def overview_page(request: Request) -> Iterator[Block]:
             tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting
         )
         yield section("Tasks without entries") + tag("nav.pills", *links)
+
+
+def _challenge_boards(request: Request, boards: Sequence[Board]) -> Iterator[Markup]:
+    inside = [board for board in boards if board.phase]
+    yield section("Boards") + (_cards(request, inside) if inside else note("No team has an entry yet."))
+    if outside := [board for board in boards if not board.phase]:
+        yield section("Other boards", "They are not part of the challenge.") + _cards(request, outside)
 
 
 def _breadth(board: Board) -> tuple[int, int, int]:

@@ -16,6 +16,7 @@ from .entry import entry_page
 from .overview import overview_page
 from .robustness import robustness_page
 from .subject import imported_tasks
+from .submit import submit_page
 from .task import task_page
 
 View = Callable[[Request], Iterator[Block]]
@@ -27,6 +28,7 @@ VIEWS: dict[str, View] = {
     "analysis": analysis_page,
     "robustness": robustness_page,
     "task": task_page,
+    "submit": submit_page,
 }
 
 
@@ -47,7 +49,7 @@ def page_title(request: Request) -> str:
 def page(request: Request, views: dict[str, View]) -> Iterator[Block]:
     name, workspace = page_name(request), request.workspace
     try:
-        submits = "submit" in views and (workspace.may_change or request.fetch(challenge) is not None)
+        submits = not request.static and (workspace.may_change or request.fetch(challenge) is not None)
         yield _bar(request, name, submits)
         if name not in views:
             raise unknown("page", name, views)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from markupsafe import Markup
 
-from affectbench import Board, Phase, Row, Rules
-from affectbench.access.rules import in_words
+from affectbench import Board, Row
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
@@ -15,8 +14,7 @@ from affectbench.output.conditions import condition_in_words
 from affectbench.output.labels import interval_label, score_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
-from ..blocks import Request
-from ..markup import callout, facts, join, name_link, sentence, tag
+from ..markup import join, name_link, sentence, tag
 from .explanations import split_in_words
 
 _MOST_NAMED = 4
@@ -98,32 +96,6 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     if TWO_RUNS in marks:
         caveat += " Two runs estimate their spread poorly, so more seeds would be safer."
     return "sure", who, tag("p", tag("strong", "The lead is real."), gap, caveat)
-
-
-def phase_time(phase: Phase) -> str:
-    times = {"upcoming": f"opens at {in_words(phase.opens)}", "open": f"closes at {in_words(phase.closes)}"}
-    return f"Phase {phase.name} {times.get(phase.state(), 'has closed')}."
-
-
-def phase_cards(request: Request, rules: Rules) -> Markup:
-    def card(phase: Phase) -> Markup:
-        tasks = (
-            tag("a", task, href=request.link("board", task=task, split=phase.split)) for task in phase.tasks
-        )
-        limits = {"in all": phase.max_entries, "a day": phase.max_per_day}
-        terms = [f"{count(most, 'try', 'tries')} {per}" for per, most in limits.items() if most]
-        if phase.private_share:
-            terms.append(f"{phase.private_share:.0%} private")
-        state = tag("span.badge.fresh" if phase.state() == "open" else "span.badge", phase.state())
-        known = {
-            "Tasks": join(tasks, ", "),
-            "Opens": in_words(phase.opens),
-            "Closes": in_words(phase.closes),
-            "Terms": ", ".join(terms),
-        }
-        return callout("plain", join([f"Phase {phase.name} ", state]), facts(known))
-
-    return tag("div.cards.phases", *map(card, rules.phases))
 
 
 def _names(rows: Sequence[Row], address_of: Callable[[Row], str]) -> Markup:

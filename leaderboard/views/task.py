@@ -79,7 +79,7 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
     downloads = []
     for split in subject.about.splits:
         with suppress(Forbidden):
-            if split.name != "train":
+            if split.labelled and split.name != "train":
                 blank = template(task.name, split=split.name, workspace=subject.request.workspace)
                 name = f"{file_name(task.name, split.name, 'template')}.csv"
                 downloads.append(
@@ -87,3 +87,7 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
                 )
     if downloads:
         yield Downloads(downloads)
+    if unlabelled := [split.name for split in subject.about.splits if not split.labelled]:
+        yield note(
+            f"Without labels, {' and '.join(unlabelled)} cannot be scored here, so there is no template."
+        )

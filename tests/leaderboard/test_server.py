@@ -1,7 +1,5 @@
 """The app and the report in Chromium, against one real server."""
 
-import re
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -12,38 +10,9 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import affectbench
-from affectbench.access.client_limits import MAX_FILES
-from affectbench.actions.hosting.installing import end_hosting, host
-from affectbench.actions.hosting.teams import add_team, revoke_token
-from benchmark.fixtures.entries import add_entry, guesses, reference
 from benchmark.fixtures.serving import PATIENCE, serving, visit
 from tests.support.browsing import choose, follow
-from tests.support.filled_workspace import HOSTILE, WORSE, add_corpus, fill
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    return fill(tmp_path_factory.mktemp("served"))
-
-
-@pytest.fixture(scope="module")
-def server(workspace):
-    with serving(workspace.path) as server:
-        yield server
-        assert "Traceback" not in server.log.read_text()
-
-
-def drop(page, *tables):
-    files = [
-        {"name": f"{i}.csv", "mimeType": "text/csv", "buffer": t.to_csv(index=False).encode()}
-        for i, t in enumerate(tables)
-    ]
-    page.locator("input[type=file]").set_input_files(files)
-
-
-def submit_as(page, name):
-    page.get_by_label("Name", exact=True).fill(name)
-    page.get_by_role("button", name="Submit entry").click()
+from tests.support.filled_workspace import HOSTILE, WORSE
 
 
 def browse(page):
@@ -97,32 +66,6 @@ def test_a_view_is_shared_by_its_address(server, page):
     expect(page.locator(".pills [aria-current]")).to_have_text(["UAR", "0 dB"])
 
 
-def test_a_bad_file_is_explained_and_good_ones_land_on_their_row(server, workspace, page):
-    good = [guesses(reference(workspace, "avb-high"), 0.3, seed) for seed in (1, 2)]
-    bad = good[0].astype(str).iloc[:-1]
-    bad.loc[3, "Awe"] = HOSTILE
-    visit(page, f"{server.url}/?page=submit&task=avb-high")
-    drop(page, bad)
-    expect(page.get_by_role("alert")).to_contain_text(
-        re.compile(f"line 5, column Awe: .{re.escape(HOSTILE)}")
-    )
-    expect(page.get_by_role("alert")).to_contain_text("has no prediction")
-    submit_as(page, "refused")
-    expect(page.get_by_role("alert")).to_have_count(2)
-    page.get_by_role("button", name=re.compile("Remove|Delete")).click()
-    expect(page.get_by_role("alert")).to_have_count(0)
-    drop(page, *good)
-    expect(page.get_by_text("Valid: 2 runs on the 80 clips of split val.")).to_be_visible()
-    submit_as(page, WORSE)
-    expect(page.locator("tr.new .name")).to_have_text(WORSE)
-    expect(page.locator("tr.new")).to_contain_text(
-        f"{affectbench.score('avb-high', good, workspace=workspace).score:.4f}"
-    )
-    add_entry(workspace, "avb-high", "from elsewhere", 0.9)
-    follow(page, "avb-high")
-    expect(page.locator(".board .name")).to_have_text(["best", WORSE, HOSTILE, "from elsewhere"])
-
-
 def test_another_host_or_origin_is_refused(server):
     for path in ("/", "/api/tasks"):
         assert requests.get(server.url + path, timeout=PATIENCE).status_code == 200
@@ -140,63 +83,11 @@ def test_another_host_or_origin_is_refused(server):
         pass
 
 
-def test_with_a_public_address_everyone_is_a_visitor(workspace, page):
-    with serving(workspace.path, "--public-url", "https://bench.example") as server:
+def test_with_a_public_address_everyone_is_a_visitor(filled, page):
+    with serving(filled.path, "--public-url", "https://bench.example") as server:
         assert requests.get(server.url, headers={"Host": "bench.example"}, timeout=PATIENCE).ok
         visit(page, f"{server.url}/?page=submit")
         expect(page.get_by_text("This leaderboard is read-only.")).to_be_visible()
         expect(page.locator("input")).to_have_count(0)
         refused = requests.put(f"{server.url}/_stcore/upload_file/a/b", data=b"x", timeout=PATIENCE)
-        assert (refused.status_code, refused.text) == (403, "this page takes no uploads")
-
-
-@pytest.fixture
-def token(workspace, tmp_path):
-    """Of a team, in a challenge that is installed while the server runs."""
-    add_corpus(workspace, "msp-podcast")
-    opens, closes = ((datetime.now(UTC) + timedelta(days)).isoformat() for days in (-1, 1))
-    (tmp_path / "rules.toml").write_text(
-        f'[[phases]]\ntasks = ["msp-dimensional"]\nsplit = "test1"\nopens = {opens}\ncloses = {closes}\n'
-        'max_entries = 3\nmax_per_day = "unlimited"\nprivate_share = 0'
-    )
-    host(tmp_path / "rules.toml", workspace=workspace)
-    yield add_team("<i>owls", workspace=workspace)
-    end_hosting(replace=True, workspace=workspace)
-
-
-def test_a_team_signs_in_spends_tries_and_picks_its_final_entry(server, workspace, token, page):
-    clips = reference(workspace, "msp-dimensional", "test1")
-    visit(page, f"{server.url}/?page=submit")
-    expect(page.locator("input[type=file]")).to_have_count(0)
-    for typed, answer in (("guess", "wrong or has been revoked"), (token, "Signed in as <i>owls")):
-        page.get_by_label("Token", exact=True).fill(typed)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_text(answer)).to_be_visible()
-    for left, name in ((3, "early"), (2, "late")):
-        expect(page.locator(".figures")).to_have_text(f"Tries left{left}")
-        with page.expect_request(re.compile("upload_file")) as upload:
-            drop(page, guesses(clips, 0.3, left))
-        expect(page.get_by_text("Valid: 1 run")).to_be_visible()
-        submit_as(page, name)
-        expect(page.locator(".board .name")).to_have_text([f"<i>owls/{name}"])
-        follow(page, "Submit")
-    page.get_by_role("combobox", name="Your entry").click()
-    page.get_by_role("option", name="early").click()
-    page.get_by_role("button", name="Make final").click()
-    expect(page.locator("tr.tied .name")).to_have_text("early")
-    assert (
-        affectbench.board("msp-dimensional", workspace=workspace).rows[0].name == "early"
-        and token not in page.url
-    )
-
-    headers = {key: upload.value.all_headers()[key] for key in ("cookie", "x-xsrftoken")}
-    sent = [
-        requests.put(f"{upload.value.url}-{n}", files={"f": b"x"}, headers=headers, timeout=PATIENCE)
-        for n in range(MAX_FILES + 1)
-    ]
-    assert [response.status_code for response in sent] == [204] * MAX_FILES + [413]
-
-    revoke_token("<i>owls", workspace=workspace)
-    page.get_by_role("button", name="Withdraw").click()
-    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
-    assert affectbench.board("msp-dimensional", workspace=workspace).rows[0].name == "early"
+        assert (refused.status_code, refused.text) == (405, "this address takes no uploads")

@@ -31,18 +31,25 @@ class Allowance:
     def after_one(self) -> "Allowance":
         return replace(self, tries=_left(self.tries, 1), today=_left(self.today, 1))
 
-    def require_one(self) -> None:
+    @property
+    def why_no_try(self) -> str | None:
+        """None while a try is left."""
         if self.tries == 0:
             used = count(self.phase.max_entries or 0, "try", "tries")
-            raise OverQuota(f"your team has used its {used} on {self.task} in phase {self.phase.name}")
-        if self.today == 0:
-            used = count(self.phase.max_per_day or 0, "try", "tries")
-            if self.renews:
-                outlook = f"The day ends at {in_words(self.renews)}."
-            else:
-                outlook = f"The phase closes at {in_words(self.phase.closes)}, before the next day begins."
-            refusal = OverQuota(f"your team has used today's {used} on {self.task}. {outlook}")
-            refusal.renews = self.renews
+            return f"your team has used its {used} on {self.task} in phase {self.phase.name}"
+        if self.today != 0:
+            return None
+        used = (
+            f"your team has used today's {count(self.phase.max_per_day or 0, 'try', 'tries')} on {self.task}"
+        )
+        if self.renews:
+            return f"{used}. The day ends at {in_words(self.renews)}."
+        return f"{used}. The phase closes at {in_words(self.phase.closes)}, before the next day begins."
+
+    def require_one(self) -> None:
+        if why := self.why_no_try:
+            refusal = OverQuota(why)
+            refusal.renews = None if self.tries == 0 else self.renews
             raise refusal
 
 

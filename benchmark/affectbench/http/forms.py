@@ -1,5 +1,6 @@
 """Receiving a form. Limits apply as it arrives, and its files wait on disk."""
 
+import math
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -125,6 +126,13 @@ async def receive(request: Request, fields: Collection[str]) -> AsyncIterator[Fo
         yield Form(data, datetime.now(UTC))
     finally:
         await data.close()
+
+
+@asynccontextmanager
+async def receive_any(request: Request) -> AsyncIterator[Form]:
+    """The local user's form, which may have any number of files."""
+    async with request.form(max_files=math.inf) as data:
+        yield Form(data, datetime.now(UTC))
 
 
 async def _body(request: Request, most: int) -> AsyncGenerator[bytes, None]:

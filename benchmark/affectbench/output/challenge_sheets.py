@@ -40,6 +40,10 @@ def teams_sheet(teams: "pd.DataFrame") -> Sheet:
 
 
 def receipt_text(receipt: Receipt) -> str:
+    return " ".join(receipt_sentences(receipt))
+
+
+def receipt_sentences(receipt: Receipt) -> list[str]:
     name, runs = receipt.score.name, count(receipt.score.run_count, "run")
     lines = [
         f'"{name}" was there already, and counts once.'
@@ -52,7 +56,7 @@ def receipt_text(receipt: Receipt) -> str:
         lines.append(f"Tries left: {receipt.tries_left}.")
     if receipt.tries_left_today is not None:
         lines.append(f"Tries left today: {receipt.tries_left_today}.")
-    return " ".join(lines)
+    return lines
 
 
 def entry_state(entry: TeamEntry) -> str:

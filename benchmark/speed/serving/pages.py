@@ -29,7 +29,6 @@ PAGES = {
     "analysis": "analysis",
     "robustness": "robustness",
     "task": "task",
-    "submit": "submit",
 }
 _DRAWN = """name => document.querySelector(`footer[data-page=${name}]`)
     && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")

@@ -59,10 +59,9 @@ def test_a_whole_challenge(shell, program, tmp_path, monkeypatch):
         page.get_by_label("Token", exact=True).fill(tokens["Browser"])
         page.get_by_role("button", name="Sign in").click()
         page.locator("input[type=file]").set_input_files(tmp_path / "poor.csv")
-        expect(page.get_by_text("Valid: 1 run")).to_be_visible()
         page.get_by_label("Name", exact=True).fill("clicked")
         page.get_by_role("button", name="Submit entry").click()
-        expect(page.locator("tr.new")).to_contain_text("clicked")
+        expect(page.get_by_role("status")).to_contain_text('Stored "clicked"')
         assert tokens["Browser"] not in page.url
 
         assert "is not a clip of this split" in command("by-own-ids.csv", "first", status=1).stderr

@@ -47,3 +47,5 @@ class TaskStatus:
     """None, like `tries_left_today`, where there is no limit."""
     tries_left_today: int | None
     entries: list[TeamEntry]
+    why_no_try: str | None = None
+    """If no try is left, the words in which an entry would be refused."""

@@ -68,7 +68,9 @@ def _status(workspace: WorkspaceView, team: str, phase: Phase, task: str) -> Tas
         )
         for each in tries
     ]
-    return TaskStatus(phase.name, task, phase.split, phase.state(), left.tries, left.today, entries)
+    return TaskStatus(
+        phase.name, task, phase.split, phase.state(), left.tries, left.today, entries, left.why_no_try
+    )
 
 
 def _pick(transaction: Transaction, entry: Try) -> bool:

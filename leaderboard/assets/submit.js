@@ -1,0 +1,88 @@
+// Sends each form without leaving the page, so that a refusal or a lost connection costs nothing that was typed.
+const answer = () => document.getElementById("answer");
+const entryForm = (within) => within.querySelector("form.entry");
+
+function showAnswer() {
+  answer().focus({ preventScroll: true });
+  answer().scrollIntoView({ block: "start" });
+}
+
+function complain(text) {
+  answer().innerHTML = '<div role="alert" class="callout wrong"><p class="headline"></p></div>';
+  answer().querySelector("p").textContent = text;
+  showAnswer();
+}
+
+function post(address, fields, progress) {
+  return new Promise((resolve) => {
+    const request = new XMLHttpRequest(); // Unlike fetch, it tells how much has been sent.
+    request.open("POST", address);
+    request.responseType = "document";
+    request.upload.onprogress = ({ loaded, total }) => {
+      progress.value = loaded < total ? `Sending: ${Math.floor((100 * loaded) / total)}%` : "Waiting for the answer…";
+    };
+    request.onloadend = () => resolve(request);
+    request.send(fields);
+  });
+}
+
+// The browser will not read a file that has changed on disk since it was chosen.
+async function changedFile(picker) {
+  for (const file of picker?.files ?? []) {
+    try {
+      await file.slice(0, 1).arrayBuffer();
+    } catch {
+      return file;
+    }
+  }
+}
+
+// The new page takes over the entry form as it was filled in, unless that entry has just been stored.
+function showPage(main, keepsDraft) {
+  const [draft, blank] = [entryForm(document), entryForm(main)];
+  const sameTarget = draft?.getAttribute("action") === blank?.getAttribute("action");
+  document.querySelector("main").replaceWith(main);
+  if (keepsDraft && draft && sameTarget) blank.replaceWith(draft);
+  if (answer().firstChild) showAnswer();
+  else main.querySelector("form.entry input, [name=token]")?.focus({ preventScroll: true });
+}
+
+document.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const { target: form, submitter } = event;
+  const picker = form.querySelector("[type=file]");
+  if (picker && !picker.reportValidity()) return;
+  const address = submitter.getAttribute("formaction") ?? form.getAttribute("action");
+  const fields = new FormData(form);
+  const controls = document.querySelectorAll("main :is(button, input, textarea, select)");
+  const progress = document.createElement("output");
+  submitter.parentElement.append(progress);
+  answer().replaceChildren();
+  for (const control of controls) control.disabled = true;
+  const changed = await changedFile(picker);
+  const request = changed ? null : await post(address, fields, progress);
+  for (const control of controls) control.disabled = false;
+  progress.remove();
+
+  const main = request?.response?.querySelector("main.ab");
+  if (main) {
+    showPage(main, !(request.status === 200 && address === entryForm(document)?.getAttribute("action")));
+  } else if (changed) {
+    picker.value = "";
+    complain(`${changed.name} has changed since you chose it. Choose the files again.`);
+  } else {
+    const fault = request.status ? `answered with error ${request.status}` : "did not answer";
+    form.querySelector(":popover-open")?.hidePopover();
+    complain(`The server ${fault}. It is safe to try again: nothing counts twice.`);
+  }
+});
+
+// What was said of earlier files does not hold for new ones. Choosing the same names again fires "cancel".
+for (const kind of ["change", "cancel"]) {
+  document.addEventListener(kind, ({ target }) => target.type === "file" && answer().replaceChildren());
+}
+
+// The second click of a double click must not press whatever has moved under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
