@@ -1,10 +1,10 @@
 """The optional dependencies, and the refusal of work that needs one that is missing."""
 
-import shlex
 import sys
 from importlib.util import find_spec
 
 from affectbench.base.errors import Refused
+from affectbench.base.shell import command_line
 
 _EXTRAS = {
     "models": "transformers",
@@ -18,5 +18,5 @@ _EXTRAS = {
 def require_extra(extra: str, user: str, advice: str = "") -> None:
     """Refuse, without importing anything, unless the optional dependencies `extra` are installed."""
     if find_spec(_EXTRAS[extra]) is None:
-        command = shlex.join([sys.executable, "-m", "pip", "install", f"affectbench[{extra}]"])
+        command = command_line([sys.executable, "-m", "pip", "install", f"affectbench[{extra}]"])
         raise Refused(f'{user} needs the "{extra}" extra{advice}. Install it with: {command}')

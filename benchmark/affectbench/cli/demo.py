@@ -1,13 +1,13 @@
 """`demo`: a workspace with filled boards."""
 
 import logging
-import shlex
 import sys
 
 import click
 from click.core import ParameterSource
 
 import affectbench
+from affectbench.base.shell import command_line
 from affectbench.cli.printing import show
 
 
@@ -35,7 +35,7 @@ def demo(ctx: click.Context, no_serve: bool) -> None:
     show("table", None, *board_sheets(affectbench.board(REAL_TASK, workspace=workspace), "table"))
     synthetic = ", ".join(task for tasks in SYNTHETIC_TASKS.values() for task in tasks)
     click.echo(f"\nThese boards hold synthetic data, and say nothing about the real corpora:\n  {synthetic}")
-    command = shlex.join([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])
+    command = command_line([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])
     click.echo(f"\nTo browse every board:\n  {command}")
     if not no_serve and sys.stdin.isatty() and sys.stdout.isatty():
         ctx.obj = workspace.path

@@ -1,7 +1,6 @@
 """A first task for a user's own corpus, so that it can be run at once."""
 
 import math
-import shlex
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,6 +8,7 @@ import tomli_w
 
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.atomic_files import replacing
+from affectbench.base.shell import command_line
 from affectbench.base.wording import some
 from affectbench.corpora.manifest import WHOLE_CORPUS, Manifest
 from affectbench.corpora.own.table import possible_labels
@@ -92,7 +92,7 @@ def _why_no_task(clips: pd.DataFrame, declared: Sequence[str]) -> tuple[str, ...
         return (
             f"No task was written, because it is not plain what to predict: {some(usable, 12)}.",
             "Import again, and name one column of classes, or each column of ratings, like this:",
-            f"  --column {shlex.quote(f'label={usable[0]}')}",
+            f"  --column {command_line([f'label={usable[0]}'])}",
         )
     if not labels:
         return ("No task was written, because no column is a label. Name one with --column label=NAME.",)

@@ -1,12 +1,12 @@
 """Making room under a name. What was there is kept as a withdrawn entry, which can take the name back."""
 
 import itertools
-import shlex
 from collections.abc import Collection
 from dataclasses import replace
 
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import MAX_NAME
+from affectbench.base.shell import command_line
 from affectbench.store.database import Transaction
 from affectbench.store.entries import (
     StoredEntry,
@@ -80,7 +80,9 @@ def with_source(origin: Origin, conditions: Collection[str], source: Origin) -> 
 def where_kept(kept: StoredEntry, name: str) -> str:
     """Tells the user what became of the predictions that had this name."""
     undo = ["affectbench", "entries", "restore", kept.task, kept.label, "--split", kept.split, "--as", name]
-    return f'What it replaced is kept as the withdrawn entry "{kept.label}". To undo this: {shlex.join(undo)}'
+    return (
+        f'What it replaced is kept as the withdrawn entry "{kept.label}". To undo this: {command_line(undo)}'
+    )
 
 
 def _spare_name(transaction: Transaction, entry: StoredEntry) -> str:

@@ -1,6 +1,5 @@
 """Prediction files become a submission: they are given a split, checked against it, and numbered as seeds."""
 
-import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from affectbench.actions.entries.prediction_files import Predictions, read_sourc
 from affectbench.actions.entries.seeds import MAX_SEEDS, counted_runs, repeat_warnings, require_few_enough
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
+from affectbench.base.shell import command_line
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.predictions import (
     Chosen,
@@ -108,7 +108,7 @@ def _labels_beside_predictions(reference: Reference, run: Run) -> str | None:
     option = f"{'label' if len(targets) == 1 else target}={likely}"
     return (
         f'{run.source} holds the true labels of {target}, and the predictions are probably in its column "{likely}". '
-        f"To use that one, pass --column {shlex.quote(option)}. If the predictions really are perfect, name "
+        f"To use that one, pass --column {command_line([option])}. If the predictions really are perfect, name "
         "their column in the same way."
     )
 
