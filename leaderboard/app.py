@@ -6,13 +6,14 @@ from pathlib import Path
 import streamlit as st
 from markupsafe import Markup
 
+from affectbench import Refused
 from affectbench.access.admission import Admission
 from affectbench.access.client_limits import TooFast
 
 from .address import Address
-from .blocks import Block, Chart, Charts, Controls, Downloads, Request
+from .blocks import Action, Block, Chart, Charts, Controls, Downloads, Request
 from .controls import controls_form
-from .markup import refusal_box, tag
+from .markup import callout, refusal_box, tag
 from .views.pages import VIEWS, page, page_title
 from .visits import TOKEN_COOKIE, address_of, viewer_for
 
@@ -58,6 +59,8 @@ def _show(block: Block, key: str) -> None:
                     _show(chart, f"{key}-{position}")
         case Controls(controls):
             show_markup(controls_form(controls))
+        case Action():
+            _show_action(block)
         case Downloads(downloads):
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 st.text(block.label)
@@ -69,5 +72,20 @@ def _show(block: Block, key: str) -> None:
                         key=f"download-{key}-{download.file_name}",
                         on_click="ignore",
                     )
-        case _:
-            block.draw()
+
+
+def _show_action(action: Action) -> None:
+    key = f"{action.label}-{action.about}"
+    with st.form(key, border=False):
+        written = (
+            [] if action.text is None else [st.text_area(action.text_label, action.text, key=f"text-{key}")]
+        )
+        if st.form_submit_button(action.label):
+            try:
+                st.session_state[f"answer-{key}"] = action.run(*written)
+            except Refused as refusal:
+                show_markup(refusal_box(refusal))
+            else:
+                st.rerun()
+        if answer := st.session_state.pop(f"answer-{key}", None):
+            show_markup(tag("div", callout("sure", answer), role="status"))

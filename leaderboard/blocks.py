@@ -84,6 +84,19 @@ class Controls:
 
 
 @dataclass(frozen=True)
+class Action:
+    """A button that changes the workspace, and with `text` a box to write in."""
+
+    label: str
+    about: str
+    """Identifies what it acts on. A press counts only if the page still has this action on this thing."""
+    run: Callable[..., str | None]
+    """It is given what was written, if there is a box, and may answer with a message."""
+    text: str | None = None
+    text_label: str = ""
+
+
+@dataclass(frozen=True)
 class Download:
     label: str
     file_name: str
@@ -96,11 +109,4 @@ class Downloads:
     label: str = "Download"
 
 
-@dataclass(frozen=True)
-class Form:
-    """Draws itself with Streamlit, so a static report never has one."""
-
-    draw: Callable[[], None]
-
-
-Block = Markup | Chart | Charts | Controls | Downloads | Form
+Block = Markup | Chart | Charts | Controls | Action | Downloads

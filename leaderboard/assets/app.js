@@ -55,6 +55,7 @@ if (!window.followsLinksInPlace) {
       for (const key of keys) set(query, key, target.getAll(key));
     }
     remember(query);
+    link.closest("[popover]")?.hidePopover();
     if (!inPlace) scroller().scrollTo(0, 0);
     draw();
   };
@@ -69,6 +70,12 @@ if (!window.followsLinksInPlace) {
     event.preventDefault();
     follow(link);
   });
+
+  // The second half of a double click could land on a button that the first half brought there.
+  const once = (event) => {
+    if (event.detail > 1 && event.target.closest("[data-testid=stFormSubmitButton]")) event.stopPropagation();
+  };
+  document.addEventListener("click", once, { capture: true });
 
   document.addEventListener("change", ({ target }) => {
     if (!target.matches(".controls :is(select, [type=checkbox])")) return;

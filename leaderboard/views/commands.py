@@ -7,8 +7,10 @@ import sys
 
 from markupsafe import Markup
 
+from affectbench import Refused
+
 from ..blocks import Request
-from ..markup import code
+from ..markup import code, refusal_box
 
 _PROGRAM = re.compile(r'^(|.*?: |.*?")affectbench (?=[a-z])', re.MULTILINE)
 """A command opens a line, or follows a colon or a quotation mark in a message."""
@@ -17,6 +19,12 @@ _PROGRAM = re.compile(r'^(|.*?: |.*?")affectbench (?=[a-z])', re.MULTILINE)
 def commands(request: Request, *lines: str) -> Markup:
     """A block of commands, each of which starts with `affectbench`."""
     return code(with_workspace(request, "\n".join(lines)))
+
+
+def refusal_shown(request: Request, refusal: Refused) -> Markup:
+    """A refusal, whose commands are ready to paste too."""
+    problems = [with_workspace(request, line) for line in refusal.problems]
+    return refusal_box(Refused(with_workspace(request, refusal.message), problems))
 
 
 def with_workspace(request: Request, text: str) -> str:

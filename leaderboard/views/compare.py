@@ -1,32 +1,77 @@
 """Two entries: the verdict, and where the difference comes from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 
-from affectbench import Board, compare
-from affectbench.output.analysis_sheets import comparison_sheets
+from markupsafe import Markup
+
+from affectbench import Board, Forbidden, compare
+from affectbench.output.analysis_sheets import breakdown_sheet, comparison_sheets
 from affectbench.output.charts.breakdowns import difference_chart
-from affectbench.output.labels import metric_label, p_label
+from affectbench.output.formats import render
+from affectbench.output.labels import heading, metric_label, p_cell, p_label
 from affectbench.output.sheets import Sheet
+from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE, Comparison
 
-from ..blocks import Block, Charts, Control, Controls, Request
-from ..markup import callout, figures, file_name, name_link, note, section, sheet_downloads, sheet_table, tag
-from .subject import Subject, unless_hidden
+from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
+from ..markup import (
+    callout,
+    figures,
+    join,
+    name_link,
+    note,
+    section,
+    sentence,
+    sheet_downloads,
+    sheet_table,
+    tag,
+)
+from .explanations import WHY_VERDICTS_DIFFER, score_explained
+from .subject import Subject
 from .summaries import badges, marks_explained, span
 
 
 def compare_page(request: Request) -> Iterator[Block]:
     subject = Subject.of(request)
-    board = subject.board()
+    board = subject.board(request.get("part"))
+    subject = replace(subject, condition=board.condition)
     yield subject.heading("compare") + subject.choices("compare", metric=board.metric, conditions=True)
-    marks = {row.label: row.marks for row in board.rows}
-    if len(marks) < 2:
+    names = [row.label for row in board.rows]
+    if len(names) < 2:
         yield note("A comparison needs two entries.")
         return
-    a = request.get("a") or next(name for name in marks if name != request.get("b"))
-    b = request.get("b") or next(name for name in marks if name != a)
-    options = list(dict.fromkeys([*marks, a, b]))
+    first = [*(name for name in subject.chosen_entries if name in names), *names]
+    a = request.get("a") or next(name for name in first if name != request.get("b"))
+    b = request.get("b") or next(name for name in first if name != a)
+    options = list(dict.fromkeys([*names, a, b]))
     yield Controls([Control("Entry A", "a", [a], options), Control("Entry B", "b", [b], options)])
-    result = compare(subject.name, a, b, metric=request.get("metric"), **subject.where)
+    if not request.static:
+        yield tag("p.pills", tag("a", "Swap A and B", href=request.changed(a=b, b=a)))
+    if a == b:
+        yield note("A and B are the same entry. Choose another for one of them.")
+        return
+    asked = {"metric": request.get("metric"), "part": request.get("part")}
+    result = compare(subject.name, a, b, **asked, **subject.where)
+    yield _verdict(subject, board, result)
+    yield section("Where the difference comes from")
+    sources: dict[str, Sheet] = {}
+    if subject.task is None:
+        sources["task"] = _by_task(subject, board, a, b)
+        yield sheet_table(sources["task"])
+    else:
+        try:
+            breakdowns = subject.breakdowns(a, b, metric=board.metric)
+        except Forbidden as refusal:
+            yield note(sentence(refusal.message))
+        else:
+            sources = {each.by: breakdown_sheet(each) for each in breakdowns}
+            yield Charts([difference_chart(each) for each in breakdowns])
+    yield _downloads(subject, result, sources)
+
+
+def _verdict(subject: Subject, board: Board, result: Comparison) -> Markup:
+    marks = {row.label: row.marks for row in board.rows}
     sides = (
         tag(
             "p",
@@ -35,49 +80,83 @@ def compare_page(request: Request) -> Iterator[Block]:
             name_link(name, subject.link("entry", entry=name)),
             badges(marks.get(name, ())),
         )
-        for letter, name in (("A", a), ("B", b))
+        for letter, name in (("A", result.a), ("B", result.b))
     )
     metric = metric_label(result.metric)
-    yield callout("sure" if result.significant else "unsure", result.verdict, *sides)
-    yield figures(
-        {
-            f"{metric} of A": f"{result.score_a:.4f}",
-            f"{metric} of B": f"{result.score_b:.4f}",
-            "A − B": f"{result.difference:+.4f}".replace("-", "−"),
-            "95% interval": span(result.interval),
-            "p": p_label(result.p),
-        }
+    shown = {
+        f"{metric} of A": f"{result.score_a:.4f}",
+        f"{metric} of B": f"{result.score_b:.4f}",
+        "A − B": f"{result.difference:+.4f}".replace("-", "−"),
+        "95% interval": span(result.interval),
+        "p": p_label(result.p),
+    }
+    tie = _tie_on_the_board(board, result)
+    tone = "sure" if result.significant and not tie else "unsure"
+    notes = [line for line in result.notes if line != SHARED_SPEAKERS_NOTE]  # The score's own notes have it.
+    return join(
+        [
+            callout(tone, result.verdict, *sides, tie),
+            figures(shown),
+            score_explained(board),
+            note(" ".join(notes)),
+            marks_explained([*marks.get(result.a, ()), *marks.get(result.b, ())]),
+        ]
     )
-    planned = "As one planned comparison, its p is not adjusted, so a board's verdict can be more cautious."
-    yield note(" ".join([*result.notes, planned])) + marks_explained([*marks.get(a, ()), *marks.get(b, ())])
-    stem = file_name(subject.name, a, "against", b)
-    yield sheet_downloads(stem, comparison_sheets(result, "latex"), comparison_sheets(result, "csv"))
-    if a != b:
-        yield section("Where the difference comes from")
-        if subject.task:
-            yield from unless_hidden(_sources(subject, a, b, board.metric))
-        else:  # A team's entries may have another name on each task.
-            teams = {row.label: row.owner for row in board.rows if board.phase}
-            yield from _tasks(subject, board, teams.get(a, a), teams.get(b, b))
 
 
-def _sources(subject: Subject, a: str, b: str, metric: str) -> Iterator[Block]:
-    yield Charts([difference_chart(result) for result in subject.breakdowns(a, b, metric=metric)])
+def _tie_on_the_board(board: Board, result: Comparison) -> Markup:
+    """Said where this pair's gap is called real although the board does not tell the two apart."""
+    names = [row.label for row in board.rows]
+    if not (result.significant and result.a in names and result.b in names):
+        return Markup()
+    pair = names.index(result.a), names.index(result.b)
+    if board.verdicts[pair]:
+        return Markup()
+    both = f" Alone, this pair has p {p_label(result.p)}. Among {len(names):,} entries, it has p {p_label(board.p[pair])}."
+    return tag("p.headline", "But the board calls these two tied.") + tag("p", WHY_VERDICTS_DIFFER, both)
 
 
-def _tasks(subject: Subject, board: Board, a: str, b: str) -> Iterator[Block]:
-    workspace = subject.request.workspace
+def _downloads(subject: Subject, result: Comparison, sources: Mapping[str, Sheet]) -> Downloads:
+    """A CSV file holds one table, so each breakdown has its own."""
+    pair = (result.a, "against", result.b)
+    sheets = [*comparison_sheets(result, "latex"), *sources.values()]
+    whole = sheet_downloads(subject.file_name(result.metric, *pair), sheets, comparison_sheets(result, "csv"))
+    parts = (
+        Download(
+            f"CSV by {by}",
+            f"{subject.file_name(result.metric, 'by', by, *pair)}.csv",
+            partial(render, [sheet], "csv"),
+        )
+        for by, sheet in sources.items()
+    )
+    return Downloads([*whole.downloads, *parts])
+
+
+def _by_task(subject: Subject, board: Board, a: str, b: str) -> Sheet:
+    teams = {
+        row.label: row.owner for row in board.rows if board.phase
+    }  # Their names differ from task to task.
     results = [
         compare(
             task.name,
-            a,
-            b,
+            teams.get(a, a),
+            teams.get(b, b),
             split=task.split,
             metric=task.metric,
             condition=board.condition,
-            workspace=workspace,
+            part=board.part if board.phase else None,
+            workspace=subject.request.workspace,
         )
         for task in board.tasks
     ]
-    rows = [(r.task, r.score_a, r.score_b, r.difference, span(r.interval), r.p) for r in results]
-    yield sheet_table(Sheet(["Task", "A", "B", "A − B", "95% interval", "p"], rows))
+    return Sheet(
+        ["Task", "A", "B", "A − B", "95% interval", "p"],
+        [(r.task, r.score_a, r.score_b, r.difference, span(r.interval), p_cell(r.p)) for r in results],
+        f"By task: {heading(board.task, board.split, board.synthetic, board.condition)}",
+        [f"A is {a}, and B is {b}."],
+        csv_only={
+            "Entry A": [a] * len(results),
+            "Entry B": [b] * len(results),
+            "Condition": [board.condition] * len(results),
+        },
+    )

@@ -23,13 +23,14 @@ from affectbench.access.viewers import WorkspaceView
 from affectbench.actions.boards.breakdowns import groupings
 from affectbench.actions.boards.overview import boards_with_entries
 from affectbench.actions.data.missing_corpora import command_to_get
-from affectbench.base.condition_keys import CLEAN
+from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.output.conditions import condition_label
 from affectbench.output.labels import metric_label
 from affectbench.scoring.scores import metrics_of
 
 from ..blocks import Block, Request, Setting
-from ..markup import code, join, note, pills, sentence, tag
+from ..markup import file_name, join, note, pills, sentence, tag
+from .commands import commands
 from .summaries import badges, synthetic_badge
 
 
@@ -117,6 +118,11 @@ class Subject:
             kept |= {key: self.request.query.get(key) for key in ("entry", "a", "b")}
         return kept
 
+    def file_name(self, *parts: str) -> str:
+        """For a download. The condition comes early, because a long name is cut short."""
+        condition = "" if self.condition == CLEAN else condition_name(self.condition)
+        return file_name(self.name, self.split or "", condition, *parts)
+
     def heading(self, current: str) -> Markup:
         shown = {
             "board": True,
@@ -143,10 +149,19 @@ class Subject:
         )
         return title + tag("nav.tabs", *tabs, aria_label="This task's pages")
 
-    def choices(self, page: str, *, metric: str | None = None, conditions: bool = False) -> Markup:
-        """The other splits, and where asked for the other metrics and conditions."""
-        splits = {split: self.link(page, split=split, condition=None, part=None) for split in self.boards}
-        groups = [pills("Split", splits, self.split or "")]
+    def choices(
+        self,
+        page: str,
+        *,
+        metric: str | None = None,
+        conditions: bool | Sequence[str] = False,
+        splits: bool = True,
+    ) -> Markup:
+        """Pills for the splits, and where asked for the metrics, and for all or some of the conditions."""
+        groups = []
+        if splits:
+            links = {split: self.link(page, split=split, condition=None, part=None) for split in self.boards}
+            groups.append(pills("Split", links, self.split or ""))
         if metric and self.task:
             first, *_ = names = dict.fromkeys((*metrics_of(self.task), metric))
             links = {metric_label(m): self.link(page, metric=None if m == first else m) for m in names}
@@ -154,7 +169,7 @@ class Subject:
         if conditions:
             links = {
                 condition_label(key): self.link(page, condition=None if key == CLEAN else key)
-                for key in self.conditions
+                for key in (self.conditions if conditions is True else conditions)
             }
             groups.append(pills("Condition", links, condition_label(self.condition)))
         return tag("div.choices", *groups) if any(groups) else Markup()
@@ -165,13 +180,13 @@ class Subject:
             return note("There are no entries yet.")
         if not self.about.imported:
             corpora = "corpus" if len(self.about.missing) == 1 else "corpora"
-            commands = "\n".join(map(command_to_get, self.about.missing))
-            return note(f"Import the {corpora}, and this board can take entries:") + code(commands)
+            steps = commands(self.request, *map(command_to_get, self.about.missing))
+            return note(f"Import the {corpora}, and this board can take entries:") + steps
         upload = tag(
             "a", "Upload predictions", href=self.request.link("submit", task=self.name if self.task else None)
         )
-        return note(join(["There are no entries yet. ", upload, ", or train a baseline:"])) + code(
-            f"affectbench run {self.name} --features logmel --head linear"
+        return note(join(["There are no entries yet. ", upload, ", or train a baseline:"])) + commands(
+            self.request, f"affectbench run {self.name} --features logmel --head linear"
         )
 
 

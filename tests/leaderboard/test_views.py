@@ -195,7 +195,7 @@ def test_a_condition_has_its_own_board_and_the_robustness_page_has_each(filled):
     assert len(read(filled, "board", "hikia-loso", condition="snr10").rows) == 2
     page = read(filled, "robustness", "hikia-loso")
     assert [row[0] for row in page.rows] == ["best", "close", WORSE]
-    assert [bool(cell) for cell in page.rows[2][1:]] == [True, False, False, True, False, False]
+    assert [cell != "not run" for cell in page.rows[2][1:]] == [True, False, False, True, False, False]
     assert page.chart("noise")["condition"].tolist()[:4] == ["Clean", "20 dB", "10 dB", "0 dB"]
 
 

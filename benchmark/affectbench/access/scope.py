@@ -18,14 +18,14 @@ from affectbench.access.rules import Phase
 from affectbench.access.viewers import WorkspaceView
 from affectbench.access.visibility import CURRENT, PRIVATE, PUBLIC, WHOLE, allowed_part, allowed_split
 from affectbench.base.arrays import Array
-from affectbench.base.condition_keys import CLEAN
-from affectbench.base.errors import Forbidden, Refused, Unavailable, unknown
+from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.base.errors import Forbidden, Refused, Unavailable, Unknown, unknown
 from affectbench.corpora.manifest import Manifest
 from affectbench.scoring.predictions import predictions_table, probabilities_table
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, metrics_of, summarise
 from affectbench.scoring.task import Task
-from affectbench.store.entries import with_name
+from affectbench.store.entries import entries_of, with_name
 from affectbench.store.standings import NoProbabilities, Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, TrainingData
 
@@ -103,15 +103,29 @@ class Scope:
         found = with_name(self._standings(condition, metric, Selection(name=name)), name)
         if self.phase and all(standing.label != name for standing in found):
             found = self._standings(condition, metric, Selection(owner=name, finals_only=True)) or found
-        task, split = self.reference.task.name, self.reference.split
         if not found:
-            labels = [standing.label for standing in self.standings(condition, metric)]
-            raise unknown(f"{task} ({split}, {condition}) entry", name, labels)
+            raise self._missing(name, condition, metric)
         if len(found) > 1:
             raise Refused(f'several entries are named "{name}": {", ".join(s.label for s in found)}')
         if found[0].problem:
             raise Refused(f'"{name}" {found[0].problem}')
         return found[0]
+
+    def _missing(self, name: str, condition: str, metric: str) -> Unknown:
+        """Why an entry is not on view. Where labels are hidden, a team learns that only of its own entries."""
+        task, split = self.reference.task.name, self.reference.split
+        with self.workspace.database.read() as transaction:
+            stored = [entry for entry in entries_of(transaction, [task]) if entry.split == split]
+        if self.hidden:
+            stored = [entry for entry in stored if entry.owner == self.workspace.team]
+        if not (named := with_name(stored, name)):
+            labels = [standing.label for standing in self.standings(condition, metric)]
+            return unknown(f"{task} ({split}, {condition}) entry", name, labels)
+        if all(entry.withdrawn for entry in named):
+            return Unknown(f'"{name}" was withdrawn from {task}, split {split}')
+        return Unknown(
+            f'"{name}" has no score on {task}, split {split} under the condition {condition_name(condition)}'
+        )
 
     def require_details(self) -> None:
         if self.hidden:

@@ -1,6 +1,6 @@
 """Audio conditions as a reader meets them."""
 
-from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.base.condition_keys import CLEAN, condition_name, own_sounds
 from affectbench.features.distortion.conditions import CONDITIONS, DISTORTIONS
 
 DECIBELS = (
@@ -21,7 +21,7 @@ def condition_label(key: str) -> str:
     parts = ["Room"] if distortion.reverb else []
     if distortion.snr is not None:
         parts.append(f"{distortion.snr:g} dB")
-    label, own = " + ".join(parts), key.partition("/")[2].partition("-")[2]
+    label, own = " + ".join(parts), own_sounds(key)
     return f"{label} ({own[:6]})" if own else label
 
 

@@ -105,8 +105,12 @@ def judge(
     a: Side,
     b: Side,
     method: str,
+    part: str | None = None,
 ) -> Comparison:
-    """`metric` is the score's name, such as a suite's `mean`, and `metrics` has each task's own."""
+    """`metric` is the score's name, such as a suite's `mean`, and `metrics` has each task's own.
+
+    If the sample is a challenge's public or private `part`, its size is not told: it would hint at who is in it.
+    """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     notes, bounds, lower_is_better = (
@@ -129,10 +133,12 @@ def judge(
             "",
             sample.optimistic,
         )
+        if part:
+            size = f"the speakers of the {part} part"
         if sample.gives_verdicts:
             _, test = estimate([a.evidence, b.evidence], sample.group_sizes, bounds)
         if len(sample.group_sizes) > 1:
-            size += f" of {len(sample.group_sizes)} corpora"
+            size += f" {'in' if part else 'of'} {len(sample.group_sizes)} corpora"
             notes.append(ACROSS_CORPORA)
         if optimistic:
             notes.append(OPTIMISTIC)

@@ -112,6 +112,10 @@ def set_withdrawn(transaction: Transaction, entry_id: int, withdrawn: bool, *, b
     transaction.execute(update(TryRow).filter_by(entry_id=entry_id).values(withdrawn_by_team=by_team))
 
 
+def origin_of(transaction: Transaction, entry_id: int) -> Origin:
+    return Origin(**transaction.get_one(EntryRow, entry_id).origin)
+
+
 def set_origin(transaction: Transaction, entry_id: int, origin: Origin) -> None:
     transaction.get_one(EntryRow, entry_id).origin = origin.details()
 

@@ -62,6 +62,15 @@ class Workspace:
         with self.database.read() as transaction:
             return corpus_names(transaction)
 
+    def synthetic_corpora(self) -> set[str]:
+        """The names of the imported corpora whose data is generated."""
+        from affectbench.store.manifests import synthetic_corpora
+
+        if not self.has_database:
+            return set()
+        with self.database.read() as transaction:
+            return synthetic_corpora(transaction)
+
     def imported(self, corpus: str) -> Manifest | None:
         if not self.has_database:
             return None

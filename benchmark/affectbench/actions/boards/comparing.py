@@ -101,6 +101,7 @@ def _compare_entries(
     part: str | None,
 ) -> Comparison:
     # Imported late, because comparing files should not wait for SQLAlchemy.
+    from affectbench.access.visibility import WHOLE
     from affectbench.actions.boards.board_scope import board_scope_of
     from affectbench.actions.entries.marks import run_marks_of
 
@@ -121,5 +122,6 @@ def _compare_entries(
         sides[0],
         sides[1],
         method,
+        None if scope.part == WHOLE else scope.part,
     )
     return scope.shown(replace(found, condition=board_scope.condition))

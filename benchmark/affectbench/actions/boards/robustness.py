@@ -31,6 +31,8 @@ class Robustness:
     lower_is_better: bool = False
     """Either way, a positive `loss` means that the score got worse."""
     shares_speakers: bool = False
+    clean_only: tuple[str, ...] = ()
+    """The entries that `table` leaves out, because they have no score under a distorted condition."""
 
 
 def robustness(
@@ -65,6 +67,7 @@ def robustness(
         sample.optimistic,
         board_scope.lower_is_better,
         sample.shares_speakers,
+        tuple(name for name, found in entries.items() if found.keys() == {CLEAN}),
     )
 
 

@@ -1,5 +1,6 @@
 """Listing stored entries, and reading one with its score or its predictions."""
 
+import re
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
@@ -8,11 +9,10 @@ import pandas as pd
 from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.actions.entries.marks import marks_of
-from affectbench.base.condition_keys import CLEAN
+from affectbench.base.condition_keys import CLEAN, condition_name, own_sounds
 from affectbench.base.errors import Refused, unknown
 from affectbench.scoring.scores import Score, metrics_of
 from affectbench.store.entries import ListedEntry, listed_entries
-from affectbench.store.manifests import synthetic_corpora
 from affectbench.store.origin import Origin
 
 
@@ -32,12 +32,29 @@ class Entry:
 def entry(
     task: str, name: str, *, split: str | None = None, condition: str = CLEAN, workspace: WorkspaceLike = None
 ) -> Entry:
+    """A stored entry under one audio condition: its scores, how it was made, and the command that repeats it."""
     scope, key = entry_scope(workspace, task, split, condition)
     found = {metric: scope.standing(name, key, metric) for metric in metrics_of(scope.reference.task)}
     first = found[scope.metric(None)]
     score = scope.score({metric: s.measurement for metric, s in found.items()}, first.name, key)
     marks = marks_of([first], [scope.reference])
-    return Entry(first.name, first.owner, first.created, Origin(**first.origin), first.seeds, score, marks)
+    origin = Origin(**first.origin)
+    origin = origin.model_copy(update={"command": _command_for(origin, key)})
+    return Entry(first.name, first.owner, first.created, origin, first.seeds, score, marks)
+
+
+def _command_for(origin: Origin, condition: str) -> str:
+    """An entry keeps the command of its latest run, which may have been for other conditions."""
+    if condition in origin.submitted_conditions:
+        return ""
+    if not origin.command.startswith("affectbench run "):
+        return origin.command
+    command = re.sub(r" --conditions ('[^']*'|\S+)", "", origin.command)
+    if condition != CLEAN:
+        command += f" --conditions {condition_name(condition)}"
+    if own_sounds(condition) or "noisy_copies" in origin.notes or "teacher" in origin.notes:
+        return command
+    return re.sub(r" --(noises|rooms) ('[^']*'|\S+)", "", command)
 
 
 def entry_predictions(
@@ -84,10 +101,10 @@ def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) ->
     catalogue, tasks = workspace.catalogue, None
     if task is not None:
         tasks = [member.name for member in catalogue.members(catalogue.find(task))]
-    entries, generated = [], set()
+    entries, generated = [], workspace.synthetic_corpora()
     if workspace.has_database:
         with workspace.database.read() as transaction:
-            entries, generated = listed_entries(transaction, tasks), synthetic_corpora(transaction)
+            entries = listed_entries(transaction, tasks)
     table = pd.DataFrame(map(vars, entries), columns=[field.name for field in fields(ListedEntry)])
     synthetic = [name for name, each in catalogue.tasks.items() if each.corpus in generated]
     return table.assign(synthetic=table["task"].isin(synthetic))

@@ -1,7 +1,7 @@
 """Finding the entry that a user names."""
 
 from affectbench.access.scope import Scope, scope_of
-from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace, require_local
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.errors import Refused, unknown
 from affectbench.corpora.manifest import split_name
@@ -16,15 +16,20 @@ def entry_scope(where: WorkspaceLike, task: str, split: str | None, condition: s
     return scope, condition_key(workspace, [reference.task.name], reference.split, condition, read=True)
 
 
+def stored_entries(workspace: WorkspaceView, task: str, split: str | None) -> list[StoredEntry]:
+    """For the local user: a task's entries on one split or on any, withdrawn ones too."""
+    require_local(workspace, "list every entry")
+    with workspace.database.read() as transaction:
+        entries = entries_of(transaction, [workspace.catalogue.task(task).name])
+    return [entry for entry in entries if split is None or entry.split == split_name(split)]
+
+
 def stored_entry(
     workspace: WorkspaceView, task: str, name: str, split: str | None, withdrawn: bool = False
 ) -> StoredEntry:
     """For the local user: one entry by its name or as `team/name`, whether or not it can still be scored."""
     task = workspace.catalogue.task(task).name
-    with workspace.database.read() as transaction:
-        entries = [entry for entry in entries_of(transaction, [task]) if entry.withdrawn == withdrawn]
-    if split is not None:
-        entries = [entry for entry in entries if entry.split == split_name(split)]
+    entries = [entry for entry in stored_entries(workspace, task, split) if entry.withdrawn == withdrawn]
     found = with_name(entries, name)
     if not found:
         kind = f"withdrawn {task} entry" if withdrawn else f"{task} entry"

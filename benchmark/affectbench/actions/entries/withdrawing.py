@@ -1,4 +1,4 @@
-"""Taking an entry off its boards, and bringing it back."""
+"""Taking an entry off its boards, bringing it back, and changing its description."""
 
 from affectbench.access.audit import record
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
@@ -6,7 +6,8 @@ from affectbench.actions.entries.displacing import take_name, where_kept
 from affectbench.actions.entries.lookup import stored_entry
 from affectbench.base.names import valid_name
 from affectbench.store.database import Transaction
-from affectbench.store.entries import StoredEntry, set_withdrawn
+from affectbench.store.entries import StoredEntry, origin_of, set_origin, set_withdrawn
+from affectbench.store.origin import changed_details, stated_origin
 
 
 def withdraw(task: str, name: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> None:
@@ -43,6 +44,23 @@ def restore(
         if kept := take_name(transaction, found, as_name):
             message += f" {where_kept(kept, as_name)}"
     return message
+
+
+def describe_entry(
+    task: str, name: str, description: str, *, split: str | None = None, workspace: WorkspaceLike = None
+) -> str:
+    """Set the description that an entry's page shows, or clear it with "". The answer quotes the old one."""
+    workspace = open_local(workspace, "describe an entry")
+    found = stored_entry(workspace, task, name, split)
+    stated = stated_origin(description.strip(), None)
+    with workspace.database.write() as transaction:
+        before = origin_of(transaction, found.id)
+        after = before.model_copy(update={"description": stated.description})
+        if after == before:
+            return "The description is as it was."
+        set_origin(transaction, found.id, after)
+        _record(transaction, workspace, "described", found)
+    return " ".join(changed_details(before, after))
 
 
 def _record(transaction: Transaction, workspace: WorkspaceView, action: str, entry: StoredEntry) -> None:
