@@ -3,10 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from affectbench.scoring.groups.gaps import Groups
 from affectbench.scoring.metrics import METRICS, Tally
+from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement
 from affectbench.scoring.significance import LEVEL, Evidence, estimate, paired_seeds
+from affectbench.scoring.task import Task
 from affectbench.scoring.verdicts import bounds_of
 
 
@@ -104,6 +108,65 @@ def significant_share(situation, metric, trials=2000):
     return np.mean(ours), np.mean(seeds) if seeds else None
 
 
+@dataclass(frozen=True)
+class Fairness:
+    """One system and some groups, which it serves equally well unless the first has an `advantage`."""
+
+    speakers: tuple[int, ...]
+    inequality: float = 0.3
+    seeds: int = 1
+    advantage: float = 0
+    same_speakers: bool = False
+    """Whether every speaker is in every group, as with sentences or microphones."""
+
+
+FAIR = {
+    "5 women and 5 men": Fairness((5, 5), 0.1),
+    "5 women and 5 men, 5 seeds": Fairness((5, 5), 0.1, 5),
+    "25 and 25 speakers of unequal size, 3 seeds": Fairness((25, 25), 1, 3),
+    "10 and 10 speakers of very unequal size": Fairness((10, 10), 1.3),
+    "5 and 45 speakers": Fairness((5, 45)),
+    "3 and 30 speakers": Fairness((3, 30)),
+    "four groups of 8 speakers, any gap": Fairness((8, 8, 8, 8)),
+    "two sentences, each by the same 10 speakers": Fairness((10, 10), same_speakers=True),
+}
+UNFAIR = Fairness((25, 25), seeds=3, advantage=0.6)
+_ANY_TASK = Task(name="t", corpus="c", targets=("x",), range=(0, 1), metrics=("ccc",))
+
+
+def _any_gap(situation, metric, random):
+    """Clips are made as in `_corpus`, 40 to a speaker. A run's luck also differs from group to group."""
+    normal, everyone = random.normal, sum(situation.speakers)
+    weights = random.lognormal(0, situation.inequality, everyone)
+    speaker = np.repeat(
+        np.arange(everyone), np.maximum(1, np.round(40 * weights / weights.mean())).astype(int)
+    )
+    group = np.repeat(np.arange(len(situation.speakers)), situation.speakers)[speaker]
+    if situation.same_speakers:
+        speaker = speaker % situation.speakers[0]
+    clips, seeds = len(speaker), situation.seeds
+    kind, value = random.integers(4, size=clips), normal(size=clips)
+    skill = 0.4 + normal(0, 0.64, everyone)[speaker] + normal(0, 0.4, (everyone, 4))[speaker, kind]
+    skill += normal(0, 1.56, clips) + np.where(group == 0, situation.advantage, 0)
+    skill = skill + normal(0, 0.2, (seeds, everyone))[:, speaker] + normal(0, 0.6, (seeds, clips))
+    if seeds > 1:
+        skill += normal(0, 0.05, (seeds, len(situation.speakers)))[:, group]
+    if METRICS[metric].kind == "classes":
+        truth, runs = kind, np.where(skill > 0, kind, (kind + 1) % 4)
+    else:
+        truth, runs = value[:, None], (value + random.choice([-2, 2], clips) / (1 + np.exp(skill)))[..., None]
+    rows = np.arange(clips)
+    reference = Reference(_ANY_TASK, "test", rows, pd.RangeIndex(clips), truth, pd.Series(speaker))
+    groups = Groups(reference, rows, group, list(map(str, situation.speakers)), metric)
+    return any(gap.significant for gap in groups.gaps("system", groups.measure(runs), list(groups.speakers)))
+
+
+def gap_share(situation, metric, trials=2000):
+    """How often a breakdown calls some gap between the groups more than chance."""
+    random = np.random.default_rng(0)
+    return np.mean([_any_gap(situation, metric, random) for _ in range(trials)])
+
+
 def print_row(name, situation, metrics=("uar", "ccc")):
     shares = [share for metric in metrics for share in significant_share(situation, metric)]
     print("|", name, "|", " | ".join("–" if s is None else f"{100 * s:.1f} %" for s in shares), "|")
@@ -114,3 +177,5 @@ if __name__ == "__main__":
     for name, situation in {**EQUAL, "a suite of 5 corpora": FIVE_CORPORA, **TWO_RUNS, **contrasts}.items():
         print_row(name, situation)
     print_row("macro F1, 8 speakers, 5 seeds", MACRO_F1, ["macro-f1"])
+    for name, groups in {**FAIR, "a real gap between groups": UNFAIR}.items():
+        print("|", name, "|", " | ".join(f"{100 * gap_share(groups, m):.1f} %" for m in ("uar", "ccc")), "|")

@@ -75,11 +75,11 @@ def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **option
 
 @click.command()
 @click.argument("task")
-@click.argument("entries", metavar="ENTRY...", nargs=-1, required=True)
+@click.argument("entries", metavar="[ENTRY]...", nargs=-1)
 @click.option(
     "--by",
     default="target",
-    help="target or class (the default), speaker, fold, a manifest column such as gender, or confusion.",
+    help="target or class (the default), clip, speaker, fold, a manifest column such as gender, or confusion.",
 )
 @split_option
 @metric_option
@@ -96,13 +96,18 @@ def breakdown(
     format: str,
     **options: Any,
 ) -> None:
-    """Show where an entry's score, or a pair's difference, comes from."""
-    from affectbench.output.analysis_sheets import breakdown_sheet, confusion_sheet
+    """Show where scores come from, and whether groups such as women and men score differently.
+
+    Without ENTRY, it takes every entry on the board. --by clip lists the clips that they find hardest.
+    """
+    from affectbench.output.analysis_sheets import breakdown_sheets, confusion_sheet
 
     if by.lower() != "confusion":
         result = affectbench.breakdown(task, *entries, by=by, metric=metric, workspace=workspace, **options)
-        show(format, result, breakdown_sheet(result))
+        show(format, result, *breakdown_sheets(result, format))
         return
+    if not entries:
+        raise click.UsageError("Name the entry whose confusion matrix you want.")
     if format == "csv" and len(entries) > 1:
         raise click.UsageError("A CSV file holds one confusion matrix, so name one entry.")
     matrices = [affectbench.confusion(task, entry, workspace=workspace, **options) for entry in entries]

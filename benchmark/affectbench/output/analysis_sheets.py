@@ -1,15 +1,22 @@
 """What explains a score, as sheets: a comparison, a breakdown, confusions, and scores under noise."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from affectbench.output.labels import heading, marked_synthetic, metric_label, p_label
-from affectbench.output.sheets import Sheet
+from affectbench.base.condition_keys import CLEAN
+from affectbench.base.wording import count
+from affectbench.output.labels import heading, interval_label, marked_synthetic, metric_label, p_cell, p_label
+from affectbench.output.sheets import Cell, Number, Sheet, cell_text
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE, Comparison
 
 if TYPE_CHECKING:  # Comparing two files does without the store.
+    import pandas as pd
+
     from affectbench.actions.boards.breakdowns import Breakdown, Confusion
     from affectbench.actions.boards.robustness import Robustness
+
+CLIPS_SHOWN = 20
 
 
 def comparison_sheets(result: Comparison, format: str) -> list[Sheet]:
@@ -30,22 +37,93 @@ def comparison_sheets(result: Comparison, format: str) -> list[Sheet]:
     ]
 
 
-def breakdown_sheet(result: "Breakdown") -> Sheet:
-    series = [
-        ("Clips", result.clips),
-        *result.scores.items(),
-        ("A − B", result.difference),
+def breakdown_sheets(result: "Breakdown", format: str) -> list[Sheet]:
+    """The scores and their gaps. Of the clips, only CSV has more than the hardest."""
+    if format == "csv":
+        return [breakdown_sheet(result)]
+    sheet = breakdown_sheet(result, None if result.facts is None else CLIPS_SHOWN)
+    return [sheet, gaps_sheet(result)] if result.gaps else [sheet]
+
+
+def breakdown_sheet(result: "Breakdown", most_rows: int | None = None) -> Sheet:
+    scores, notes = result.scores[:most_rows], list(result.notes)
+
+    def cells(values: "pd.Series") -> list[Cell]:
+        shown = values[:most_rows]
+        return shown.astype(object).where(shown.notna(), None).tolist()
+
+    columns = [("Clips", cells(result.clips))]
+    if result.facts is not None:
+        columns = [
+            (str(name)[0].upper() + str(name)[1:], cells(values)) for name, values in result.facts.items()
+        ]
+    csv_only: dict[str, Sequence[Cell]] = {}
+    for name in scores:
+        shown = cells(scores[name])
+        if result.low is not None and result.high is not None:
+            csv_only |= {f"{name} low": cells(result.low[name]), f"{name} high": cells(result.high[name])}
+            shown = list(map(_with_interval, scores[name], result.low[name], result.high[name]))
+        columns.append((str(name), shown))
+    for title, values in (
+        ("A − B", result.difference if result.facts is None else None),
         (HUMAN, result.human),
-    ]
-    columns = [(str(name), values.tolist()) for name, values in series if values is not None]
+    ):
+        if values is not None:
+            columns.append((title, cells(values)))
     if result.synthetic:
-        columns.append(("Data", ["synthetic"] * len(result.clips)))
+        columns.append(("Data", ["synthetic"] * len(scores)))
+    if result.condition != CLEAN:
+        csv_only["Condition"] = [result.condition] * len(scores)
+    if notes:
+        csv_only["Note"] = [" ".join(notes)] * len(scores)
+    if result.low is not None:
+        notes.insert(0, "The brackets hold 95% intervals.")
+    if len(scores) < len(result.scores):
+        notes.append(
+            f"These are {len(scores)} of {count(len(result.scores), 'clip')}. CSV and JSON have them all."
+        )
     return Sheet(
         [result.by.capitalize(), *(name for name, _ in columns)],
-        list(zip(result.scores.index, *(cells for _, cells in columns), strict=True)),
-        f"{metric_label(result.metric)} by {result.by}: {heading(result.task, result.split, result.synthetic)}",
-        result.notes,
-        csv_only={"Note": [" ".join(result.notes)] * len(result.clips)} if result.notes else {},
+        list(zip(scores.index, *(values for _, values in columns), strict=True)),
+        f"{metric_label(result.metric)} by {result.by}: {_where(result)}",
+        notes,
+        csv_only=csv_only,
+    )
+
+
+def _with_interval(score: float, low: float, high: float) -> Cell:
+    interval = interval_label((low, high))
+    return score if interval is None else Number(score, f"{cell_text(score)} {interval}")
+
+
+def _where(result: "Breakdown | Confusion") -> str:
+    return heading(result.task, result.split, result.synthetic, result.condition)
+
+
+def gaps_sheet(result: "Breakdown") -> Sheet:
+    rows = [
+        (
+            gap.entry,
+            f"{gap.a} − {gap.b}",
+            gap.difference,
+            interval_label(gap.interval),
+            p_cell(gap.p),
+            "more than chance" if gap.significant else "could be chance",
+        )
+        for gap in result.gaps
+    ]
+    notes = ["The test asks whether a gap would remain with other speakers from the same groups."]
+    if len(result.gaps) > result.scores.shape[1]:
+        notes.append("Each p is adjusted for the number of pairs (Holm). The intervals are not.")
+    if not all(gap.significant for gap in result.gaps):
+        notes.append(
+            "A gap that could be chance may still be real: the interval shows how large it could be."
+        )
+    return Sheet(
+        ["Entry", "Groups", "Gap", "95% interval", "p", "Verdict"],
+        rows,
+        f"Gaps in {metric_label(result.metric)} by {result.by}: {_where(result)}",
+        notes,
     )
 
 
@@ -58,7 +136,7 @@ def confusion_sheet(result: "Confusion") -> Sheet:
     return Sheet(
         [marked_synthetic("True class", result.synthetic), *counts.columns],
         list((counts.astype(int) if whole else counts).itertuples()),
-        f"Confusions of {result.name}: {heading(result.task, result.split, result.synthetic)}",
+        f"Confusions of {result.name}: {_where(result)}",
         notes,
     )
 

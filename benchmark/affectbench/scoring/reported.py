@@ -10,13 +10,14 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from affectbench.base.arrays import Ints
 from affectbench.base.declarations import Declaration, read_declaration
+from affectbench.base.wording import count
 from affectbench.corpora.emobox import EMOBOX_PREFIX
 from affectbench.corpora.manifest import Manifest
-from affectbench.scoring.metrics import MetricName
-from affectbench.scoring.reference import Reference, class_positions
-from affectbench.scoring.scores import measure, sd_of
+from affectbench.scoring.listeners import listeners_of
+from affectbench.scoring.metrics import METRICS, MetricName
+from affectbench.scoring.reference import Reference
+from affectbench.scoring.scores import sd_of
 
 HUMAN = "human listeners"
 
@@ -137,20 +138,19 @@ def _digest_of_lists(reference: Reference) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def listener_answers(reference: Reference, manifest: Manifest) -> Ints | None:
-    """`(listeners, clips)` class positions, where the corpus has them. "Unknown" is -1, which is always wrong."""
-    columns = manifest.clips.filter(regex=r"^listener_\d+$").iloc[reference.rows]
-    if reference.labels is None or not reference.task.classes or not columns.notna().any(axis=None):
-        return None
-    return np.stack([class_positions(reference.task, answers) for _, answers in columns.items()])
-
-
 def human_figure(reference: Reference, manifest: Manifest, metric: str) -> Figure | None:
-    """The mean of the listeners' scores on the reference's clips."""
-    if (answers := listener_answers(reference, manifest)) is None:
+    """The mean of the listeners' scores, each on the clips that they answered and weighted by their number."""
+    if not (listeners := listeners_of(reference, manifest)):
         return None
-    scores = measure(reference, answers, [metric], by_speaker=False)[metric].runs
-    listeners = "synthetic listeners" if manifest.synthetic else "listeners"
-    source = f"mean of the {len(scores)} {listeners} that come with the corpus"
-    mean, sd, best = float(scores.mean()), sd_of(scores), float(scores.max())
-    return Figure(HUMAN, reference.split, metric, mean, source, sd, best, len(scores), "human")
+    scores = np.concatenate([listener.measurement(metric).runs for listener in listeners])
+    kind = "synthetic listener" if manifest.synthetic else "listener"
+    verb = "comes" if len(listeners) == 1 else "come"
+    source = f"mean of the {count(len(listeners), kind)} that {verb} with the corpus"
+    answered = [len(listener.rows) for listener in listeners]
+    if min(answered) < len(reference):
+        source += ", each on the clips that they answered"
+    best = scores.min() if METRICS[metric].lower_is_better else scores.max()
+    mean = float(np.average(scores, weights=answered))
+    return Figure(
+        HUMAN, reference.split, metric, mean, source, sd_of(scores), float(best), len(scores), "human"
+    )

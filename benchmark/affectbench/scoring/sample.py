@@ -57,7 +57,7 @@ class Sample:
     @property
     def optimistic(self) -> bool:
         """Whether more than a tenth of some task's clips have no speaker."""
-        return any(map(_is_optimistic, self.references))
+        return any(map(is_optimistic, self.references))
 
     @property
     def gives_verdicts(self) -> bool:
@@ -81,12 +81,12 @@ def _group_keys(reference: Reference) -> np.ndarray:
     return np.where(names.isna(), reference.rows[a_clip].astype(object), names.to_numpy(object))
 
 
-def _is_optimistic(reference: Reference) -> bool:
+def is_optimistic(reference: Reference) -> bool:
     return 10 * int(reference.speakers.isna().sum()) > len(reference)
 
 
 def has_enough_speakers(reference: Reference) -> bool:
     """A few clips without an id must not pass for the missing speakers."""
-    if _is_optimistic(reference):
+    if is_optimistic(reference):
         return int(reference.groups.max()) + 1 >= FEWEST_SPEAKERS
     return reference.known_speakers >= FEWEST_SPEAKERS

@@ -127,12 +127,22 @@ def _of_difference(bounds: Bounds) -> Bounds:
     return bounds[0] - bounds[1], bounds[1] - bounds[0]
 
 
+def effective_speakers(sizes: Ints) -> float:
+    """How many speakers of equal size would tell as much as these, given each one's clips.
+
+    >>> effective_speakers(np.array([5, 5, 5])), effective_speakers(np.array([6, 1, 1, 1, 1]))
+    (3.0, 2.5)
+    """
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+
 def estimate(
-    entries: Sequence[Evidence], group_sizes: Sequence[Ints], bounds: Bounds
+    entries: Sequence[Evidence], group_sizes: Sequence[Ints], bounds: Bounds, most_speakers: float = np.inf
 ) -> tuple[Estimates, Differences]:
     """Each entry's score, and each pair's difference in the order of `np.triu_indices(len(entries), 1)`.
 
-    `group_sizes` has the clips of each speaker, corpus by corpus.
+    `group_sizes` has the clips of each speaker, corpus by corpus. The degrees of freedom count no more than
+    `most_speakers` in each.
     """
     score = np.array([entry.score for entry in entries])
     seed_variance, seed_weight = np.array([entry.seed_terms() for entry in entries]).T
@@ -145,7 +155,7 @@ def estimate(
     starts = np.cumsum([len(sizes) for sizes in group_sizes])[:-1]
     corpora = np.split(np.array([entry.left_out for entry in entries]), starts, axis=1)
     for left_out, sizes in zip(corpora, group_sizes, strict=True):
-        freedom = max(1.0, sizes.sum() ** 2 / (sizes**2).sum() - 1)
+        freedom = max(1.0, min(effective_speakers(sizes), most_speakers) - 1)
         of_entries, between_entries = _jackknife(left_out)
         of_pairs = between_entries[a, b]
         variance += of_entries

@@ -1,5 +1,7 @@
 """The usual names of the columns that have a role, the surest first. They are compared after `name_key`."""
 
+import re
+
 ID_COLUMNS = (
     *("id", "file_id", "clip_id", "clip", "filename", "fname", "file", "utterance_id", "utt_id"),
     *("segment_id", "key"),
@@ -42,6 +44,9 @@ ROLES = {
     "label": (*CLASS_COLUMNS, *RATING_COLUMNS),
 }
 """The roles that `--column` can give."""
+
+LISTENER_COLUMN = re.compile(r"listener(?P<number>[0-9]+)(?P<target>.*)")
+"""One listener's answers, as in `listener_1` or `listener_1_valence`."""
 
 SPEAKER_FACTS = ("country", "gender")
 """A manifest spells these as they are here. Scores may be broken down by them even where labels are hidden."""

@@ -1,6 +1,6 @@
-"""Where a score comes from: by target, class, speaker or any fact of the clips, and the confusion matrix."""
+"""Where a score comes from: by target, class, clip, speaker or any fact of the clips, and the confusion matrix."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,29 +10,35 @@ from pydantic import computed_field, field_serializer
 
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
+from affectbench.actions.boards.clips import hardest_first
 from affectbench.actions.entries.lookup import entry_scope
-from affectbench.base.arrays import Array, Floats, Ints
+from affectbench.base.arrays import Array, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.json_values import NotInJson, Opaque
-from affectbench.scoring.metrics import METRICS, Tally
-from affectbench.scoring.predictions import take_clips
+from affectbench.scoring.groups.gaps import GroupGap, Groups
+from affectbench.scoring.groups.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
+from affectbench.scoring.listeners import Listener, listeners_by_group, listeners_by_output, listeners_of
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reference import Reference
-from affectbench.scoring.reported import HUMAN, listener_answers
-from affectbench.scoring.scores import measure, metrics_of
-from affectbench.scoring.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
+from affectbench.scoring.reported import HUMAN
+from affectbench.scoring.scores import metrics_of
 from affectbench.scoring.task import Task, protocol_of
-from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
+from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE
 from affectbench.tables import name_key
-from affectbench.tables.column_roles import SPEAKER_FACTS
+from affectbench.tables.column_roles import LISTENER_COLUMN, SPEAKER_FACTS
 
-FOLD = "fold"
+FOLD, CLIP = "fold", "clip"
+MOST_TESTED_GROUPS = 10
+"""Ten groups are 45 pairs. Among more, hardly any gap would survive the adjustment for their number."""
 SMALLEST_GROUP = 10
 """A score on fewer clips would tell a visitor too much about labels that may not be shown."""
 
 
 @dataclass(frozen=True, eq=False)
 class Breakdown:
+    """Entries' scores, group by group."""
+
     task: str
     split: str
     by: str
@@ -49,6 +55,15 @@ class Breakdown:
     notes: tuple[str, ...] = ()
     """What must be shown with the figures."""
     shares_speakers: bool = False
+    condition: str = CLEAN
+    low: NotInJson[pd.DataFrame | None] = None
+    """With `high`, the 95 % interval of each of `scores`. NaN for a group with fewer than three speakers, and
+    None if no group has an interval."""
+    high: NotInJson[pd.DataFrame | None] = None
+    gaps: tuple[GroupGap, ...] = ()
+    """For each entry and each two groups, the gap between them and its test."""
+    facts: NotInJson[pd.DataFrame | None] = None
+    """By clip: each clip's speaker and labels, and what the entries make of it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -64,12 +79,15 @@ class Breakdown:
     @property
     def groups(self) -> list[dict[str, Any]]:
         """Each group's figures, as JSON has them."""
-        extra = {"difference": self.difference, "human": self.human}
-        return [
-            {"group": group, "clips": int(self.clips[group]), "scores": self.scores.loc[group].to_dict()}
-            | {key: float(values[group]) for key, values in extra.items() if values is not None}
-            for group in self.scores.index
-        ]
+        tables = {"scores": self.scores, "low": self.low, "high": self.high, "facts": self.facts}
+        columns: dict[str, list[Any]] = {"group": self.scores.index.tolist(), "clips": self.clips.tolist()}
+        for key, table in tables.items():
+            if table is not None:
+                columns[key] = table.astype(object).where(table.notna(), None).to_dict("records")
+        for key, values in {"difference": self.difference, "human": self.human}.items():
+            if values is not None:
+                columns[key] = values.astype(object).where(values.notna(), None).tolist()
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +99,7 @@ class Confusion:
     counts: Opaque[pd.DataFrame]
     """Clips of each true class (rows) given each class (columns), as a mean over runs."""
     shares_speakers: bool = False
+    condition: str = CLEAN
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -101,16 +120,25 @@ def breakdown(
     condition: str = CLEAN,
     workspace: WorkspaceLike = None,
 ) -> Breakdown:
-    """Entries' scores by `target` or `class`, `speaker`, `fold`, or any column of the manifest.
+    """Entries' scores by `target` or `class`, `clip`, `speaker`, `fold`, or any column of the manifest.
+
+    Without `entries`, these are all that the board ranks. By `clip`, the hardest clips come first.
 
     Groups are scored on the classes that all of them have. Where they share too few, the result holds their
-    accuracy on all clips. Its `notes` say so in either case. The folds of a cross-validated task are each
-    scored on all their clips, so that their mean is the entry's mean over folds.
+    accuracy on all clips. Its `notes` say so in either case. A group with three or more speakers has an
+    interval, in `low` and `high`, and `gaps` tests each two of them. The folds of a cross-validated task are
+    each scored on all their clips, so that their mean is the entry's mean over folds.
     """
     scope, key = _scope(workspace, task, split, condition)
+    chosen = scope.metric(metric)
+    names = entries or [each.label for each in scope.standings(key, chosen) if not each.problem]
+    if not names:
+        raise Refused(f"split {scope.reference.split} of {scope.reference.task.name} has no entries")
     if name_key(by) in ("target", "class"):
-        return _by_output(scope, entries, scope.metric(metric), key)
-    return _by_group(scope, entries, by, scope.metric(metric), key)
+        return _by_output(scope, names, chosen, key)
+    if name_key(by) == CLIP:
+        return _by_clip(scope, names, key)
+    return _by_group(scope, names, by, chosen, key)
 
 
 def _by_output(scope: Scope, entries: Sequence[str], metric: str, condition: str) -> Breakdown:
@@ -122,23 +150,50 @@ def _by_output(scope: Scope, entries: Sequence[str], metric: str, condition: str
     columns = {name: scope.standing(name, condition, metric).measurement.outputs for name in entries}
     table = pd.DataFrame(columns, index=clips.index)[kept].rename_axis(by)
     human = None
-    if (listeners := _listeners(scope, condition)) is not None:
-        measured = measure(reference, listeners, [metric], by_speaker=False)
-        human = pd.Series(measured[metric].outputs, clips.index)[kept]
+    if listeners := _listeners(scope, condition):
+        human = pd.Series(listeners_by_output(listeners, metric), clips.index)[kept]
     notes = _caveats(reference)
     if task.over_folds == "mean":
         notes += ("Each figure is a mean over folds.",)
-    return Breakdown(
-        task=task.name,
-        split=reference.split,
-        by=by,
-        metric=shown,
-        synthetic=reference.synthetic,
-        clips=clips[kept],
-        scores=table,
+    return _result(
+        reference, condition, by=by, metric=shown, clips=clips[kept], scores=table, human=human, notes=notes
+    )
+
+
+def _by_clip(scope: Scope, entries: Sequence[str], condition: str) -> Breakdown:
+    scope.require_labels()
+    reference = scope.reference
+    metric, meaning = "mae", "mean absolute error of an entry's runs"
+    if reference.task.classes:
+        metric, meaning = "wa", "share of an entry's runs that get the clip right"
+    scores, facts = hardest_first(reference, {name: _runs(scope, name, condition) for name in entries})
+    human = None
+    if listeners := _listeners(scope, condition):
+        each = np.arange(len(reference))
+        human = pd.Series(listeners_by_group(listeners, each, each, metric), reference.ids).reindex(
+            scores.index
+        )
+    return _result(
+        reference,
+        condition,
+        by=CLIP,
+        metric=metric,
+        clips=pd.Series(1, scores.index),
+        scores=scores,
         human=human,
-        notes=notes,
+        facts=facts,
+        notes=(f"The hardest clips come first. A score is the {meaning}.", *_caveats(reference)),
+    )
+
+
+def _result(reference: Reference, condition: str, **figures: Any) -> Breakdown:
+    return Breakdown(
+        task=reference.task.name,
+        split=reference.split,
+        synthetic=reference.synthetic,
         shares_speakers=reference.shares_speakers,
+        condition=condition,
+        **figures,
     )
 
 
@@ -152,32 +207,53 @@ def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condit
     elif reference.task.classes:
         basis = on_shared_classes(basis, reference, facts, by, hide_labels=not scope.shows_labels)
     rows = _in_large_groups(facts, basis.rows, smallest)
+    shown = facts.iloc[rows]
+    names = _in_order(shown)
     if by_task_folds:
-        rows = rows[np.argsort(reference.fold_numbers[rows], kind="stable")]
-    groups, names = pd.factorize(facts.iloc[rows], sort=not by_task_folds)
-    truth = take_clips(reference.truth, rows)
+        names = pd.Index([*reference.fold_names, UNKNOWN]).intersection(names, sort=False)
+    groups = Groups(reference, rows, names.get_indexer(pd.Index(shown)), names.tolist(), basis.metric)
+    measured = {name: groups.measure(_runs(scope, name, condition)) for name in entries}
 
-    def scores(runs: Iterable[Array]) -> Floats:
-        if not len(rows):
-            return np.empty(0)
-        each = [Tally(truth, take_clips(values, rows), groups).of_groups(basis.metric) for values in runs]
-        return np.asarray(np.mean(each, axis=0))
+    def table(columns: dict[str, Array]) -> pd.DataFrame:
+        return pd.DataFrame(columns, index=names).rename_axis(by)
 
-    columns = {name: scores(_runs(scope, name, condition)) for name in entries}
-    listeners = _listeners(scope, condition)
-    return Breakdown(
-        task=reference.task.name,
-        split=reference.split,
+    low = high = human = None
+    if groups.speakers:
+        intervals = {name: groups.intervals(scores) for name, scores in measured.items()}
+        low, high = (table({name: ends[:, end] for name, ends in intervals.items()}) for end in (0, 1))
+    if listeners := _listeners(scope, condition):
+        human = pd.Series(listeners_by_group(listeners, rows, groups.numbers, basis.metric), names)
+    tested, test_notes = ([], []) if by_task_folds else _tested_groups(groups, by)
+    if groups.optimistic:
+        test_notes.append(OPTIMISTIC)
+    return _result(
+        reference,
+        condition,
         by=by,
         metric=basis.metric,
-        synthetic=reference.synthetic,
-        clips=pd.Series(np.bincount(groups), index=names),
-        scores=pd.DataFrame(columns, index=names).rename_axis(by),
-        human=None if listeners is None else pd.Series(scores(listeners), names),
+        clips=pd.Series(np.bincount(groups.numbers), index=names),
+        scores=table({name: scores.runs.mean(axis=0) for name, scores in measured.items()}),
+        low=low,
+        high=high,
+        gaps=tuple(gap for name, scores in measured.items() for gap in groups.gaps(name, scores, tested)),
+        human=human,
         classes_left_out=basis.classes_left_out,
-        notes=(*_fold_notes(scope, by), *basis.notes, *_caveats(reference)),
-        shares_speakers=reference.shares_speakers,
+        notes=(*_fold_notes(scope, by), *basis.notes, *test_notes, *_caveats(reference)),
     )
+
+
+def _tested_groups(groups: Groups, by: str) -> tuple[list[int], list[str]]:
+    """Those whose gaps are tested, and why others are not."""
+    known = [group for group, name in enumerate(groups.names) if name != UNKNOWN]
+    tested = [group for group in known if group in groups.speakers]
+    if len(tested) > MOST_TESTED_GROUPS:
+        advice = "Import a column with fewer, such as age bands."
+        return [], [f"Gaps are tested only among {MOST_TESTED_GROUPS} or fewer groups. {advice}"]
+    if len(tested) < len(known) and by != "speaker":
+        return tested, [
+            "A group with fewer than three speakers has no interval, and its gaps are not tested."
+        ]
+    return tested, []
 
 
 def _fold_notes(scope: Scope, by: str) -> tuple[str, ...]:
@@ -209,8 +285,8 @@ def _in_large_groups(facts: pd.Series, rows: Ints, smallest: int) -> Ints:
     return rows[np.bincount(groups)[groups] >= smallest]
 
 
-def _listeners(scope: Scope, condition: str) -> Ints | None:
-    return listener_answers(scope.reference, scope.manifest) if condition == CLEAN else None
+def _listeners(scope: Scope, condition: str) -> list[Listener]:
+    return listeners_of(scope.reference, scope.manifest) if condition == CLEAN else []
 
 
 def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> list[str]:
@@ -230,9 +306,12 @@ def _suitable(scope: Scope) -> list[str]:
     clips = scope.manifest.clips.iloc[scope.reference.rows]
     facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
     hidden = ("id", "other_id", "audio", "split", FOLD, *scope.reference.task.targets)
-    facts = [name for name in facts if name not in hidden and not name.startswith(("listener_", "fold_"))]
+    facts = [name for name in facts if name not in hidden and not name.startswith("fold_")]
+    facts = [name for name in facts if not LISTENER_COLUMN.fullmatch(name_key(name))]
     if scope.reference.folds is not None:
         facts.insert(0, FOLD)
+    if scope.shows_labels:
+        facts.append(CLIP)
     return ["class" if scope.reference.task.classes else "target", *facts]
 
 
@@ -249,15 +328,25 @@ def confusion(
     reference, classes = scope.reference, list(scope.reference.task.classes)
     if not classes:
         raise Refused(f"{reference.task.name} has no classes, so it has no confusion matrix")
-    listeners = listener_answers(reference, scope.manifest) if entry == HUMAN else None
-    runs = np.array(list(_runs(scope, entry, key)) if listeners is None else listeners)
     # A listener's "unknown", -1, lands in the last column.
     counts = np.zeros((len(classes), len(classes) + 1))
-    np.add.at(counts, (reference.truth, runs), 1)
-    table = pd.DataFrame(counts / len(runs), index=classes, columns=[*classes, "unknown"])
+    listeners = _listeners(scope, CLEAN) if entry == HUMAN else []
+    for listener in listeners:
+        np.add.at(counts, (reference.truth[listener.rows], listener.answers), 1)
+    if not listeners:
+        np.add.at(counts, (reference.truth, np.array(list(_runs(scope, entry, key)))), 1)
+    answers_per_clip = counts.sum() / len(reference)
+    table = pd.DataFrame(counts / answers_per_clip, index=classes, columns=[*classes, "unknown"])
     table = table if counts[:, -1].any() else table.iloc[:, :-1]
+    shown = CLEAN if listeners else key
     return Confusion(
-        reference.task.name, reference.split, entry, reference.synthetic, table, reference.shares_speakers
+        reference.task.name,
+        reference.split,
+        entry,
+        reference.synthetic,
+        table,
+        reference.shares_speakers,
+        shown,
     )
 
 
@@ -308,4 +397,13 @@ def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
         raise unknown("breakdown", by, _suitable(scope))
     column = columns[name_key(by)]
     facts = scope.manifest.clips[column].iloc[scope.reference.rows]
-    return FOLD if name_key(by) == FOLD else column, facts.astype("str").fillna(UNKNOWN)
+    names = facts.astype("str")
+    if facts.dtype.kind == "f":  # A manifest holds every number as a float, and an age is 23, not 23.0.
+        names = names.str.removesuffix(".0")
+    return FOLD if name_key(by) == FOLD else column, names.fillna(UNKNOWN)
+
+
+def _in_order(facts: pd.Series) -> pd.Index:
+    """The groups' names. Numbers come first, with 9 before 10."""
+    names = pd.Index(facts.unique()).sort_values()
+    return names[np.argsort(np.asarray(pd.to_numeric(names, errors="coerce"), np.float64), kind="stable")]

@@ -18,7 +18,7 @@ from affectbench.corpora.own.segments import PARTS_ADVICE, parts
 from affectbench.corpora.recordings import existing_files, find_recordings
 from affectbench.corpora.speakers import known_speakers
 from affectbench.tables import Table, name_key
-from affectbench.tables.column_roles import FACT_COLUMNS, ROLES
+from affectbench.tables.column_roles import FACT_COLUMNS, LISTENER_COLUMN, ROLES
 
 _WITHHELD = ("?", "??", "???", "-", "na", "n/a", "#n/a", "<na>", "nan", "null")
 _WITHHELD_UNLESS_USED = ("none", "unknown", "-1", "-1.0")
@@ -61,7 +61,10 @@ class OwnClips:
 
 
 def possible_labels(clips: pd.DataFrame) -> list[str]:
-    return [name for name in clips.columns if name_key(name) not in _NEVER_LABELS]
+    keys = {name: name_key(name) for name in clips.columns}
+    return [
+        name for name, key in keys.items() if key not in _NEVER_LABELS and not LISTENER_COLUMN.fullmatch(key)
+    ]
 
 
 def read_clips(

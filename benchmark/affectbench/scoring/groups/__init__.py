@@ -1,0 +1,1 @@
+"""Comparing groups of clips, such as women and men."""
