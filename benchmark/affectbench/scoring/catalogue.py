@@ -49,10 +49,15 @@ class Catalogue:
         return found
 
     def _parsed(self, name: str) -> Task | Suite:
-        return _built_in(name) if self._is_built_in(name) else _declared(name, self._files[name])
+        return _built_in(name) if self._is_built_in(name) else read_task_file(name, self._files[name])
 
     def _is_built_in(self, name: str) -> bool:
         return self._files[name] is _built_in_files().get(name)
+
+    def own_file(self, name: str) -> Path | None:
+        """The file of a task or suite that the user wrote."""
+        file = self._files.get(name)
+        return None if file is None or self._is_built_in(name) else self.folder / file.name
 
     def _refuse_namesakes(self, name: str, needed: str) -> None:
         """What is built in never uses a user's corpus or task just because it has a built-in one's name."""
@@ -161,7 +166,7 @@ def _built_in_files() -> dict[str, Traversable]:
     return dict(sorted(_by_name(file for folder in folders for file in folder.iterdir()).items()))
 
 
-def _declared(name: str, file: Traversable) -> Task | Suite:
+def read_task_file(name: str, file: Traversable) -> Task | Suite:
     try:
         values = {"name": name, **read_toml(file)}
     except OSError as error:
@@ -174,4 +179,4 @@ def _declared(name: str, file: Traversable) -> Task | Suite:
 @cache
 def _built_in(name: str) -> Task | Suite:
     """Unlike a user's files, these do not change under a running server."""
-    return _declared(name, _built_in_files()[name])
+    return read_task_file(name, _built_in_files()[name])

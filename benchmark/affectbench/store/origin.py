@@ -26,6 +26,10 @@ class Origin(Declaration):
     trained_on: tuple[str, ...] = ()
     """Corpora that the entry's pretrained models saw."""
     selected_on_scored_split: bool = False
+    members: tuple[str, ...] = ()
+    """The entries that an ensemble was made of."""
+    run_marks: tuple[str, ...] = ()
+    """The marks that an ensemble's members had for their numbers of runs."""
     notes: dict[str, JsonValue] = Field(default_factory=dict)
 
     def details(self) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from affectbench.base.declarations import Declaration
 from affectbench.store.origin import Origin
 
 ENTRY_FILE = "entry.toml"
+TASK_FILE_ENDING = ".task.toml"
+"""A user's own task or suite travels beside the entry folders, under its name and this ending."""
 
 
 class RunFile(Declaration):

@@ -35,8 +35,11 @@ def marks_of(standings: Sequence[Standing], references: Sequence[Reference]) -> 
 
 
 def run_marks_of(standings: Sequence[Standing]) -> tuple[str, ...]:
-    """The one run of a head with no randomness is its method, so it needs no mark."""
-    return run_marks([len(standing.seeds) for standing in standings if not _deterministic(standing)])
+    """The one run of a head with no randomness is its method, so it needs no mark. An ensemble has its members'."""
+    models = [standing for standing in standings if not standing.origin.get("members")]
+    own = run_marks([len(standing.seeds) for standing in models if not _deterministic(standing)])
+    inherited = [mark for standing in standings for mark in standing.origin.get("run_marks", ())]
+    return tuple(mark for mark in (SINGLE_RUN, TWO_RUNS) if mark in (*own, *inherited))
 
 
 def _deterministic(standing: Standing) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
 from affectbench.actions.entries.prediction_files import Predictions, read_source
 from affectbench.actions.entries.stored_conditions import condition_key
-from affectbench.actions.entries.storing import Outcome, draft, write_entry
+from affectbench.actions.entries.storing import Draft, Outcome, Written, draft, write_entry
 from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.names import valid_name
@@ -72,7 +72,13 @@ def submit(
     entry = draft(given.reference, name, {key: given.runs}, origin)
     with workspace.database.write() as transaction:
         written = write_entry(transaction, entry, origin.model_fields_set, replace)
-    score = summarise(given.reference, entry.measured[given.reference][key], name, key, given.warnings)
+    return submitted(entry, written, key, given.warnings)
+
+
+def submitted(entry: Draft, written: Written, condition: str, warnings: Sequence[str] = ()) -> Submitted:
+    """The score of an entry that has just been written."""
+    measured = entry.measured[entry.reference][condition]
+    score = summarise(entry.reference, measured, entry.name, condition, warnings)
     return Submitted(
         **vars(score), outcome=written.outcome, changes=written.changes, displaced=written.displaced
     )

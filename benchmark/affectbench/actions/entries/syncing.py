@@ -1,27 +1,31 @@
-"""Storing the entry folders that `exporting.py` writes."""
+"""Storing the entry folders and the task files that `exporting.py` writes."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
-from affectbench.actions.entries.entry_file import ENTRY_FILE, EntryFile
+from affectbench.actions.entries.entry_file import ENTRY_FILE, TASK_FILE_ENDING, EntryFile
 from affectbench.actions.entries.prediction_files import read_source
 from affectbench.actions.entries.seeds import require_few_enough
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Draft, Outcome, draft, write_entry
 from affectbench.actions.entries.submission import require_predictions
+from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
 from affectbench.base.progress import log
+from affectbench.scoring.catalogue import read_task_file
 from affectbench.scoring.predictions import Run, check_run
 from affectbench.scoring.reference import Reference, reference_of
+from affectbench.scoring.task import Suite, Task
 from affectbench.store.database import Transaction
 from affectbench.store.entries import find_entry, set_origin
 from affectbench.store.origin import Origin
@@ -32,7 +36,7 @@ from affectbench.tables import Table
 
 @dataclass(frozen=True)
 class Synced:
-    """What became of one entry folder."""
+    """What became of one entry folder, or of one task file."""
 
     folder: Path
     outcome: Outcome | Literal["withdrawn", "skipped", "refused"]
@@ -50,24 +54,55 @@ def sync_entries(
     """Store each entry folder under `folder`: by default `./submissions`, or else the bundled ones.
 
     Syncing again changes nothing, and a withdrawn entry stays withdrawn. A folder's other predictions or
-    details take the place of stored ones only with `replace`.
+    details take the place of stored ones only with `replace`. So do the tasks that `export_entries` wrote.
     """
     workspace = open_local(workspace, "sync entries")
     default = Path("submissions") if Path("submissions").is_dir() else bundled_entries()
     root = default if folder is None else Path(folder).expanduser()
     if not (found := sorted(root.rglob(ENTRY_FILE))):
         raise Refused(f"there is no {ENTRY_FILE} in or under {root}")
-    results = []
+    results, known, refused_tasks = [], workspace.catalogue.everything, set()
+    for file in sorted(root.rglob(f"?*{TASK_FILE_ENDING}")):
+        name = file.name.removesuffix(TASK_FILE_ENDING)
+        try:
+            results.append(_sync_task(workspace, file, name, known.get(name), replace))
+        except Refused as refusal:
+            results.append(Synced(file, "refused", str(refusal)))
+            refused_tasks.add(name)
     for file in found:
         try:
-            results.append(_sync(workspace, file, replace))
+            results.append(_sync(workspace, file, replace, refused_tasks))
         except Refused as refusal:
             results.append(Synced(file.parent, "refused", str(refusal)))
     return results
 
 
-def _sync(workspace: WorkspaceView, file: Path, replace: bool) -> Synced:
+def _sync_task(
+    workspace: WorkspaceView, file: Path, name: str, known: Task | Suite | None, replace: bool
+) -> Synced:
+    """`known` is what the name meant before the sync. A file that gives way is kept beside the new one."""
+    declared, own = read_task_file(name, file), workspace.catalogue.own_file(name)
+    if declared.name != name:
+        raise Refused(f'{file} must be named "{declared.name}{TASK_FILE_ENDING}"')
+    if declared == known or (own and own.read_bytes() == file.read_bytes()):
+        return Synced(file, "unchanged")
+    if (known or own) and not replace:
+        raise Refused(f"this workspace has another task named {name}. Pass --replace to take {file}.")
+    reason = ""
+    if own:
+        unused = (own.with_name(f"{own.name}.replaced-{number}") for number in count(1))
+        kept = own.rename(next(path for path in unused if not path.exists()))
+        reason = f"The earlier file is kept as {kept}."
+    with replacing(workspace.catalogue.folder / f"{name}.toml") as copy:
+        copy.write(file.read_bytes())
+    workspace.forget_catalogue()
+    return Synced(file, "replaced" if known or own else "stored", reason)
+
+
+def _sync(workspace: WorkspaceView, file: Path, replace: bool, refused_tasks: Collection[str]) -> Synced:
     declared, folder = read_declaration(EntryFile, file), file.parent
+    if declared.task in refused_tasks:
+        return Synced(folder, "skipped", f"it was made for the task {declared.task} that was refused")
     task = workspace.catalogue.task(declared.task)
     if task.corpus not in workspace.corpora():
         return Synced(folder, "skipped", f"the corpus {task.corpus} is not imported")
