@@ -33,21 +33,21 @@ def show_page(folder: Path, address: Address, admission: Admission) -> None:
         if not request.workspace.may_change:  # The local user has no limit.
             admission.count_read(st.context.ip_address or "127.0.0.1")  # It gives none for loopback.
     except TooFast as refusal:
-        show_markup(refusal_box(refusal))
+        _show_markup(refusal_box(refusal))
         return
     for position, block in enumerate(page(request, VIEWS)):
         _show(block, str(position))
-    show_markup(tag("span.drawn", data_address=address_of(query)))  # Tells app.js that the page is whole.
+    _show_markup(tag("span.drawn", data_address=address_of(query)))  # Tells app.js that the page is whole.
 
 
-def show_markup(markup: Markup) -> None:
+def _show_markup(markup: Markup) -> None:
     st.html(tag("div.ab", markup))
 
 
 def _show(block: Block, key: str) -> None:
     match block:
         case Markup():
-            show_markup(block)
+            _show_markup(block)
         case Chart():
             if block.caption:
                 _show(tag("p.caption", block.caption), key)
@@ -58,7 +58,7 @@ def _show(block: Block, key: str) -> None:
                 with columns[position]:
                     _show(chart, f"{key}-{position}")
         case Controls(controls):
-            show_markup(controls_form(controls))
+            _show_markup(controls_form(controls))
         case Action():
             _show_action(block)
         case Downloads(downloads):
@@ -84,8 +84,8 @@ def _show_action(action: Action) -> None:
             try:
                 st.session_state[f"answer-{key}"] = action.run(*written)
             except Refused as refusal:
-                show_markup(refusal_box(refusal))
+                _show_markup(refusal_box(refusal))
             else:
                 st.rerun()
         if answer := st.session_state.pop(f"answer-{key}", None):
-            show_markup(tag("div", callout("sure", answer), role="status"))
+            _show_markup(tag("div", callout("sure", answer), role="status"))

@@ -1,10 +1,8 @@
 """One entry: how it was made, and how it scores in detail."""
 
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from zipfile import ZIP_DEFLATED, ZipFile
 
 from markupsafe import Markup
 
@@ -23,8 +21,8 @@ from affectbench.output.conditions import condition_label
 from affectbench.output.entry_sheets import fact_text, fold_notes, folds_sheet, score_sheets
 from affectbench.output.labels import metric_label
 from affectbench.output.sheets import Sheet
-from affectbench.tables.writing import csv_bytes
 
+from ..archives import zipped_predictions
 from ..blocks import Block, Charts, Control, Controls, Download, Downloads, Request
 from ..markup import (
     facts,
@@ -42,6 +40,7 @@ from .own_entries import changing, own_entry, restoring
 from .subject import Subject, chosen, unless_hidden
 from .summaries import badges, marks_explained, span
 
+_PREDICTIONS = "Predictions, one CSV for each seed"
 _MOST_TARGETS = 3
 _WORST_NAMED = 10
 _COMPARED_IN_A_REPORT = 10
@@ -115,11 +114,13 @@ def _on_task(subject: Subject, task: Task, name: str) -> Iterator[Block]:
         sheet = folds_sheet(found.score)
         yield section("Over folds", " ".join(fold_notes([found.score]))) + sheet_table(sheet)
     yield _making(subject, found)
-    if not request.static and (not board.phase or found.owner == request.workspace.team):
+    if board.phase and found.owner == request.workspace.team:
+        # Streamlit's downloads answer whoever has their address, and this one asks for the token each time.
+        address = request.link("submit", task=subject.name, split=board.split, predictions=name)
+        yield tag("nav.pills", tag("span", "Download"), tag("a", _PREDICTIONS, href=address))
+    elif not (board.phase or request.static):
         archive = f"{subject.file_name(name)}.zip"
-        yield Downloads(
-            [Download("Predictions, one CSV for each seed", archive, partial(_zipped, subject, name))]
-        )
+        yield Downloads([Download(_PREDICTIONS, archive, partial(_zipped, subject, name))])
     if len(found.score.runs) > 1:
         yield section("Seeds", "The score is their mean.")
         yield seeds_chart(
@@ -208,11 +209,7 @@ def _repeat(subject: Subject, command: str) -> Markup:
 
 
 def _zipped(subject: Subject, name: str) -> bytes:
-    content = io.BytesIO()
-    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for seed, predictions in entry_predictions(subject.name, name, **subject.where).items():
-            archive.writestr(f"seed-{seed}.csv", csv_bytes(predictions))
-    return content.getvalue()
+    return zipped_predictions(entry_predictions(subject.name, name, **subject.where))
 
 
 def _details(subject: Subject, task: Task, name: str) -> Iterator[Block]:

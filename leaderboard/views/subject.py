@@ -30,6 +30,7 @@ from affectbench.scoring.scores import metrics_of
 
 from ..blocks import Block, Request, Setting
 from ..markup import file_name, join, note, pills, sentence, tag
+from .challenge import outside_note
 from .commands import commands
 from .summaries import badges, synthetic_badge
 
@@ -147,7 +148,9 @@ class Subject:
             synthetic_badge(self.about.synthetic),
             badges(["shared speakers"]) if shared else None,
         )
-        return title + tag("nav.tabs", *tabs, aria_label="This task's pages")
+        tasks = [member.name for member in self.about.members] or [self.name]
+        outside = outside_note(self.request, tasks, self.split)
+        return title + outside + tag("nav.tabs", *tabs, aria_label="This task's pages")
 
     def choices(
         self,
