@@ -22,6 +22,7 @@ from .board_table import board_table
 from .challenge import phase_time
 from .commands import with_workspace
 from .explanations import REAL_LEAD, WHY_VERDICTS_DIFFER, columns_explained, score_explained
+from .own_entries import withdrawn_entries
 from .subject import Subject, chosen
 from .summaries import extent, lead, marks_explained
 
@@ -55,7 +56,7 @@ def board_page(request: Request) -> Iterator[Block]:
         yield from _ranking(subject, board, shown)
     elif board.rows:
         yield note("No ranked entry matches." if shown.incomplete else "No entry matches.")
-    yield _unranked(request, shown)
+    yield _unranked(request, shown) + withdrawn_entries(subject)
     for sheet in board_sheets(replace(board, rows=[], incomplete=[]), "table")[1:]:
         yield section(sheet.title) + tag("div.apart", sheet_table(sheet), *map(note, sheet.notes))
     if board.rows:

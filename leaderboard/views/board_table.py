@@ -5,11 +5,12 @@ from operator import attrgetter
 
 from markupsafe import Markup
 
-from affectbench import Board, Row, Suite
+from affectbench import Board, Row
 from affectbench.output.board_sheets import (
     best_run_label,
     fold_columns,
     fold_figures,
+    is_suite,
     rank_span,
     task_label,
 )
@@ -28,7 +29,7 @@ def board_table(
     request: Request, link: Link, board: Board, rows: Sequence[Row], *, brief: bool = False
 ) -> Markup:
     """`brief` leaves out the figures about runs and folds."""
-    headings, further = _task_headings(request, board), {} if brief else _further_columns(board)
+    headings, further = _task_headings(board), {} if brief else _further_columns(board)
     head = [
         tag("th.number", "Rank"),
         tag("th", "Entry"),
@@ -81,10 +82,9 @@ def _further_columns(board: Board) -> dict[str, Callable[[Row], float | None]]:
     return columns
 
 
-def _task_headings(request: Request, board: Board) -> dict[str, str]:
-    if not isinstance(suite := request.workspace.catalogue.find(board.task), Suite):
-        return {}
-    return {task.name: suite.headings.get(task.name, task_label(board, task.name)) for task in board.tasks}
+def _task_headings(board: Board) -> dict[str, str]:
+    tasks = board.tasks if is_suite(board) else []
+    return {task.name: task.heading or task_label(board, task.name) for task in tasks}
 
 
 def _task_heads(link: Link, board: Board, headings: dict[str, str]) -> list[Markup]:

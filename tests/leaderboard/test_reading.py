@@ -142,6 +142,7 @@ def test_the_report_fits_a_phone_and_works_by_keyboard(tmp_path, page):
         expect(cell).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
+    page.set_viewport_size({"width": 1280, "height": 900})
     press_on(page, page.locator("th a").last)
     page.locator("footer[data-page=board]").wait_for()
     with page.expect_download() as download:

@@ -81,6 +81,8 @@ class BoardTask:
     speakers: int
     synthetic: bool
     shares_speakers: bool
+    heading: str = ""
+    """What its suite calls it, such as its language, if the suite's file says so."""
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,7 @@ def board(
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
         reported=_reported(board_scope) if board_scope.condition == CLEAN else [],
-        tasks=[_task(*each) for each in zip(whole.references, board_scope.metrics, strict=True)],
+        tasks=[_task(board_scope, *each) for each in zip(whole.references, board_scope.metrics, strict=True)],
         lower_is_better=board_scope.lower_is_better,
         shares_speakers=whole.shares_speakers,
         phase=scope.phase.name if scope.phase and board_scope.by_team else None,
@@ -206,8 +208,8 @@ def board(
     return scope.shown(result)
 
 
-def _task(reference: Reference, metric: str) -> BoardTask:
-    task = reference.task
+def _task(board_scope: BoardScope, reference: Reference, metric: str) -> BoardTask:
+    task, subject = reference.task, board_scope.subject
     return BoardTask(
         name=task.name,
         corpus=task.corpus,
@@ -220,6 +222,7 @@ def _task(reference: Reference, metric: str) -> BoardTask:
         speakers=reference.known_speakers,
         synthetic=reference.synthetic,
         shares_speakers=reference.shares_speakers,
+        heading=subject.headings.get(task.name, "") if isinstance(subject, Suite) else "",
     )
 
 
