@@ -10,16 +10,13 @@ from affectbench.cli.options import (
     condition_option,
     format_option,
     labels_option,
+    metric_option,
+    prediction_column_option,
     speakers_option,
     split_option,
 )
 from affectbench.cli.printing import show
 
-metric_option = click.option(
-    "--metric",
-    help="Such as uar, wa, macro-f1 or weighted-f1 for classes, and ccc, pearson, spearman or mae for values. "
-    "Default: the task's own.",
-)
 part_option = click.option(
     "--part",
     type=click.Choice(["public", "private", "all"]),
@@ -49,6 +46,7 @@ def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
 @click.argument("b")
 @labels_option
 @speakers_option
+@prediction_column_option
 @split_option
 @metric_option
 @click.option(

@@ -23,3 +23,27 @@ device_option = click.option("--device", default="auto", show_default=True, help
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler, such as tcp://HOST:8786."
 )
+metric_option = click.option(
+    "--metric",
+    help="Such as uar, wa, macro-f1 or weighted-f1 for classes, and ccc, pearson, spearman or mae for values. "
+    "Default: the task's own.",
+)
+
+
+def _by_role(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    columns = {}
+    for role, _, name in (each.partition("=") for each in given):
+        if not role or not name or role in columns:
+            raise click.BadParameter("write ROLE=NAME, such as label=my_model, and give each role once.")
+        columns[role] = name
+    return columns
+
+
+prediction_column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_by_role,
+    help="Which column of the prediction files to read. ROLE is id, label, or one of several targets.",
+)

@@ -26,7 +26,7 @@ def comparison_sheets(result: Comparison, format: str) -> list[Sheet]:
         cells |= {"interval_low": low, "interval_high": high}
         return [Sheet(list(cells), [list(cells.values())])]
     metric, p = metric_label(result.metric), p_label(result.p)
-    interval = "[{:.4f}, {:.4f}]".format(*result.interval) if result.interval else None
+    interval = interval_label(result.interval, places=4)
     return [
         Sheet(
             ["A", "B", f"{metric} A", f"{metric} B", "A − B", "95% interval", "p"],

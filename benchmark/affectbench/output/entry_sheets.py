@@ -73,7 +73,7 @@ def fold_notes(scores: Sequence[Score]) -> list[str]:
     for score in scores:
         if score.folds:
             notes.append(
-                f"{score.task} ranks on {metric_label(score.metric)} {_OVER_FOLDS[score.over_folds]}."
+                f"{score.task} is scored by {metric_label(score.metric)} {_OVER_FOLDS[score.over_folds]}."
             )
     return list(dict.fromkeys(notes))
 

@@ -22,11 +22,16 @@ from affectbench.scoring.significance import (
 
 DEFAULT_METHOD = "speakers-and-seeds"
 METHODS = {
-    DEFAULT_METHOD: "A t-test on a leave-one-speaker-out jackknife plus seed variance. "
-    "It asks whether A would beat B on new speakers after training again.",
-    "seeds": "A paired t-test over matching seeds, as in the A-VB paper. "
+    DEFAULT_METHOD: "The test leaves out each speaker in turn, and also counts how much the seeds differ. "
+    "It asks whether a lead would hold for new speakers, and after training again.",
+    "seeds": "This is a paired t-test over matching seeds, as in the A-VB paper. "
     "It asks only whether A beats B on these very clips, and says nothing of other speakers.",
 }
+FOR_SINGLE_RUNS = (
+    "The test leaves out each speaker in turn, and asks whether a lead would hold for new speakers. "
+    "To compare the methods, give each entry three or more seeds."
+)
+"""In place of the default method's description: one run cannot show what another training would give."""
 OPTIMISTIC = (
     "Optimistic: more than a tenth of the clips have no speaker id, and each of them counts as a speaker. "
     "Chance gaps then pass the test far more often than 5% of the time, so no lead is called real. "
@@ -113,11 +118,9 @@ def judge(
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    notes, bounds, lower_is_better = (
-        [METHODS[method]],
-        bounds_of(metrics),
-        METRICS[metrics[0]].lower_is_better,
-    )
+    single = [side.name for side in (a, b) if SINGLE_RUN in side.run_marks]
+    notes = [FOR_SINGLE_RUNS if single and method == DEFAULT_METHOD else METHODS[method]]
+    bounds, lower_is_better = bounds_of(metrics), METRICS[metrics[0]].lower_is_better
     test: Estimates | None = None
     if method == "seeds":
         seeds = _matching_seeds(a, b)
@@ -167,7 +170,6 @@ def judge(
         verdict = f"{gap}, but too many clips have no speaker id to tell that from chance."
     else:
         verdict = f"{gap}, and {size} show that this is more than chance."
-    single = [side.name for side in (a, b) if SINGLE_RUN in side.run_marks]
     if len(single) == 1:
         verdict += f" {single[0]} is one run, so this is about that trained model, not its method."
     elif single:

@@ -1,6 +1,7 @@
 """Comparing two stored entries, or two sets of prediction files."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def compare(
     *,
     labels: TableSource | None = None,
     speakers: TableSource | None = None,
+    columns: Mapping[str, str] | None = None,
     split: str | None = None,
     metric: str | None = None,
     method: str = DEFAULT_METHOD,
@@ -37,10 +39,10 @@ def compare(
     """Is A better than B? Both are names of entries, or both are predictions, which are not stored.
 
     Predictions are a file, a folder of seeds, a DataFrame or a list of those. With `labels` nothing needs
-    importing.
+    importing. `columns` names the columns to read in both, by role, as in `{"label": "my_model"}`.
     """
     workspace = open_workspace(workspace)
-    if labels is None and speakers is None and isinstance(a, str) and isinstance(b, str):
+    if labels is None and speakers is None and not columns and isinstance(a, str) and isinstance(b, str):
         try:
             return _compare_entries(workspace, task, a, b, split, metric, method, condition, part)
         except Refused as refusal:
@@ -59,7 +61,9 @@ def compare(
         raise Refused("--condition is for stored entries. Files are compared as they are.")
     found = workspace.catalogue.task(task)
     manifest = manifest_for(workspace, found, labels, speakers)
-    return _compare_files(workspace, found, manifest, a, b, split, metric_named(found, metric), method)
+    return _compare_files(
+        workspace, found, manifest, a, b, columns, split, metric_named(found, metric), method
+    )
 
 
 def _is_path(text: str) -> bool:
@@ -72,13 +76,14 @@ def _compare_files(
     manifest: Manifest,
     a: Predictions,
     b: Predictions,
+    columns: Mapping[str, str] | None,
     split: str | None,
     metric: str,
     method: str,
 ) -> Comparison:
     sides = []
     for letter, predictions in (("A", a), ("B", b)):
-        given = read_submission(workspace, task, manifest, predictions, split)
+        given = read_submission(workspace, task, manifest, predictions, split, columns)
         reference, split = given.reference, given.reference.split
         measured = measure(reference, (run.values for run in given.runs.values()), [metric])[metric]
         name = str(predictions) if isinstance(predictions, str | Path) else letter
