@@ -220,7 +220,8 @@ def test_without_rules_boards_are_read_unrounded_and_nothing_is_written(tmp_path
 
 
 def test_the_api_answers_its_own_address_and_leaves_the_rest_to_the_pages(study, red):
-    assert refusal(red.get("/api", follow_redirects=False)) == (404, "unknown")
+    for address in ("/api", "/api/tasks/a%0Ab/board", "/api/a%0Ab"):
+        assert refusal(red.get(address, follow_redirects=False)) == (404, "unknown")
     assert api_mount(Admission(study)).matches({"type": "http", "path": "/apiary"})[0] == Match.NONE
 
 

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 import affectbench
 from tests.support.challenges import CLIPS, api, bearer, form, install, uploads
 from tests.support.manual import ROOT
-from tests.support.openapi import operations
+from tests.support.openapi import document, operations
 from tests.support.studies import open_study
 
 
@@ -39,8 +39,8 @@ def closed(schema):
 
 
 def test_every_answer_has_the_keys_and_types_that_the_document_gives(red):
-    document = red.get("/api/openapi.json").json()
-    strict, answers = closed(document), []
+    served = red.get("/api/openapi.json").json()
+    strict, answers = closed(served), []
     for read in operations("get"):
         query = {key: {"name": "a"}.get(key, key) for key in read.required}
         for task in ("heat", "mood", "both", "no-such-task"):
@@ -58,10 +58,9 @@ def test_every_answer_has_the_keys_and_types_that_the_document_gives(red):
             validator.validate(response.json())
     answered = {operation for operation, _, response in answers if response.is_success}
     assert answered == {*operations("get"), *operations("post")}
-    assert document["servers"] == [{"url": "/api"}]
+    assert served["servers"] == [{"url": "/api"}]
     assert (
-        "ahead"
-        in document["components"]["schemas"]["RowWithVerdicts"]["properties"]["verdicts"]["description"]
+        "ahead" in served["components"]["schemas"]["RowWithVerdicts"]["properties"]["verdicts"]["description"]
     )
 
 
@@ -81,6 +80,8 @@ def test_an_empty_parameter_counts_as_left_out(red):
         red.get("/api/tasks/heat/board?split=&condition=").json() == red.get("/api/tasks/heat/board").json()
     )
     assert red.get("/api/tasks/heat/compare?a=&b=b").json()["error"] == 'the parameter "a" is missing'
+    parameters = document()["paths"]["/tasks/{task}/compare"]["get"]["parameters"]
+    assert {each["name"] for each in parameters if each["schema"].get("minLength")} == {"a", "b"}
 
 
 def test_the_manual_has_every_address():

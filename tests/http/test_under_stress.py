@@ -14,7 +14,7 @@ from sqlalchemy import text
 import affectbench
 from benchmark.fixtures.serving import PATIENCE
 from tests.support.api_server import api_server
-from tests.support.challenges import CLIPS, TEST, as_uploads, bearer, form, install, uploads
+from tests.support.challenges import CLIPS, CLOSED, TEST, as_uploads, bearer, form, install, uploads
 from tests.support.studies import guesses, open_study
 
 KILLS, SEEDS, TEAMS = 50, 3, ("red", "blue", "green")
@@ -45,6 +45,54 @@ def test_twenty_simultaneous_uploads_to_two_servers_cannot_pass_a_quota(database
     assert sorted(response.status_code for response in distinct) == [201] * 3 + [429] * 17
     assert sorted(response.json()["repeated"] for response in retried) == [False] + [True] * 19
     assert affectbench.list_teams(workspace=study)["entries"].tolist() == [3, 1]
+
+
+def test_two_servers_on_postgresql_agree_on_tokens_withdrawals_and_rules(postgres_database, tmp_path):
+    study = open_study(tmp_path / "workspace", CLIPS)
+    install(study, max_entries=3)
+    token, together = affectbench.add_team("red", workspace=study), threading.Barrier(8)
+    files = [uploads(study, seed=seed) for seed in range(4)]
+    with (
+        api_server(study.path) as (one, _),
+        api_server(study.path) as (other, _),
+        ThreadPoolExecutor(8) as pool,
+    ):
+
+        def get(path):
+            """What each of the two servers answers."""
+            how = {"headers": bearer(token), "timeout": PATIENCE}
+            return [requests.get(f"{url}/api/{path}", **how) for url in (one, other)]
+
+        def ranked():
+            return [row["name"] for board in get("tasks/heat/board") for row in board.json()["rows"]]
+
+        def race(action, name):
+            def send(url):
+                together.wait(PATIENCE)
+                how = {"headers": bearer(token), "data": {"name": name}, "timeout": PATIENCE}
+                return requests.post(f"{url}/api/tasks/heat/{action}", **how).status_code
+
+            return set(pool.map(send, [one, other] * 4))
+
+        post(one, token, files[0], "first").raise_for_status()
+        assert ranked() == ["first", "first"]
+        post(other, token, files[1], "second").raise_for_status()
+        assert ranked() == ["second", "second"]
+        assert (race("withdraw", "second"), ranked()) == ({200}, ["first", "first"])
+        assert (race("restore", "second"), ranked()) == ({200}, ["second", "second"])
+        assert (race("final", "first"), ranked()) == ({200}, ["first", "first"])
+        logged = affectbench.audit_log(workspace=study)["action"].value_counts()
+        assert logged[["withdrawn", "restored", "picked"]].tolist() == [1, 1, 1]
+
+        replaced = affectbench.replace_token("red", workspace=study)
+        assert [answer.status_code for answer in get("team")] == [401, 401]
+        token = replaced
+        assert post(one, token, files[2], "third").json()["tries_left"] == 0
+        assert post(other, token, files[3], "fourth").status_code == 429
+        install(study, replace=True, **CLOSED)
+        assert race("withdraw", "first") == {403}
+        affectbench.revoke_token("red", workspace=study)
+        assert [answer.status_code for answer in get("team")] == [401, 401]
 
 
 def test_fifty_kills_lose_no_acknowledged_entry_and_leave_no_partial_one(tmp_path):

@@ -56,5 +56,6 @@ class _Api(FastAPI):
 
 class _Mount(Mount):
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        """Without its slash, the address would fall to the pages, which answer anything with 200."""
-        return super().matches({**scope, "path": f"{self.path}/"} if scope["path"] == self.path else scope)
+        """Without its slash, or with a line break, an address would fall to the pages, which answer with 200."""
+        path = f"{self.path}/" if scope["path"] == self.path else scope["path"].replace("\n", " ")
+        return super().matches({**scope, "path": path})

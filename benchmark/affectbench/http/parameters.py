@@ -9,7 +9,9 @@ from affectbench.base.condition_keys import CLEAN
 from affectbench.http.errors import Malformed
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
 
-EntryName = Annotated[str, Field(description="NAME, TEAM/NAME, or TEAM for that team's final entry.")]
+EntryName = Annotated[
+    str, Field(min_length=1, description="NAME, TEAM/NAME, or TEAM for that team's final entry.")
+]
 
 
 class Parameters(BaseModel):
