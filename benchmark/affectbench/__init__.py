@@ -5,5 +5,8 @@
 
 import lazy_loader
 
+from affectbench.base.display import show_results_with
+
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+show_results_with(lambda result, format: __getattr__("render")(result, format))

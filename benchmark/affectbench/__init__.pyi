@@ -9,6 +9,8 @@ from .actions.boards.breakdowns import breakdown as breakdown
 from .actions.boards.breakdowns import confusion as confusion
 from .actions.boards.comparing import compare as compare
 from .actions.boards.overview import overview as overview
+from .actions.boards.paper_table import PaperTable as PaperTable
+from .actions.boards.paper_table import table as table
 from .actions.boards.ranking import Board as Board
 from .actions.boards.ranking import BoardTask as BoardTask
 from .actions.boards.ranking import Row as Row
@@ -75,6 +77,7 @@ from .leaderboard.server import serve as serve
 from .leaderboard.site import write_report as write_report
 from .output.charts.chart import Chart as Chart
 from .output.charts.plotting import plot as plot
+from .output.results import render as render
 from .scoring.task import Suite as Suite
 from .scoring.task import Task as Task
 from .tables import Upload as Upload

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, computed_field, model_validator
 
 from affectbench.base.declarations import Declaration
+from affectbench.base.display import displayed
 
 State = Literal["upcoming", "open", "closed"]
 UNLIMITED = "unlimited"
@@ -89,6 +90,7 @@ class Phase(Declaration):
         return self.state()
 
 
+@displayed("name")
 class Rules(Declaration):
     name: Title = "Challenge"
     description: str = Field(default="", max_length=5000)

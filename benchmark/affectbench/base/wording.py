@@ -35,6 +35,14 @@ def some(items: Sequence[object], limit: int = 5) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
+def listed(items: Sequence[str]) -> str:
+    """
+    >>> listed(["a"]), listed(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
 def first_few(faults: "Sequence[int] | Ints", describe: Callable[[int], str], rest: str = "") -> list[str]:
     """A line for each of the first faults, and one that counts the `rest`."""
     lines = [describe(fault) for fault in faults[:FAULTS_SHOWN]]

@@ -31,6 +31,7 @@ _MODULES = {
     "compare": "boards",
     "breakdown": "boards",
     "plot": "plotting",
+    "table": "table",
     "entries": "entries",
     "plugins": "plugins",
     "cache": "features",

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import field_serializer
 
+from affectbench.base.display import displayed
 from affectbench.base.json_values import Opaque
 from affectbench.corpora.audio_files import identical_clips
 from affectbench.corpora.manifest import CORE_COLUMNS, OPTIONAL_COLUMNS, WHOLE_CORPUS, Manifest
@@ -14,6 +15,7 @@ from affectbench.corpora.manifest import CORE_COLUMNS, OPTIONAL_COLUMNS, WHOLE_C
 _MOST_CLASSES_SHOWN = 40
 
 
+@displayed("corpus", "labels")
 @dataclass(frozen=True, eq=False)
 class ImportReport:
     corpus: str

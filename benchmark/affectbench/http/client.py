@@ -17,6 +17,7 @@ from affectbench.actions.entries.checking import Checked
 from affectbench.actions.entries.prediction_files import Predictions, sources_of
 from affectbench.actions.entries.seeds import named_seed
 from affectbench.actions.hosting.receipts import Receipt, TaskStatus
+from affectbench.base.display import Results
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.base.wording import printable
@@ -74,7 +75,7 @@ class Client:
 
     def status(self) -> list[TaskStatus]:
         """The team's entries and tries on each task of each phase."""
-        return _parsed(list[TaskStatus], self._ask("GET", "team").get("tasks"))
+        return Results(_parsed(list[TaskStatus], self._ask("GET", "team").get("tasks")))
 
     def pick_final(self, task: str, name: str, *, split: str | None = None) -> None:
         """Make an entry the one that ranks the team."""

@@ -1,15 +1,13 @@
 """A board as sheets, for the terminal and for downloads alike."""
 
-from string import ascii_lowercase
-
 from affectbench.actions.boards.ranking import Board, BoardTask, Row
 from affectbench.actions.data.tasks import OVER_FOLDS
-from affectbench.actions.entries.marks import MARKS
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import WHOLE_CORPUS
-from affectbench.output.labels import heading, metric_label, yes_or_no
-from affectbench.output.sheets import Cell, Sheet
+from affectbench.output.labels import heading, interval_label, metric_label, score_label, yes_or_no
+from affectbench.output.mark_letters import with_mark_letters
+from affectbench.output.sheets import Cell, Number, Sheet
 from affectbench.scoring.verdicts import ACROSS_CORPORA, OPTIMISTIC, TOO_FEW_SPEAKERS
 
 TEST = (
@@ -19,6 +17,8 @@ TEST = (
 TOO_FEW_SPEAKERS_ON_A_TASK = (
     "A task has fewer than three speakers, so there are no intervals and no verdicts."
 )
+_INTERVAL = "95% interval"
+_Columns = dict[str, list[Cell]]
 
 
 def phase_notes(board: Board) -> list[str]:
@@ -33,7 +33,7 @@ def of_speakers(board: Board) -> str:
 
 
 def rank_span(row: Row) -> str:
-    return "–".join(map(str, dict.fromkeys(row.rank_range or ())))
+    return row.rank_span
 
 
 def is_suite(board: Board) -> bool:
@@ -81,26 +81,28 @@ def _score_notes(board: Board) -> list[str]:
     return notes
 
 
+def _too_few_speakers(board: Board) -> str:
+    return TOO_FEW_SPEAKERS_ON_A_TASK if is_suite(board) else TOO_FEW_SPEAKERS
+
+
+def _gap_notes(board: Board) -> list[str]:
+    if board.detectable_gap is None:
+        return []
+    clips = f"The {board.part} part" if board.phase else f"These {board.clips:,} clips{of_speakers(board)}"
+    return [f"{clips} can detect a gap of about {board.detectable_gap:.3f} (80% power)."]
+
+
 def board_notes(board: Board) -> list[str]:
     """What a reader needs to know to read the board's figures."""
     if not board.rows:
         advice = ' Add one with "submit" or "run".' if board.phase is None else ""
         return [*phase_notes(board), f"There are no ranked entries yet.{advice}"]
     if board.rows[0].interval is None:
-        few = TOO_FEW_SPEAKERS_ON_A_TASK if is_suite(board) else TOO_FEW_SPEAKERS
-        return [*phase_notes(board), *_score_notes(board), few]
+        return [*phase_notes(board), *_score_notes(board), _too_few_speakers(board)]
     notes = [*phase_notes(board), *_score_notes(board), TEST]
     if len({task.corpus for task in board.tasks}) > 1:
         notes.append(ACROSS_CORPORA)
-    if board.detectable_gap is not None and board.phase:
-        notes.append(
-            f"The {board.part} part can detect a gap of about {board.detectable_gap:.3f} (80% power)."
-        )
-    elif board.detectable_gap is not None:
-        gap = f"{board.detectable_gap:.3f}"
-        notes.append(
-            f"These {board.clips:,} clips{of_speakers(board)} can detect a gap of about {gap} (80% power)."
-        )
+    notes += _gap_notes(board)
     if board.unknown_speakers and board.speakers:
         notes.append(
             f"Each clip with no speaker id ({board.unknown_speakers:,}) counts as a speaker of its own."
@@ -114,7 +116,8 @@ def board_sheets(board: Board, format: str) -> list[Sheet]:
     """The ranking, then what stands beside it. CSV keeps each figure in a cell of its own."""
     if format == "csv":
         return [_board_data(board)]
-    sheets = [_ranking_sheet(board, signed=format == "table")]
+    on_screen = format in ("table", "html")
+    sheets = [_screen_sheet(board) if on_screen else _document_sheet(board, narrow=format == "latex")]
     if is_suite(board):
         sheets.append(_tasks_sheet(board))
     if board.incomplete:
@@ -125,48 +128,105 @@ def board_sheets(board: Board, format: str) -> list[Sheet]:
     return sheets
 
 
-def _ranking_sheet(board: Board, *, signed: bool) -> Sheet:
-    # Letters keep a table narrow enough for a page of a paper.
-    used = [mark for mark in MARKS if any(mark in row.marks for row in board.rows)]
-    letters = dict(zip(used, ascii_lowercase, strict=False))
-    tasks = [task.name for task in board.tasks] if is_suite(board) else []
-    folds = fold_columns(board)
-    columns = [
-        "Rank",
-        "Entry",
-        *(task_label(board, task) for task in tasks),
-        metric_label(board.metric),
-        *folds,
-    ]
-    columns += [best_run_label(board), "Runs", "95% interval", "Rank range"]
-    rows: list[list[Cell]] = [
-        [
-            row.rank,
-            f"{row.label} †" if row.tied_for_first else row.label,
-            *(row.targets[task] for task in tasks),
-            _mean_and_sd(row.score, row.sd),
-            *(fold_figures(board, row) if folds else []),
-            row.best,
-            row.runs,
-            "[{:.3f}, {:.3f}]".format(*row.interval) if row.interval else None,
-            rank_span(row) if row.rank_range else None,
-        ]
-        for row in board.rows
-    ]
-    if letters:
-        columns.append("Marks")
-        for cells, row in zip(rows, board.rows, strict=True):
-            cells.append(" ".join(letters[mark] for mark in row.marks))
-    notes = board_notes(board)
+def board_metric(board: Board) -> str:
+    """Such as UAR, or a suite's Mean UAR."""
+    return score_label(board.metric, (task.metric for task in board.tasks))
+
+
+def _screen_sheet(board: Board) -> Sheet:
+    """The title says what the score is, and marks are words, so that little is left for the notes."""
+    columns = _all_columns(board)
+    marks = [[mark for mark in row.marks if mark != "synthetic"] for row in board.rows]
+    if any(marks):
+        columns["Marks"] = [", ".join(own) for own in marks]
+    title = heading(board.task, board.split, board.synthetic, board.condition)
+    if board.tasks[0].folds and not is_suite(board):
+        title += f", {board.tasks[0].protocol}: {_metric_of(board.tasks[0])}"
+    if board.lower_is_better:
+        title += ". A lower score is better."
+    notes = [*_screen_notes(board), f"Signature: {board.signature}"]
+    return _ranking_sheet(board, list(map(_name, board.rows)), columns, title, notes)
+
+
+def _screen_notes(board: Board) -> list[str]:
+    if not board.rows:
+        return board_notes(board)
+    if board.rows[0].interval is None:
+        return [*phase_notes(board), f"† The best score. {_too_few_speakers(board)}"]
+    tied = " ".join(["† Tied for first, by a t-test over speakers and seeds.", *_gap_notes(board)])
+    return [*phase_notes(board), tied, *([OPTIMISTIC] if board.optimistic else [])]
+
+
+def _document_sheet(board: Board, *, narrow: bool) -> Sheet:
+    """Its notes explain everything, because a reader of the document cannot ask."""
+    columns = _paper_columns(board) if narrow else _all_columns(board)
+    names, mark_notes = with_mark_letters([(_name(row), row.marks) for row in board.rows])
+    notes = _paper_notes(board) if narrow else board_notes(board)
+    if any(row.runs > 1 for row in board.rows):
+        notes.append(f"Scores are the mean{'' if narrow and is_suite(board) else ' ± sd'} over runs.")
     if board.rows:
-        notes.append("Scores are the mean ± sd over runs. † Tied for first: its rank range includes 1.")
-    notes += [f"({letter}) {mark.capitalize()}: {MARKS[mark]}." for mark, letter in letters.items()]
-    if signed:
-        notes.append(f"Signature: {board.signature}")
-    tied = frozenset(i for i, row in enumerate(board.rows) if row.tied_for_first)
-    return Sheet(
-        columns, rows, heading(board.task, board.split, board.synthetic, board.condition), notes, tied
+        notes.append("† Tied for first: no entry is significantly better.")
+    title = heading(board.task, board.split, board.synthetic, board.condition)
+    return _ranking_sheet(board, names, columns, f"{board_metric(board)} on {title}", notes + mark_notes)
+
+
+def _paper_notes(board: Board) -> list[str]:
+    if not board.rows:
+        return board_notes(board)
+    notes = [*phase_notes(board), *(["A lower score is better."] if board.lower_is_better else [])]
+    if board.tasks[0].folds and not is_suite(board):
+        notes.append(
+            f"The protocol is {board.tasks[0].protocol}, and the score is {_metric_of(board.tasks[0])}."
+        )
+    if board.rows[0].interval is None:
+        return [*notes, _too_few_speakers(board)]
+    notes.append(
+        "The test is a Holm-adjusted t-test on a leave-one-speaker-out jackknife plus seed variance."
     )
+    return [*notes, *([OPTIMISTIC] if board.optimistic else [])]
+
+
+def _name(row: Row) -> str:
+    return f"{row.label} †" if row.tied_for_first else row.label
+
+
+def _ranking_sheet(board: Board, names: list[str], columns: _Columns, title: str, notes: list[str]) -> Sheet:
+    """A suite's tasks come after the names. They are kept apart from `columns`, whose headings they may have."""
+    tasks = [task.name for task in board.tasks] if is_suite(board) else []
+    rows: list[list[Cell]] = [
+        [row.rank, name, *(row.targets[task] for task in tasks), *cells]
+        for row, name, *cells in zip(board.rows, names, *columns.values(), strict=True)
+    ]
+    headings = ["Rank", "Entry", *(task_label(board, task) for task in tasks), *columns]
+    tied = frozenset(i for i, row in enumerate(board.rows) if row.tied_for_first)
+    name = f"board {heading(board.task, board.split, False, board.condition)} {board_metric(board)}"
+    return Sheet(headings, rows, title, notes, tied, name=name)
+
+
+def _paper_columns(board: Board) -> _Columns:
+    """The few that a paper prints. A suite's tasks take the room of the spread and the interval."""
+    if is_suite(board):
+        return {"Mean": [row.score for row in board.rows]}
+    return {
+        heading: cells
+        for heading, cells in _all_columns(board).items()
+        if heading in (board_metric(board), _INTERVAL)
+    }
+
+
+def _all_columns(board: Board) -> _Columns:
+    """Those that would be empty or repeat the score are left out."""
+    rows = board.rows
+    columns: _Columns = {board_metric(board): [_mean_and_sd(row.score, row.sd) for row in rows]}
+    for position, name in enumerate(fold_columns(board)):
+        columns[name] = [fold_figures(board, row)[position] for row in rows]
+    if any(row.sd is not None for row in rows):
+        columns[best_run_label(board)] = [row.best for row in rows]
+    columns["Runs"] = [row.runs for row in rows]
+    if any(row.interval for row in rows):
+        columns[_INTERVAL] = [Number(None, interval_label(row.interval) or "") for row in rows]
+        columns["Rank range"] = [rank_span(row) for row in rows]
+    return columns
 
 
 def _tasks_sheet(board: Board) -> Sheet:
@@ -196,13 +256,13 @@ def _reported_sheet(board: Board) -> Sheet:
         (f.system, f.split, _mean_and_sd(f.score, f.sd), f.max, f"{f.kind} [{sources.index(f.source) + 1}]")
         for f in board.reported
     ]
-    columns = ["System", "Split", metric_label(board.metric), "Max", "Source"]
+    columns = ["System", "Split", board_metric(board), "Max", "Source"]
     notes = [f"[{number}] {source}." for number, source in enumerate(sources, 1)]
     return Sheet(columns, rows, "Reported figures, which are never ranked or tested", notes)
 
 
 def _mean_and_sd(mean: float, sd: float | None) -> str:
-    return f"{mean:.4f}" if sd is None else f"{mean:.4f} ± {sd:.4f}"
+    return f"{mean:z.4f}" if sd is None else f"{mean:z.4f} ± {sd:.4f}"
 
 
 def _board_data(board: Board) -> Sheet:
@@ -219,10 +279,11 @@ def _board_data(board: Board) -> Sheet:
         )
         for r in board.rows
     ]
-    further: dict[str, list[Cell]] = {}
+    further: _Columns = {}
     if board.lower_is_better:
         further["min"] = [row.best for row in board.rows]
     if is_suite(board):
+        further["mean_of"] = [" ".join(dict.fromkeys(task.metric for task in board.tasks))] * len(rows)
         for task in board.tasks:
             further[f"score_{task.name}"] = [row.targets[task.name] for row in board.rows]
     elif board.tasks[0].folds:
@@ -230,4 +291,5 @@ def _board_data(board: Board) -> Sheet:
             further[column] = [getattr(row, column) for row in board.rows]
         for column in ("over_folds", "protocol"):
             further[column] = [getattr(board.tasks[0], column) for _ in board.rows]
+    further["condition"] = [board.condition] * len(rows)
     return Sheet([*columns.split(), "tied_for_first", "marks", "test", "signature"], rows, csv_only=further)

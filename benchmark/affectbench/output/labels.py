@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.wording import listed
+from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.sheets import Number
+from affectbench.scoring.catalogue import OWN_SPLITS
 from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.significance import LEVEL, ROUNDING
 
@@ -15,7 +18,7 @@ def metric_label(metric: str) -> str:
 
 
 def heading(task: str, split: str, synthetic: bool, condition: str = CLEAN) -> str:
-    text = f"{task}, split {split}"
+    text = task if split in (WHOLE_CORPUS, OWN_SPLITS) else f"{task}, split {split}"
     if condition != CLEAN:
         text += f", condition {condition}"
     return f"{text} (synthetic data)" if synthetic else text
@@ -71,7 +74,7 @@ def score_label(metric: str, task_metrics: Iterable[str]) -> str:
     labels = [metric_label(each) for each in dict.fromkeys(task_metrics)]
     if metric != "mean" or not labels:
         return metric_label(metric)
-    return f"Mean {labels[0]}" if len(labels) == 1 else f"Mean of {', '.join(labels[:-1])} and {labels[-1]}"
+    return f"Mean {labels[0]}" if len(labels) == 1 else f"Mean of {listed(labels)}"
 
 
 def yes_or_no(answer: bool) -> str:

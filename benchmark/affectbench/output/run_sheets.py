@@ -8,7 +8,7 @@ from affectbench.actions.runs.recipes import Reproduction
 from affectbench.actions.runs.running import Result, SubmissionFiles
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.output.entry_sheets import fold_notes, score_sheets
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import metric_label, p_cell
 from affectbench.output.sheets import Cell, Sheet
 from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reported import Figure
@@ -43,7 +43,8 @@ def recipe_sheets(reproduction: Reproduction) -> list[Sheet]:
     if reproduction.contrasts:
         columns = ("task", "A", "B", "test", "A − B", "p", "reported p")
         shown = None if any(row.reported_p is not None for row in reproduction.contrasts) else -1
-        rows = [astuple(row)[:shown] for row in reproduction.contrasts]
+        figures = map(astuple, reproduction.contrasts)
+        rows = [(*facts, p_cell(p), p_cell(reported))[:shown] for *facts, p, reported in figures]
         sheets.append(Sheet(columns[:shown], rows, "Comparisons"))
     return sheets + _file_sheets(reproduction.results)
 

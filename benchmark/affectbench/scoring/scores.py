@@ -7,6 +7,7 @@ import numpy as np
 
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.errors import unknown
 from affectbench.scoring.fold_means import MeanOverFolds
 from affectbench.scoring.metrics import METRICS, Tally, names_of
@@ -45,6 +46,7 @@ class Measurement:
         return FoldScores(*self.folds.tolist()) if len(self.folds) else None
 
 
+@displayed("task", "name", "metric", "score")
 @dataclass(frozen=True)
 class Score:
     """`score` is the mean of `runs` under the task's ranking `metric`."""

@@ -1,7 +1,7 @@
 """Whether A would beat B on new speakers after training again. docs/statistics.md has the method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -204,6 +204,14 @@ def paired_seeds(a: Floats, b: Floats, bounds: Bounds) -> Estimates:
     error = gaps.std(ddof=1, keepdims=True) / np.sqrt(len(gaps))
     error[error <= ROUNDING] = 0
     return Estimates(gaps.mean(keepdims=True), error, np.array([len(gaps) - 1.0]), _of_difference(bounds))
+
+
+def against_first(entries: Sequence[Evidence], group_sizes: Sequence[Ints], bounds: Bounds) -> Floats:
+    """The p of each other entry's difference from the first, Holm-adjusted together."""
+    _, pairs = estimate(entries, group_sizes, bounds)
+    first = {name: values[: len(entries) - 1] for name, values in vars(pairs).items() if name != "bounds"}
+    (adjusted,) = holm(replace(pairs, **first).p()[None])
+    return np.asarray(adjusted)
 
 
 def detectable_gap(pairs: Estimates, size: int) -> float | None:

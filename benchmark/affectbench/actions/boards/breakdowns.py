@@ -14,6 +14,7 @@ from affectbench.actions.boards.clips import hardest_first
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.json_values import NotInJson, Opaque
 from affectbench.scoring.groups.gaps import GroupGap, Groups
@@ -35,6 +36,7 @@ SMALLEST_GROUP = 10
 """A score on fewer clips would tell a visitor too much about labels that may not be shown."""
 
 
+@displayed("task", "by", "metric")
 @dataclass(frozen=True, eq=False)
 class Breakdown:
     """Entries' scores, group by group."""
@@ -90,6 +92,7 @@ class Breakdown:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+@displayed("task", "name")
 @dataclass(frozen=True, eq=False)
 class Confusion:
     task: str

@@ -16,6 +16,7 @@ from affectbench.actions.data.tasks import protocol_in_words
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.json_values import NotInJson
 from affectbench.base.names import entry_label
 from affectbench.scoring.reference import Reference
@@ -23,7 +24,7 @@ from affectbench.scoring.reported import Figure, figures_for, human_figure, suit
 from affectbench.scoring.sample import Sample
 from affectbench.scoring.scores import sd_of
 from affectbench.scoring.significance import detectable_gap, estimate, rank_ranges, ranks, verdict_matrix
-from affectbench.scoring.task import Suite
+from affectbench.scoring.task import Suite, Task
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Row:
     @property
     def label(self) -> str:
         return entry_label(self.owner, self.name)
+
+    @property
+    def rank_span(self) -> str:
+        """The rank range as text, such as 1–3."""
+        return "–".join(map(str, dict.fromkeys(self.rank_range or ())))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +100,7 @@ class Unranked:
     reason: str
 
 
+@displayed("task", "split", "metric")
 @dataclass(frozen=True, eq=False)
 class Board:
     task: str
@@ -136,8 +143,13 @@ class Board:
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row for each ranked entry."""
-        return pd.DataFrame([vars(row) for row in self.rows], columns=list(Row.__dataclass_fields__))
+        """One row for each ranked entry, with one figure or text in each cell.
+
+        The score of a target, a class or a suite's task is in the column `score_NAME`.
+        """
+        # The columns of a board with no rows.
+        blank = Row("", "", 0, None, False, 0, None, 0, 0, None, [], {}, (), 0)
+        return pd.DataFrame(map(_plain_cells, self.rows or [blank])).head(len(self.rows))
 
     @field_serializer("rows")
     def _with_verdicts(self, rows: list[Row]) -> list[RowWithVerdicts]:
@@ -146,6 +158,17 @@ class Board:
             RowWithVerdicts(**vars(row), verdicts=own.tobytes().decode())
             for row, own in zip(rows, signs, strict=True)
         ]
+
+
+def _plain_cells(row: Row) -> dict[str, object]:
+    cells = {
+        key: value for key, value in vars(row).items() if key not in ("interval", "run_scores", "targets")
+    }
+    cells |= {"marks": "; ".join(row.marks), "rank_range": row.rank_span}
+    cells["best_rank"], cells["worst_rank"] = row.rank_range or (None, None)
+    cells["interval_low"], cells["interval_high"] = row.interval or (None, None)
+    cells |= {f"score_{name}": score for name, score in row.targets.items()}
+    return {key: math.nan if value is None else value for key, value in cells.items()}
 
 
 def board(
@@ -198,7 +221,7 @@ def board(
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
         reported=_reported(board_scope) if board_scope.condition == CLEAN else [],
-        tasks=[_task(board_scope, *each) for each in zip(whole.references, board_scope.metrics, strict=True)],
+        tasks=[board_task(board_scope.subject, *each) for each in zip(whole.references, board_scope.metrics, strict=True)],
         lower_is_better=board_scope.lower_is_better,
         shares_speakers=whole.shares_speakers,
         phase=scope.phase.name if scope.phase and board_scope.by_team else None,
@@ -208,8 +231,8 @@ def board(
     return scope.shown(result)
 
 
-def _task(board_scope: BoardScope, reference: Reference, metric: str) -> BoardTask:
-    task, subject = reference.task, board_scope.subject
+def board_task(subject: Task | Suite, reference: Reference, metric: str) -> BoardTask:
+    task = reference.task
     return BoardTask(
         name=task.name,
         corpus=task.corpus,

@@ -10,11 +10,13 @@ from affectbench.actions.boards.board_entry import BoardEntry
 from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.scoring.significance import estimate
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
 
 
+@displayed("task", "metric", "conditions")
 @dataclass(frozen=True, eq=False)
 class Robustness:
     task: str

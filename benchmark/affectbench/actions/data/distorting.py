@@ -11,6 +11,7 @@ import soundfile
 
 from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.base.atomic_files import replacing
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.progress import progress
 from affectbench.base.wording import count, some
@@ -25,6 +26,7 @@ from affectbench.tables.clip_ids import AUDIO_ENDING
 _CLIPS_PER_UNIT = 64
 
 
+@displayed("corpus", "condition", "folder")
 @dataclass(frozen=True)
 class Distorted:
     corpus: str

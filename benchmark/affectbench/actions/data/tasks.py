@@ -10,6 +10,7 @@ from pydantic import computed_field
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
 from affectbench.access.visibility import checkable, default_split, shared_splits
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
 from affectbench.base.json_values import Flattened
 from affectbench.base.progress import log
@@ -46,6 +47,7 @@ class Member:
     """What the suite scores it on by default. None until its corpus is imported, or if no split may be seen."""
 
 
+@displayed("subject")
 @dataclass(frozen=True)
 class Description(Flattened):
     subject: Task | Suite

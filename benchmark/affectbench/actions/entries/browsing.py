@@ -10,12 +10,14 @@ from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.condition_keys import CLEAN, condition_name, own_sounds
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused, unknown
 from affectbench.scoring.scores import Score, metrics_of
 from affectbench.store.entries import ListedEntry, listed_entries
 from affectbench.store.origin import Origin
 
 
+@displayed("name", "score")
 @dataclass(frozen=True)
 class Entry:
     """A stored entry and its score."""

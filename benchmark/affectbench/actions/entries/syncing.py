@@ -19,6 +19,7 @@ from affectbench.actions.entries.submission import require_predictions
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import read_declaration
+from affectbench.base.display import Results
 from affectbench.base.errors import Refused
 from affectbench.base.names import valid_name
 from affectbench.base.progress import log
@@ -74,7 +75,7 @@ def sync_entries(
             results.append(_sync(workspace, file, replace, refused_tasks))
         except Refused as refusal:
             results.append(Synced(file.parent, "refused", str(refusal)))
-    return results
+    return Results(results)
 
 
 def _sync_task(

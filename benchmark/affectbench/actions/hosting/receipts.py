@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from affectbench.access.rules import State
+from affectbench.base.display import displayed
 from affectbench.base.json_values import Flattened, IsoTime
 from affectbench.scoring.scores import Score
 
 
+@displayed("team", "score")
 @dataclass(frozen=True)
 class Receipt(Flattened):
     score: Score
@@ -37,6 +39,7 @@ class TeamEntry:
     """Whether it was the organiser who withdrew it. The team cannot undo that."""
 
 
+@displayed("phase", "task", "state")
 @dataclass(frozen=True)
 class TaskStatus:
     phase: str

@@ -11,6 +11,7 @@ from affectbench.actions.runs.preflight import check_workers
 from affectbench.base.arrays import Floats32
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
 from affectbench.features.distortion.conditions import Condition, conditions
 from affectbench.features.extraction.extracted_features import ExtractedFeatures
@@ -21,6 +22,7 @@ from affectbench.parallel.workers import Workers
 from affectbench.tables.writing import spreadsheet_csv
 
 
+@displayed("dim")
 @dataclass(frozen=True, eq=False)
 class Extracted:
     """A corpus's features. They stay in the cache until they are asked for."""

@@ -10,6 +10,7 @@ from pydantic import field_serializer
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.runs.planning import Options, Planner
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
 from affectbench.base.json_values import Opaque
 from affectbench.base.specs import parse_joined
@@ -26,6 +27,7 @@ from affectbench.training.runner import Runner
 from affectbench.training.system import System
 
 
+@displayed("task", "features", "best")
 @dataclass(frozen=True, eq=False)
 class LayerScores:
     """How well a head does on each layer of one encoder."""

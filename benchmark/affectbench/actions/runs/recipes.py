@@ -9,6 +9,7 @@ from affectbench.actions.boards.comparing import compare
 from affectbench.actions.runs.naming import PlannedEntry
 from affectbench.actions.runs.planning import Options, Planner, Step
 from affectbench.actions.runs.running import Result, run_entries
+from affectbench.base.display import Results, displayed
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.scoring.reported import Figure, figures_for, human_figure
@@ -40,6 +41,7 @@ class Contrast:
     reported_p: float | None
 
 
+@displayed("title")
 @dataclass(frozen=True)
 class Reproduction:
     title: str
@@ -74,7 +76,7 @@ def plan_recipe(
     found = load_recipe(recipe, workspace.path / "recipes")
     options = Options.of(split or found.split, conditions or found.conditions, noises, rooms)
     planner, systems = Planner(workspace, options), _systems(found, only, seeds, settings or {}, swaps or {})
-    return planner.steps(list(systems), planner.tasks(tasks or found.tasks))
+    return Results(planner.steps(list(systems), planner.tasks(tasks or found.tasks)))
 
 
 def run_recipe(

@@ -15,6 +15,7 @@ from affectbench.actions.runs.naming import PlannedEntry
 from affectbench.actions.runs.planning import Options, Planner
 from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN, condition_name
+from affectbench.base.display import Results, displayed
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.scoring.predictions import predictions_table
@@ -29,6 +30,7 @@ from affectbench.training.system import System
 Runs = dict[str, dict[int, pd.DataFrame]]
 
 
+@displayed("task", "split", "name")
 @dataclass(frozen=True)
 class SubmissionFiles:
     """What a run on a split without labels gives: one file for each seed, in the task's official format."""
@@ -86,11 +88,8 @@ def run(
         Options.of(split, conditions, noises, rooms, device, replace, out, scheduler),
     )
     entries = planner.entries([system], planner.tasks(tasks), name is not None)
-    return [
-        result
-        for results in run_entries(planner, entries, lambda system: words).values()
-        for result in results
-    ]
+    by_entry = run_entries(planner, entries, lambda system: words)
+    return Results(result for results in by_entry.values() for result in results)
 
 
 def run_entries(
