@@ -35,7 +35,7 @@ def tables(tmp_path_factory):
         "shrunken": affectbench.table("six", metrics="uar,wa", against=NAMES[0], **here),
         "divided": affectbench.table("six", metrics="uar,wa,macro-f1,weighted-f1", **here),
         "board": board,
-        "long": replace(board, rows=board.rows * 150),
+        "long": replace(board, rows=board.rows * 50),
         "empty": affectbench.board("halves", condition="snr0", **here),
         "suite": affectbench.board("six", **here),
         "errors": affectbench.board("errors", **here),

@@ -165,7 +165,8 @@ def _document_sheet(board: Board, *, narrow: bool) -> Sheet:
     if any(row.runs > 1 for row in board.rows):
         notes.append(f"Scores are the mean{'' if narrow and is_suite(board) else ' ± sd'} over runs.")
     if board.rows:
-        notes.append("† Tied for first: no entry is significantly better.")
+        tested = board.rows[0].interval is not None
+        notes.append("† Tied for first: no entry is significantly better." if tested else "† The best score.")
     title = heading(board.task, board.split, board.synthetic, board.condition)
     return _ranking_sheet(board, names, columns, f"{board_metric(board)} on {title}", notes + mark_notes)
 

@@ -28,7 +28,10 @@ def paper_sheet(table: PaperTable, format: str) -> Sheet:
         headings, groups = metrics, ["", *tasks]
     else:
         headings, groups = (tasks if len(table.tasks) > 1 else metrics), []
-    title, notes = _title(table), [*_reading_notes(table, format), *_data_notes(table)]
+    title, notes = (
+        _title(table),
+        [" ".join(lines) for lines in (_reading_notes(table, format), _data_notes(table)) if lines],
+    )
     further: dict[str, list[Cell]] = {}
     for column, task in zip(table.columns, tasks, strict=True):
         if table.against is not None:

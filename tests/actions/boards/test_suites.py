@@ -172,8 +172,32 @@ def test_a_cross_validated_board_shows_both_scores_and_says_which_ranks(task, co
     assert float(row["score"]) == pytest.approx(expected[ranking])
     text = " ".join(shell("board", task).stdout.split())
     assert all(f"{figure:.4f}" in text for figure in expected.values())
-    assert f"The protocol is folds (fold_column {column}), with 3 folds" in text
-    assert ("which ranks, is the pooled" in text) == (ranking == "pooled")
+    way = "pooled" if ranking == "pooled" else "mean"
+    assert f"folds (fold_column {column}): UAR, {way} over 3 folds" in text
+    document = shell("board", task, "--format", "markdown").stdout
+    assert ("which ranks, is the pooled" in document) == (ranking == "pooled")
+
+
+def test_a_board_in_the_terminal_has_two_lines_under_it(shell):
+    for seed, name in enumerate("abc"):
+        enter(name, ["east-takes"], 0.5, seed, runs=1)
+    _title, _header, _rule, *rows, legend, signature = shell("board", "east-takes").stdout.splitlines()
+    assert [row.endswith("shared speakers, single run") for row in rows] == [True] * 3
+    assert legend.startswith("† Tied for first") and signature.startswith("Signature")
+
+
+def test_a_suites_sheets_name_its_metric_and_the_noise(shell):
+    for condition in ("clean", "snr10"):
+        enter("a", SUITES["world"], 0.5, runs=1, condition=condition)
+    for format in ("table", "markdown", "latex"):
+        for command in (["board", "world"], ["compare", "world", "a", "a"]):
+            text = shell(*command, "--condition", "snr10", "--format", format).stdout
+            assert "Mean UAR" in text and "snr10" in text
+    for command in (["board", "world"], ["compare", "world", "a", "a"]):
+        (row,) = csv.DictReader(
+            io.StringIO(shell(*command, "--condition", "snr10", "--format", "csv").stdout)
+        )
+        assert (row["metric"], row["mean_of"], row["condition"][:5]) == ("mean", "uar", "snr10")
 
 
 @pytest.mark.parametrize("subject", ["east-takes", "familiar"])

@@ -51,9 +51,9 @@ def _floats(sheet: Sheet, label: str) -> Iterator[str]:
             tabular = _tabular(sheet, layout, columns, rows)
             if needed > PAGE:
                 tabular = [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", *tabular, "}"]
-            settings = rf"\centering\small\setlength{{\tabcolsep}}{{{PADDING}em}}"
+            settings = rf"\smallskip\centering\small\setlength{{\tabcolsep}}{{{PADDING}em}}"
             yield "\n".join([rf"\begin{{{kind}}}", *top, settings, *tabular, rf"\end{{{kind}}}", ""])
-            top = [rf"\centerline{{\tablename~\ref{{{label}}}, continued.}}\smallskip"]
+            top = [rf"\centerline{{\tablename~\ref{{{label}}}, continued.}}"]
 
 
 def _pages(sheet: Sheet, layout: Layout, columns: Sequence[int], lines_on_a_page: int) -> list[list[str]]:
@@ -72,8 +72,15 @@ def _pages(sheet: Sheet, layout: Layout, columns: Sequence[int], lines_on_a_page
 
 
 def _cell_lines(cell: Cell, room: float, bold: bool) -> list[str]:
-    texts = wrapped(cell_text(cell), room, bold) if isinstance(cell, str) else [cell_text(cell)]
-    lines = [escape(text if isinstance(cell, str) else text.replace("-", "−")) for text in texts]
+    text = cell_text(cell)
+    if not isinstance(cell, str):
+        lines = [escape(text.replace("-", "−"))]
+    elif width(text, bold) <= room:
+        lines = [escape(text)]
+    else:
+        # The lines after the first are indented by half an em, to tell them from the next row.
+        first, *others = map(escape, wrapped(text, room - 0.5, bold))
+        lines = [first, *(rf"\enspace {line}" for line in others)]
     if bold or (isinstance(cell, Number) and cell.bold):
         lines = [rf"\textbf{{{line}}}" if line else "" for line in lines]
     if isinstance(cell, Number) and cell.starred:
