@@ -18,7 +18,7 @@ from affectbench.cli.printing import show, tell
     "entries",
     metavar="NAME",
     multiple=True,
-    help="A row. Repeat it for more, in their order. Default: every entry, the best first.",
+    help="A row. Repeat it for more, in their order. Default: those that have every task, the best first.",
 )
 @click.option("--metrics", metavar="NAMES", multiple=True, help="Such as uar,wa. Default: each task's own.")
 @click.option(

@@ -17,6 +17,7 @@ TEST = (
 TOO_FEW_SPEAKERS_ON_A_TASK = (
     "A task has fewer than three speakers, so there are no intervals and no verdicts."
 )
+_FEW = 2
 _INTERVAL = "95% interval"
 _Columns = dict[str, list[Cell]]
 
@@ -120,12 +121,22 @@ def board_sheets(board: Board, format: str) -> list[Sheet]:
     sheets = [_screen_sheet(board) if on_screen else _document_sheet(board, narrow=format == "latex")]
     if is_suite(board):
         sheets.append(_tasks_sheet(board))
-    if board.incomplete:
-        rows = [(entry_label(e.owner, e.name), e.reason) for e in board.incomplete]
-        sheets.append(Sheet(["Entry", "Why"], rows, "Not ranked"))
+    sheets += _unranked_sheets(board, briefly=format != "markdown")
     if board.reported:
         sheets.append(_reported_sheet(board))
     return sheets
+
+
+def _unranked_sheets(board: Board, *, briefly: bool) -> list[Sheet]:
+    """`briefly` counts the entries that only lack a task, if there are more than a few."""
+    rows = [(entry_label(e.owner, e.name), e.reason) for e in board.incomplete]
+    faulty = [(name, reason) for name, reason in rows if not reason.startswith("has no entry for")]
+    notes = []
+    if briefly and (lacking := len(rows) - len(faulty)) > _FEW:
+        rows, notes = faulty, [f"Not ranked, for lack of a task: {count(lacking, 'entry', 'entries')}."]
+    if not rows:
+        return [Sheet([], [], notes=notes)] if notes else []
+    return [Sheet(["Entry", "Why"], rows, "Not ranked", notes)]
 
 
 def board_metric(board: Board) -> str:

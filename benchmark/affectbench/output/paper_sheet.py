@@ -2,7 +2,7 @@
 
 from affectbench.actions.boards.paper_table import PaperTable, TableColumn
 from affectbench.base.condition_keys import CLEAN, condition_name
-from affectbench.base.wording import listed
+from affectbench.base.wording import count, listed
 from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.labels import metric_label
 from affectbench.output.mark_letters import with_mark_letters
@@ -40,6 +40,10 @@ def paper_sheet(table: PaperTable, format: str) -> Sheet:
     further["Marks"] = ["; ".join(table.marks[name]) for name in table.entries]
     further["Note"] = [" ".join((title, *notes))] * len(rows)
     notes += mark_notes
+    if table.left_out and format in ("table", "html"):
+        notes.append(
+            f"Left out, for lack of a task: {count(len(table.left_out), 'entry', 'entries')}. Add any with --entry."
+        )
     name = table.name if table.condition == CLEAN else f"{table.name} {condition_name(table.condition)}"
     return Sheet(["System", *headings], rows, title, notes, csv_only=further, groups=groups, name=name)
 

@@ -37,7 +37,7 @@ def tables(stored, monkeypatch):
 
 
 def test_scores_and_means_are_scikit_learns_and_a_missing_task_leaves_no_mean(tables):
-    result = affectbench.table("world", metrics="uar,macro-f1")
+    result = affectbench.table("world", metrics="uar,macro-f1", entries=list(tables))
     scores = result.table.set_index(["entry", "metric", "task"]).sort_index()["score"]
     for metric in ("uar", "macro-f1"):
         expected = {
@@ -47,9 +47,18 @@ def test_scores_and_means_are_scikit_learns_and_a_missing_task_leaves_no_mean(ta
         expected["mean"] = np.mean(list(expected.values()))
         assert scores["alike", metric].to_dict() == pytest.approx(expected)
     assert scores["partial", "uar"].to_dict() == {"south-mood": 1.0}
-    assert result.entries == [*(row.name for row in affectbench.board("world").rows), "partial"]
     best = result.table.query("best and metric == 'uar'").set_index("task")["entry"]
     assert best.to_dict() == dict.fromkeys([*WORLD, "mean"], "strong") | {"south-mood": "partial"}
+
+
+def test_by_default_the_rows_are_the_boards(tables):
+    result = affectbench.table("world")
+    assert (result.entries, result.left_out) == (
+        [row.name for row in affectbench.board("world").rows],
+        ["partial"],
+    )
+    assert "for lack of a task: 1 entry" in str(result)
+    assert all(column.cells["strong"].best for column in result.columns)
 
 
 def test_each_column_adjusts_its_comparisons_with_the_baseline_together(tables):
@@ -70,8 +79,9 @@ def test_every_format_has_the_figures_the_best_and_the_stars(tables, shell):
     shown = f"{100 * mean.score:.1f}"
     formats = ("table", "markdown", "latex", "csv", "json")
     texts = {f: shell("table", "world", "--against", "base", "--format", f).stdout for f in formats}
-    assert cells(texts["table"], "strong (b)")[0][-1] == f"[{shown}]*"
-    assert cells(texts["table"], "partial (a)") == [["partial (a)", "–", "[100.0]*", "–", "–"]]
+    assert cells(texts["table"], "strong (a)")[0][-1] == f"[{shown}]*"
+    partial = shell("table", "world", "--against", "base", "--entry", "partial").stdout
+    assert cells(partial, "partial (a)") == [["partial (a)", "–", "[100.0]*", "–", "–"]]
     assert rf"| **{shown}**\* |" in texts["markdown"]
     assert rf"\textbf{{{shown}}}\rlap{{$^*$}} \\" in texts["latex"]
     assert r"\label{tab:world}" in texts["latex"]

@@ -186,6 +186,13 @@ def test_a_board_in_the_terminal_has_two_lines_under_it(shell):
     assert legend.startswith("† Tied for first") and signature.startswith("Signature")
 
 
+def test_many_entries_that_lack_a_task_take_one_line(shell):
+    for seed, name in enumerate(("one", "two", "three")):
+        enter(name, ["south-mood"], 0.5, seed, runs=1)
+    assert shell("board", "world").stdout.endswith("Not ranked, for lack of a task: 3 entries.\n")
+    assert "three" in shell("board", "world", "--format", "markdown").stdout
+
+
 def test_a_suites_sheets_name_its_metric_and_the_noise(shell):
     for condition in ("clean", "snr10"):
         enter("a", SUITES["world"], 0.5, runs=1, condition=condition)

@@ -59,6 +59,8 @@ class PaperTable:
     against: str | None
     tasks: list[BoardTask]
     condition: str
+    left_out: list[str]
+    """The entries that lack a task, where no entries were chosen."""
     marks: dict[str, tuple[str, ...]]
     """Each entry's warnings, such as "single run"."""
     problems: list[str]
@@ -104,8 +106,8 @@ def table(
 ) -> PaperTable:
     """A row for each entry and a column for each task and metric, with the mean over the tasks.
 
-    A suite stands for its tasks. `entries` chooses the rows and their order; by default all are shown, the best
-    first. Each task shows those of `metrics` that apply to it, or else the one that it ranks on. An entry that
+    A suite stands for its tasks. `entries` chooses the rows and their order; by default they are the entries
+    that have every task, the best first. Each task shows those of `metrics` that apply to it, or else the one that it ranks on. An entry that
     lacks a task has no mean.
 
     Every entry is compared with the entry `against` by the test of `compare`, and the p-values of each column
@@ -120,7 +122,7 @@ def table(
     chosen = [_entry_named(name, known) for name in ([entries] if isinstance(entries, str) else entries)]
     if chosen and against is not None and against not in chosen:
         chosen.insert(0, against)
-    names = list(dict.fromkeys(chosen or known))
+    names = list(dict.fromkeys(chosen or _complete(known, stored, against)))
     means = _means(stored, len(scopes), of_suite=len(tasks) == 1)
     columns = [_column(parts, names, against) for parts in (*([each] for each in stored), *means)]
     if not chosen:
@@ -141,6 +143,7 @@ def table(
         against=against,
         tasks=[board_task(scope.whole, scope.metric(None)) for scope in scopes],
         condition=key,
+        left_out=[] if chosen else [name for name in dict.fromkeys(known) if name not in names],
         marks={name: _marks(name, stored) for name in names},
         problems=list(dict.fromkeys(problems)),
         parts={scope.whole.task.name: scope.part for scope in scopes if scope.part != WHOLE},
@@ -195,6 +198,12 @@ def _entry_named(name: str, known: Sequence[str]) -> str:
     if name not in known:
         raise unknown("entry", name, dict.fromkeys(known))
     return name
+
+
+def _complete(names: Sequence[str], stored: Sequence[_Scores], against: str | None) -> list[str]:
+    """Those that have every task, or all of them if none has."""
+    complete = set(names).intersection(*(scores.standings for scores in stored))
+    return [name for name in names if not complete or name in complete or name == against]
 
 
 def _means(stored: Sequence[_Scores], task_count: int, of_suite: bool) -> list[list[_Scores]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace, require_local
 from affectbench.actions.entries.prediction_files import Predictions
 from affectbench.actions.entries.submission import read_submission
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.readers import read_labels
@@ -14,6 +15,7 @@ from affectbench.scoring.task import Task
 from affectbench.tables import TableSource, name_key
 
 
+@displayed("task", "split", "clips")
 @dataclass(frozen=True)
 class Checked:
     """What `check` found. An invalid file raises `Refused` instead."""

@@ -32,5 +32,5 @@ def html_table(sheet: Sheet) -> str:
     if sheet.rows:
         parts.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
     if sheet.notes:
-        parts.append(f"<p><small>{'<br>'.join(map(_text, sheet.notes))}</small></p>")
+        parts.append(f"<p><small>{'<br/>'.join(map(_text, sheet.notes))}</small></p>")
     return f'<div class="{_NO_FORMULAS}">{"".join(parts)}</div>\n'
