@@ -32,7 +32,7 @@ def test_an_own_corpus_gets_its_own_task_and_nothing_of_the_built_in_one(table, 
         shell("data", "import", "table", table, "--name", "ravdess")
         assert all_low("ravdess") == all_low("ravdess", labels=table) == 0.5
     listed = affectbench.list_corpora().set_index("corpus").loc["ravdess"]
-    assert listed[["licence", "fetchable", "open", "tasks"]].tolist() == ["", False, False, ["ravdess"]]
+    assert listed[["licence", "fetchable", "open", "tasks"]].tolist() == ["", False, False, "ravdess"]
 
 
 def test_what_is_built_in_neither_lists_nor_uses_an_own_corpus(table, tasks, shell):

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import affectbench
 from affectbench.cli.options import format_option
 from affectbench.cli.printing import show, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PATH = click.Path(path_type=Path)
 _speakers_option = click.option("--speakers", type=_PATH, metavar="FILE", help="A table of clip and speaker.")
@@ -177,7 +180,6 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
     multilingual, it fetches each of its corpora that the workspace lacks.
     """
     from affectbench.actions.data.fetching import names_suite
-    from affectbench.output.corpus_sheets import corpora_sheet
 
     if not names_suite(corpus, workspace):
         _show_report(affectbench.fetch_corpus(corpus, url=url, replace=replace, workspace=workspace), format)
@@ -185,7 +187,7 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
     if url:
         raise click.UsageError("--url goes with one corpus, and not with a suite.")
     corpora = affectbench.fetch_suite(corpus, replace=replace, workspace=workspace)
-    show(format, corpora.to_dict("records"), corpora_sheet(corpora))
+    _show_corpora(format, corpora)
 
 
 @data.command("list")
@@ -193,10 +195,8 @@ def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: 
 @click.pass_obj
 def list_(workspace: Path, format: str) -> None:
     """List the built-in corpora and the imported ones."""
-    from affectbench.output.corpus_sheets import corpora_sheet
-
     corpora = affectbench.list_corpora(workspace=workspace)
-    show(format, corpora.to_dict("records"), corpora_sheet(corpora))
+    _show_corpora(format, corpora)
 
 
 @data.command()
@@ -222,3 +222,12 @@ def _show_report(report: "affectbench.ImportReport", format: str) -> None:
     show(format, report, *import_sheets(report))
     for line in report.next_step:
         tell(line)
+
+
+def _show_corpora(format: str, corpora: "pd.DataFrame") -> None:
+    """JSON has each corpus's tasks as a list."""
+    from affectbench.output.corpus_sheets import corpora_sheet
+
+    rows = corpora.to_dict("records")
+    listed = [row | {"tasks": row["tasks"].split(", ") if row["tasks"] else []} for row in rows]
+    show(format, listed, corpora_sheet(corpora))

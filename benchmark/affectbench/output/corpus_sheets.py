@@ -35,7 +35,7 @@ def corpora_sheet(corpora: pd.DataFrame) -> Sheet:
             *(row[key] if row["clips"] else None for key in ("clips", "audio", "speakers")),
             "open" if row["open"] else "private",
             row["licence"],
-            ", ".join(row["tasks"]),
+            row["tasks"],
         ]
         for row in corpora.to_dict("records")
     ]

@@ -42,7 +42,7 @@ def test_a_users_corpus_is_private_unless_declared_open(shell):
     assert list_corpora().set_index("corpus").loc["shared", ["clips", "speakers", "tasks"]].tolist() == [
         4,
         2,
-        ["shared"],
+        "shared",
     ]
 
 

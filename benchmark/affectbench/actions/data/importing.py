@@ -55,7 +55,7 @@ def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
                 "synthetic": bool(manifest and manifest.synthetic),
                 "fetchable": bool(known and known.url),
                 "licence": known.licence if known else "",
-                "tasks": [task.name for task in tasks if task.corpus == name],
+                "tasks": ", ".join(task.name for task in tasks if task.corpus == name),
             }
         )
     return pd.DataFrame(rows)
