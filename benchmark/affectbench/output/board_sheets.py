@@ -1,5 +1,7 @@
 """A board as sheets, for the terminal and for downloads alike."""
 
+from collections.abc import Sequence
+
 from affectbench.actions.boards.ranking import Board, BoardTask, Row
 from affectbench.actions.data.tasks import OVER_FOLDS
 from affectbench.base.names import entry_label
@@ -46,9 +48,15 @@ def best_run_label(board: Board) -> str:
 
 
 def task_label(board: Board, task: str) -> str:
-    """A suite's task, without the suite's name at its start."""
-    short = task.removeprefix(f"{board.task}-")
-    return task if any(other.name == short for other in board.tasks) else short
+    return task_headings(board.task, board.tasks)[task]
+
+
+def task_headings(suite: str, tasks: Sequence[BoardTask]) -> dict[str, str]:
+    """What the suite calls each task, or else its name without the suite's at the start. No two are alike."""
+    short = [task.heading or task.name.removeprefix(f"{suite}-") for task in tasks]
+    return {
+        task.name: own if short.count(own) == 1 else task.name for task, own in zip(tasks, short, strict=True)
+    }
 
 
 def fold_columns(board: Board) -> list[str]:

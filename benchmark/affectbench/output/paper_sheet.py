@@ -4,6 +4,7 @@ from affectbench.actions.boards.paper_table import PaperTable, TableColumn
 from affectbench.base.condition_keys import CLEAN, condition_name
 from affectbench.base.wording import count, listed
 from affectbench.corpora.manifest import WHOLE_CORPUS
+from affectbench.output.board_sheets import task_headings
 from affectbench.output.labels import metric_label
 from affectbench.output.mark_letters import with_mark_letters
 from affectbench.output.sheets import Cell, Number, Sheet
@@ -23,7 +24,8 @@ def paper_sheet(table: PaperTable, format: str) -> Sheet:
     for name, label in zip(table.entries, labels, strict=True):
         rows.append([label, *(_cell(table, column, name) for column in table.columns)])
     metrics = [_metric_heading(table, column) for column in table.columns]
-    tasks = [_task_heading(table, column) for column in table.columns]
+    named = task_headings(table.name, table.tasks)
+    tasks = [named[column.task] if column.task else "Mean" for column in table.columns]
     if format == "csv" or (len(table.tasks) > 1 and len(set(metrics)) > 1):
         headings, groups = metrics, ["", *tasks]
     else:
@@ -62,14 +64,6 @@ def _cell(table: PaperTable, column: TableColumn, name: str) -> Number:
 
 def _metric_heading(table: PaperTable, column: TableColumn) -> str:
     return "" if column.metric == "mean" else metric_label(column.metric)
-
-
-def _task_heading(table: PaperTable, column: TableColumn) -> str:
-    """A suite's task loses the suite's name at its start."""
-    if column.task is None:
-        return "Mean"
-    short = column.task.removeprefix(f"{table.name}-")
-    return column.task if any(task.name == short for task in table.tasks) else short
 
 
 def _title(table: PaperTable) -> str:

@@ -25,7 +25,7 @@ from affectbench.base.json_values import to_json
 from affectbench.corpora.report import ImportReport
 from affectbench.output import formats
 from affectbench.output.analysis_sheets import (
-    breakdown_sheet,
+    breakdown_sheets,
     comparison_sheets,
     confusion_sheet,
     robustness_sheet,
@@ -46,7 +46,7 @@ FORMATS = ("table", "json", "csv", "markdown", "latex", "html")
 
 _ALONE: dict[type, Callable[[Any, str], Sequence[Sheet]]] = {
     Board: board_sheets,
-    Breakdown: lambda result, _: [breakdown_sheet(result)],
+    Breakdown: breakdown_sheets,
     Checked: lambda result, _: [check_sheet(result)],
     Comparison: comparison_sheets,
     Confusion: lambda result, _: [confusion_sheet(result)],

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from affectbench.access.scope import Scope
-from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local
+from affectbench.access.viewers import WorkspaceLike, open_local
 from affectbench.access.visibility import WHOLE
 from affectbench.actions.boards.board_entry import BoardEntry
-from affectbench.actions.boards.board_scope import board_scope_of
+from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.boards.ranking import BoardTask, board_task
 from affectbench.actions.entries.marks import marks_of
 from affectbench.base.condition_keys import CLEAN
@@ -115,7 +115,10 @@ def table(
     """
     if not tasks:
         raise Refused("a table needs at least one task or suite")
-    scopes, key = _scopes(open_local(workspace, "make a paper's table"), tasks, split, condition, part)
+    workspace = open_local(workspace, "make a paper's table")
+    boards = [board_scope_of(workspace, subject, split, None, condition, part) for subject in tasks]
+    by_task = {scope.whole.task.name: (board.subject, scope) for board in boards for scope in board.scopes}
+    scopes, key = [scope for _, scope in by_task.values()], _condition_key(boards, condition)
     stored = [_scores(scope, metric, key) for scope, metric in _columns(scopes, _listed(metrics))]
     known = [name for scores in stored for name in scores.standings]
     against = None if against is None else _entry_named(against, known)
@@ -141,7 +144,7 @@ def table(
         entries=names,
         columns=columns,
         against=against,
-        tasks=[board_task(scope.whole, scope.metric(None)) for scope in scopes],
+        tasks=[board_task(subject, scope.whole, scope.metric(None)) for subject, scope in by_task.values()],
         condition=key,
         left_out=[] if chosen else [name for name in dict.fromkeys(known) if name not in names],
         marks={name: _marks(name, stored) for name in names},
@@ -150,13 +153,10 @@ def table(
     )
 
 
-def _scopes(
-    workspace: WorkspaceView, subjects: Sequence[str], split: str | None, condition: str, part: str | None
-) -> tuple[list[Scope], str]:
-    """Each task once, on the clips that its board has, and the key of the condition."""
-    boards = [board_scope_of(workspace, subject, split, None, condition, part) for subject in subjects]
-    scopes = {scope.whole.task.name: scope for board in boards for scope in board.scopes}
-    # A board without entries under the condition may not know which noises the others were made with.
+def _condition_key(boards: Sequence[BoardScope], condition: str) -> str:
+    """A board without entries under the condition may not know which noises the others were made with."""
+    if condition == CLEAN:
+        return CLEAN
     keys = [
         board.condition for board in boards if board.scopes[0].standings(board.condition, board.metrics[0])
     ]
@@ -164,7 +164,7 @@ def _scopes(
         raise Refused(
             f"these tasks have {condition} with different noises. Name one: {', '.join(sorted(set(keys)))}"
         )
-    return list(scopes.values()), keys[0] if keys else boards[0].condition
+    return keys[0] if keys else boards[0].condition
 
 
 def _listed(metrics: Sequence[str]) -> list[str]:

@@ -221,7 +221,10 @@ def board(
         detectable_gap=gap,
         incomplete=[Unranked(standing.name, standing.owner, reason) for standing, reason in incomplete],
         reported=_reported(board_scope) if board_scope.condition == CLEAN else [],
-        tasks=[board_task(board_scope.subject, *each) for each in zip(whole.references, board_scope.metrics, strict=True)],
+        tasks=[
+            board_task(board_scope.subject, *each)
+            for each in zip(whole.references, board_scope.metrics, strict=True)
+        ],
         lower_is_better=board_scope.lower_is_better,
         shares_speakers=whole.shares_speakers,
         phase=scope.phase.name if scope.phase and board_scope.by_team else None,
