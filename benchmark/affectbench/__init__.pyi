@@ -37,6 +37,8 @@ from .actions.entries.browsing import entry_predictions as entry_predictions
 from .actions.entries.browsing import list_entries as list_entries
 from .actions.entries.checking import check as check
 from .actions.entries.checking import score as score
+from .actions.entries.combining import combine as combine
+from .actions.entries.exporting import export_entries as export_entries
 from .actions.entries.exporting import export_entry as export_entry
 from .actions.entries.submitting import Submitted as Submitted
 from .actions.entries.submitting import submit as submit

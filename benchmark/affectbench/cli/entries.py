@@ -1,4 +1,4 @@
-"""entries: list, show, withdraw, restore, export and sync."""
+"""entries: list, show, withdraw, restore, combine, export and sync."""
 
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,12 @@ import affectbench
 from affectbench.base.errors import Refused
 from affectbench.base.wording import count
 from affectbench.cli.options import condition_option, format_option, split_option
-from affectbench.cli.printing import records, show
+from affectbench.cli.printing import records, show, tell
 
 
 @click.group()
 def entries() -> None:
-    """List, show, withdraw, restore, export and sync stored entries."""
+    """List, show, withdraw, restore, combine, export and sync stored entries."""
 
 
 @entries.command("list")
@@ -71,26 +71,56 @@ def restore(workspace: Path, task: str, name: str, as_name: str | None, split: s
 
 @entries.command()
 @click.argument("task")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("members", metavar="ENTRY ENTRY...", nargs=-1, required=True)
+@click.option("--name", required=True, help="The ensemble's name.")
+@click.option("--description", help="What to say about the ensemble.")
+@split_option
+@click.option("--replace", is_flag=True, help="Replace other predictions of this name. They can be restored.")
+@format_option
+@click.pass_obj
+def combine(workspace: Path, /, task: str, members: tuple[str, ...], format: str, **options: Any) -> None:
+    """Store an ensemble of entries, on a task or a suite.
+
+    Values and probabilities are averaged, seed by seed. If an entry has only classes, the entries vote, and a
+    tie goes to the one that is named first.
+    """
+    from affectbench.output.entry_sheets import score_sheets
+
+    results = affectbench.combine(task, *members, workspace=workspace, **options)
+    for message in dict.fromkeys(result.message for result in results):
+        tell(message)
+    show(format, results, *score_sheets(results))
+
+
+@entries.command()
+@click.argument("task", required=False)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--to", type=click.Path(file_okay=False), default="submissions", show_default=True)
 @split_option
 @click.pass_obj
-def export(workspace: Path, task: str, names: tuple[str, ...], to: str, split: str | None) -> None:
-    """Write entries as folders of entry.toml and one CSV for each seed."""
-    for name in names:
-        click.echo(affectbench.export_entry(task, name, to=to, split=split, workspace=workspace))
+def export(workspace: Path, task: str | None, names: tuple[str, ...], to: str, split: str | None) -> None:
+    """Write entries as plain files, with your own tasks, for "entries sync".
+
+    Without NAME, it writes all the entries of the task or suite. Without TASK, it writes those of every task.
+    """
+    for folder in affectbench.export_entries(task, *names, to=to, split=split, workspace=workspace):
+        click.echo(folder)
 
 
 @entries.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
-@click.option("--replace", is_flag=True, help="Take the folders' predictions and details where they differ.")
+@click.option(
+    "--replace", is_flag=True, help="Take the folder's predictions, details and tasks where they differ."
+)
 @format_option
 @click.pass_obj
 def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:
-    """Store the entry folders under FOLDER. Default: ./submissions, or else the bundled entries."""
+    """Store the entries and tasks under FOLDER. Default: ./submissions, or else the bundled entries."""
     from affectbench.output.entry_sheets import sync_sheet
 
     results = affectbench.sync_entries(folder, replace=replace, workspace=workspace)
     show(format, results, sync_sheet(results))
     if refused := [result.reason for result in results if result.outcome == "refused"]:
-        raise Refused(f"{count(len(refused), 'folder')} could not be stored", refused)
+        raise Refused(
+            f"{count(len(refused), 'entry or task', 'entries or tasks')} could not be stored", refused
+        )

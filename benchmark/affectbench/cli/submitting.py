@@ -8,7 +8,14 @@ import click
 import affectbench
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
-from affectbench.cli.options import condition_option, format_option, labels_option, speakers_option
+from affectbench.cli.options import (
+    condition_option,
+    format_option,
+    labels_option,
+    metric_option,
+    prediction_column_option,
+    speakers_option,
+)
 from affectbench.cli.printing import show, tell
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
@@ -17,25 +24,6 @@ own_split_option = click.option(
 )
 server_option = click.option(
     "--server", metavar="URL", help="Send the files to a challenge, with the token in $AFFECTBENCH_TOKEN."
-)
-
-
-def _by_role(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    columns = {}
-    for role, _, name in (each.partition("=") for each in given):
-        if not role or not name or role in columns:
-            raise click.BadParameter("write ROLE=NAME, such as label=my_model, and give each role once.")
-        columns[role] = name
-    return columns
-
-
-prediction_column_option = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="ROLE=NAME",
-    callback=_by_role,
-    help="Which column of the prediction files to read. ROLE is id, label, or one of several targets.",
 )
 
 
@@ -69,6 +57,7 @@ def check(
 @labels_option
 @speakers_option
 @own_split_option
+@metric_option
 @prediction_column_option
 @format_option
 @click.pass_obj

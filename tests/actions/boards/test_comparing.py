@@ -212,3 +212,28 @@ def test_an_unknown_breakdown_is_offered_those_that_suit(tmp_path):
     entered(tmp_path, CLIPS, "mood")
     with pytest.raises(Refused, match=r"Choose from: class, speaker, gender\."):
         affectbench.breakdown("mood", "a", by="xyz")
+
+
+def test_only_a_comparison_of_methods_speaks_of_training_again(tmp_path, shell):
+    clips = study_clips()
+    open_study(tmp_path / "workspace", clips)
+    for name, runs in (("one", 1), ("three", 3), ("four", 4)):
+        affectbench.submit("mood", guesses(clips, "mood", seed=runs, runs=runs), name)
+    assert "after training again" in " ".join(affectbench.compare("mood", "three", "four").notes)
+    printed = " ".join(shell("compare", "mood", "one", "three").stdout.split())
+    assert "not its method" in printed and "training again" not in printed
+
+
+def test_files_are_scored_and_compared_by_any_metric_and_column(tmp_path, shell):
+    clips = study_clips()
+    open_study(tmp_path / "workspace", clips)
+    files, tables = [tmp_path / "a.csv", tmp_path / "b.csv"], guesses(clips, "mood", runs=2)
+    for file, table in zip(files, tables, strict=True):
+        table.rename(columns={"mood": "mine"}).to_csv(file, index=False)
+    options = ("--column", "label=mine", "--metric", "macro-f1", "--format", "json")
+    expected = [slow_score("macro-f1", clips, table) for table in tables]
+    scored = json.loads(shell("score", "mood", files[0], *options).stdout)
+    assert scored["score"] == pytest.approx(expected[0]) and scored["signature"].endswith("metric:macro-f1")
+    assert list(scored["metrics"]) == ["macro-f1", "uar", "wa"]
+    compared = json.loads(shell("compare", "mood", *files, *options).stdout)
+    assert [compared["score_a"], compared["score_b"]] == pytest.approx(expected)

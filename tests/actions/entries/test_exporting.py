@@ -1,6 +1,8 @@
 import pytest
 
 import affectbench
+from affectbench.actions.data.manifests import store_manifest
+from affectbench.corpora.manifest import Manifest
 from tests.support.studies import TASKS, guesses, open_study, study_clips
 
 CLIPS = study_clips()
@@ -80,3 +82,40 @@ def test_entries_outlive_a_new_name_for_the_id_column(tmp_path):
 
 def test_an_exported_folder_scores_as_its_clean_seeds(exported):
     assert affectbench.score("heat", exported[0]).runs == affectbench.entry("heat", NAMES[0]).score.runs
+
+
+def test_a_co_author_gets_every_entry_with_its_tasks_and_suites(exported, tmp_path, shell):
+    affectbench.submit("mood", guesses(CLIPS, "mood"), "a/b")
+    affectbench.withdraw("heat", "A b")
+    (tmp_path / "workspace/tasks/unused.toml").write_text(TASKS["mood"])
+    assert len(shell("entries", "export", "--to", tmp_path / "all").stdout.splitlines()) == len(NAMES)
+    other = tmp_path / "other"
+    store_manifest(Manifest("study", CLIPS), workspace=other)
+    assert outcomes(tmp_path / "all", workspace=other) == {"stored"}
+    assert outcomes(tmp_path / "all", workspace=other) == {"unchanged"}
+    assert {file.stem: file.read_text() for file in (other / "tasks").iterdir()} == TASKS
+    for task in TASKS:
+        ours, theirs = (affectbench.board(task, workspace=where) for where in (None, other))
+        assert ours.rows and [(r.name, r.score) for r in ours.rows] == [
+            (r.name, r.score) for r in theirs.rows
+        ]
+
+
+def test_a_co_authors_own_task_gives_way_only_when_asked_and_is_kept(exported, tmp_path):
+    affectbench.export_entries("heat", "a/b", to=tmp_path / "one")
+    other = open_study(tmp_path / "other", CLIPS).path
+    (other / "tasks/heat.toml").write_text(theirs := TASKS["heat"].replace("ccc", "mae"))
+    task, entry = affectbench.sync_entries(tmp_path / "one", workspace=other)
+    assert (task.outcome, entry.outcome) == ("refused", "skipped") and "--replace" in task.reason
+    assert outcomes(tmp_path / "one", workspace=other, replace=True) == {"replaced", "stored"}
+    assert (other / "tasks/heat.toml").read_text() == TASKS["heat"]
+    assert (other / "tasks/heat.toml.replaced-1").read_text() == theirs
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("new", "corpus = 3"), ("..", TASKS["mood"]), ("New", TASKS["mood"])]
+)
+def test_an_invalid_task_file_is_not_installed(exported, tmp_path, name, text):
+    (tmp_path / "out" / f"{name}.task.toml").write_text(text)
+    assert outcomes(tmp_path / "out") == {"refused", "unchanged"}
+    assert len(list((tmp_path / "workspace/tasks").iterdir())) == len(TASKS)

@@ -10,7 +10,7 @@ from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
 from affectbench.corpora.manifest import Manifest
 from affectbench.corpora.readers import read_labels
-from affectbench.scoring.scores import Score, measure, summarise
+from affectbench.scoring.scores import Score, measure, metric_named, summarise
 from affectbench.scoring.task import Task
 from affectbench.tables import TableSource, name_key
 
@@ -67,12 +67,18 @@ def score(
     labels: TableSource | None = None,
     speakers: TableSource | None = None,
     split: str | None = None,
+    metric: str | None = None,
     columns: Mapping[str, str] | None = None,
     workspace: WorkspaceLike = None,
 ) -> Score:
-    """The official score. With `labels`, the corpus's own label file, nothing needs importing."""
+    """The official score. With `labels`, the corpus's own label file, nothing needs importing.
+
+    With `metric`, the result's `score`, runs and signature are of that metric, and the task's own stay in `metrics`.
+    """
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
+    metrics = dict.fromkeys((metric_named(found, metric), *found.metrics))
+    found = found.model_copy(update={"metrics": tuple(metrics)})
     if labels is None:
         require_local(workspace, "have files scored without submitting them")
     given = read_submission(
