@@ -43,6 +43,7 @@ from .actions.entries.exporting import export_entry as export_entry
 from .actions.entries.submitting import Submitted as Submitted
 from .actions.entries.submitting import submit as submit
 from .actions.entries.syncing import sync_entries as sync_entries
+from .actions.entries.withdrawing import describe_entry as describe_entry
 from .actions.entries.withdrawing import restore as restore
 from .actions.entries.withdrawing import withdraw as withdraw
 from .actions.hosting.backups import backup as backup
