@@ -102,7 +102,8 @@ if (!window.followsLinksInPlace) {
 
   // An arrow key would otherwise add the first value of a closed list at once.
   document.addEventListener("keydown", (event) => {
-    if (!event.target.matches(".controls select:not(.one, :open)") || event.key !== "ArrowDown") return;
+    if (event.key !== "ArrowDown" || !event.target.matches(".controls select:not(.one)")) return;
+    if (!event.target.showPicker) return; // Safari, whose arrow keys open the list anyway.
     event.preventDefault();
     event.target.showPicker();
   });
@@ -124,7 +125,7 @@ if (!window.followsLinksInPlace) {
 
   // Drawing replaces the element that has the keyboard's focus, so its successor gets the focus.
   document.addEventListener("focusin", ({ target }) => {
-    focused = target.closest(".ab") ? target : null;
+    focused = target.matches(".ab :focus-visible") ? target : null;
   });
   const restoreFocus = () => {
     if (!focused || focused.isConnected || document.activeElement !== document.body) return;

@@ -36,14 +36,18 @@ def compare_page(request: Request) -> Iterator[Block]:
     subject = Subject.of(request)
     board = subject.board(request.get("part"))
     subject = replace(subject, condition=board.condition)
-    yield subject.heading("compare") + subject.choices("compare", metric=board.metric, conditions=True)
     names = [row.label for row in board.rows]
     if len(names) < 2:
+        yield subject.heading("compare") + subject.choices("compare", metric=board.metric, conditions=True)
         yield note("A comparison needs two entries.")
         return
     first = [*(name for name in subject.chosen_entries if name in names), *names]
     a = request.get("a") or next(name for name in first if name != request.get("b"))
     b = request.get("b") or next(name for name in first if name != a)
+    # The pills name the pair, which would otherwise change with the ranking.
+    with_pair = replace(subject, request=replace(request, query={**request.query, "a": [a], "b": [b]}))
+    choices = with_pair.choices("compare", metric=board.metric, conditions=subject.conditions_of(a, b))
+    yield subject.heading("compare") + choices
     options = list(dict.fromkeys([*names, a, b]))
     yield Controls([Control("Entry A", "a", [a], options), Control("Entry B", "b", [b], options)])
     if not request.static:
@@ -95,7 +99,7 @@ def _verdict(subject: Subject, board: Board, result: Comparison) -> Markup:
     notes = [line for line in result.notes if line != SHARED_SPEAKERS_NOTE]  # The score's own notes have it.
     return join(
         [
-            callout(tone, result.verdict, *sides, tie),
+            callout(tone, result.verdict, tie, *sides),
             figures(shown),
             score_explained(board),
             note(" ".join(notes)),
@@ -112,7 +116,10 @@ def _tie_on_the_board(board: Board, result: Comparison) -> Markup:
     pair = names.index(result.a), names.index(result.b)
     if board.verdicts[pair]:
         return Markup()
-    both = f" Alone, this pair has p {p_label(result.p)}. Among {len(names):,} entries, it has p {p_label(board.p[pair])}."
+    both = (
+        f" For this pair alone, p is {p_label(result.p)}."
+        f" Allowing for all {len(names):,} entries, it is {p_label(board.p[pair])}."
+    )
     return tag("p.headline", "But the board calls these two tied.") + tag("p", WHY_VERDICTS_DIFFER, both)
 
 

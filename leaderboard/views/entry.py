@@ -66,15 +66,9 @@ def entry_page(request: Request) -> Iterator[Block]:
 
 
 def _choices(subject: Subject, name: str, metric: str | None) -> Markup:
-    """The metrics, and the conditions under which this entry has a score."""
-    scored = [
-        key
-        for key in subject.conditions
-        if any(row.label == name for row in replace(subject, condition=key).board().rows)
-    ]
-    if scored and subject.condition not in scored:
-        scored.append(subject.condition)
-    return subject.choices("entry", metric=metric, conditions=scored, splits=False)
+    """A report has one page of an entry for all metrics, since each would be another file."""
+    metric = None if subject.request.static else metric
+    return subject.choices("entry", metric=metric, conditions=subject.conditions_of(name), splits=False)
 
 
 def _in_suite(subject: Subject, name: str) -> Iterator[Block]:
@@ -121,13 +115,10 @@ def _on_task(subject: Subject, task: Task, name: str) -> Iterator[Block]:
     elif not (board.phase or request.static):
         archive = f"{subject.file_name(name)}.zip"
         yield Downloads([Download(_PREDICTIONS, archive, partial(_zipped, subject, name))])
-    if len(found.score.runs) > 1:
+    runs, metric = (row.run_scores, board.metric) if row else (found.score.runs, found.score.metric)
+    if len(runs) > 1:
         yield section("Seeds", "The score is their mean.")
-        yield seeds_chart(
-            dict(zip(found.seeds, found.score.runs, strict=True)),
-            metric_label(found.score.metric),
-            _caveats(subject),
-        )
+        yield seeds_chart(dict(zip(found.seeds, runs, strict=True)), metric_label(metric), _caveats(subject))
     yield section("Where the score comes from")
     if board.phase:
         yield from map(sheet_table, score_sheets([found.score])[1:])

@@ -1,7 +1,7 @@
 """The task, split and condition that a page is about, and the heading that such pages share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from markupsafe import Markup
@@ -83,6 +83,14 @@ class Subject:
         which = {"split": self.split, "condition": self.condition, "metric": self.request.get("metric")}
         return self.request.fetch(board, self.name, part=part, **which)
 
+    def conditions_of(self, *entries: str) -> list[str]:
+        """Those under which all these entries are ranked, and the one on view."""
+
+        def ranked(key: str) -> set[str]:
+            return {row.label for row in replace(self, condition=key).board().rows}
+
+        return [key for key in self.conditions if key == self.condition or ranked(key).issuperset(entries)]
+
     def breakdowns(self, *entries: str, metric: str | None = None) -> list[Breakdown]:
         """By target or class, and by speaker, as far as this viewer may see them."""
         ways = ["target", "speaker"] if "speaker" in self.groupings else ["target"]
@@ -111,7 +119,7 @@ class Subject:
     def _essentials(self, page: str) -> dict[str, Setting]:
         """A report has a file for each address, so its links keep only what the page shows."""
         kept: dict[str, Setting] = {"task": self.name, "split": self.split}
-        if page in ("board", "entry", "compare", "robustness") and self.task:
+        if page in ("board", "compare", "robustness") and self.task:
             kept["metric"] = self.request.get("metric")
         if page in ("board", "entry", "compare") and self.condition != CLEAN:
             kept["condition"] = self.condition
