@@ -3,9 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
 import affectbench
+from affectbench.cli.main import cli
 from tests.support.studies import guesses, open_study, study_clips
 
 
@@ -60,6 +62,27 @@ def test_a_mistake_gets_a_message_and_the_right_status(shell, words, status, mes
     result = shell(*words, status=status)
     assert message in result.stderr
     assert result.stdout == ""
+
+
+def test_the_workspace_may_be_named_anywhere_in_a_command(shell, tmp_path):
+    study_clips().to_csv(file := tmp_path / "a.csv", index=False)
+    words = ["data", "import", "table", file, "--name=own"]
+    for place in range(len(words) + 1):
+        folder = tmp_path / str(place)
+        shell(*words[:place], "--workspace", folder, *words[place:])
+        assert '"own"' in shell("data", "list", "--format", "json", f"--workspace={folder}").stdout
+    assert not (tmp_path / "workspace").exists()
+
+
+def test_every_command_takes_the_workspace(shell):
+    def paths(group, before):
+        for name in group.list_commands(context := click.Context(group)):
+            yield [*before, name]
+            if isinstance(command := group.get_command(context, name), click.Group):
+                yield from paths(command, [*before, name])
+
+    for words in (*paths(cli, []), ["data", "import", "emodb"]):
+        assert "Usage:" in shell(*words, "--workspace", "elsewhere", "--help").stdout
 
 
 def test_a_task_is_described_with_its_header(shell):

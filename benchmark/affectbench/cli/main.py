@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from affectbench import __version__
 from affectbench.base.errors import Refused
@@ -44,6 +45,19 @@ _MODULES = {
 }
 
 
+def _use_workspace(ctx: click.Context, _option: click.Parameter, workspace: Path | None) -> None:
+    if workspace is not None:
+        ctx.obj = workspace.expanduser()
+        ctx.find_root().set_parameter_source("workspace", ParameterSource.COMMANDLINE)
+
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_LATER_WORKSPACE = click.Option(
+    ["--workspace"], type=_FOLDER, callback=_use_workspace, expose_value=False, hidden=True
+)
+"""Every command takes it, so that the option may also stand after the command's name."""
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -51,7 +65,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _MODULES:
             ctx.fail(f'No such command "{name}". {suggestion(name, _MODULES)}')
-        command: click.Command = getattr(import_module(f"affectbench.cli.{_MODULES[name]}"), name)
+        module = import_module(f"affectbench.cli.{_MODULES[name]}")
+        for each in vars(module).values():
+            if isinstance(each, click.Command) and _LATER_WORKSPACE not in each.params:
+                each.params.append(_LATER_WORKSPACE)
+        command: click.Command = getattr(module, name)
         return command
 
     def main(self, *words: Any, **options: Any) -> Any:
@@ -78,12 +96,12 @@ class _Messages(logging.Handler):
 )
 @click.option(
     "--workspace",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=_FOLDER,
     envvar="AFFECTBENCH_WORKSPACE",
     show_envvar=True,
     default="workspace",
     show_default=True,
-    help="The folder that holds the database, the feature cache and your tasks.",
+    help="The folder that holds the database, the feature cache and your tasks. It may also follow the command.",
 )
 @click.version_option(__version__, prog_name="affectbench")
 @click.pass_context
