@@ -25,4 +25,5 @@ def test_the_demo_shows_real_results_first_and_labels_the_rest_synthetic(shell, 
 def test_the_demo_leaves_a_workspace_in_use_alone(shell, tmp_path):
     workspace = open_study(tmp_path / "mine", study_clips())
     assert "one of its own" in shell("--workspace", workspace.path, "demo", status=1).stderr
+    assert "one of its own" in shell("demo", "--workspace", workspace.path, status=1).stderr
     assert workspace.corpora() == ["study"]
