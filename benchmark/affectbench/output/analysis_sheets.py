@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
-from affectbench.output.labels import heading, interval_label, marked_synthetic, metric_label, p_cell, p_label
+from affectbench.output.labels import (
+    heading,
+    interval_label,
+    marked_synthetic,
+    metric_label,
+    p_cell,
+    score_label,
+)
 from affectbench.output.sheets import Cell, Number, Sheet, cell_text
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE, Comparison
@@ -23,9 +30,9 @@ def comparison_sheets(result: Comparison, format: str) -> list[Sheet]:
     if format == "csv":
         low, high = result.interval or (None, None)
         cells = {key: value for key, value in vars(result).items() if key not in ("interval", "notes")}
-        cells |= {"interval_low": low, "interval_high": high}
+        cells |= {"interval_low": low, "interval_high": high, "mean_of": " ".join(result.mean_of)}
         return [Sheet(list(cells), [list(cells.values())])]
-    metric, p = metric_label(result.metric), p_label(result.p)
+    metric, p = score_label(result.metric, result.mean_of), p_cell(result.p)
     interval = interval_label(result.interval, places=4)
     return [
         Sheet(

@@ -20,9 +20,7 @@ def paper_sheet(table: PaperTable, format: str) -> Sheet:
     """CSV has the same grid with every digit, then the p-values and what the caption says."""
     marked = [(name, set(table.marks[name]) - _OF_TASKS) for name in table.entries]
     labels, mark_notes = (table.entries, []) if format == "csv" else with_mark_letters(marked)
-    rows: list[list[Cell]] = []
-    for name, label in zip(table.entries, labels, strict=True):
-        rows.append([label, *(_cell(table, column, name) for column in table.columns)])
+    rows = list(zip(labels, *(_cells(table, column) for column in table.columns), strict=True))
     metrics = [_metric_heading(table, column) for column in table.columns]
     named = task_headings(table.name, table.tasks)
     tasks = [named[column.task] if column.task else "Mean" for column in table.columns]
@@ -55,11 +53,15 @@ def _in_percent(table: PaperTable, column: TableColumn) -> bool:
     return all(each.metric != "mean" for each in table.columns) and METRICS[column.metric].kind == "classes"
 
 
-def _cell(table: PaperTable, column: TableColumn, name: str) -> Number:
-    if (cell := column.cells.get(name)) is None:
-        return Number(None, "–")
-    value, places = (100 * cell.score, 1) if _in_percent(table, column) else (cell.score, 3)
-    return Number(value, f"{value:z.{places}f}", cell.best and len(column.cells) > 1, cell.significant)
+def _cells(table: PaperTable, column: TableColumn) -> list[Number]:
+    factor, places = (100, 1) if _in_percent(table, column) else (1, 3)
+    numbers = dict.fromkeys(table.entries, Number(None, "–"))
+    for name, cell in column.cells.items():
+        value = factor * cell.score
+        numbers[name] = Number(
+            value, f"{value:z.{places}f}", cell.best and len(column.cells) > 1, cell.significant
+        )
+    return list(numbers.values())
 
 
 def _metric_heading(table: PaperTable, column: TableColumn) -> str:
@@ -73,7 +75,7 @@ def _title(table: PaperTable) -> str:
             unit = " (%)" if _in_percent(table, column) else ""
             direction = " (lower is better)" if column.lower_is_better else ""
             names[column.metric] = f"{metric_label(column.metric)}{unit}{direction}"
-    where = table.tasks[0].name if len(table.tasks) == 1 else f"{len(table.tasks)} tasks"
+    where = listed([f"{task.heading} ({task.name})" if task.heading else task.name for task in table.tasks])
     condition = "" if table.condition == CLEAN else f", under the condition {table.condition}"
     return f"{listed(list(names.values()))} on {where}{condition}."
 
@@ -121,7 +123,7 @@ def _data_notes(table: PaperTable) -> list[str]:
         if task.shares_speakers:
             own.append(f"Shared speakers{{}}: {SHARED_SPEAKERS}.")
         for fact in own:
-            facts.setdefault(fact, []).append(task.name)
+            facts.setdefault(fact, []).append(task.heading or task.name)
     return [
         fact.replace("{}", "" if len(tasks) == len(table.tasks) else f" for {listed(tasks)}")
         for fact, tasks in facts.items()

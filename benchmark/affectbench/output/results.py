@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pydantic import PydanticSchemaGenerationError
+
 from affectbench.access.rules import Rules
 from affectbench.actions.boards.breakdowns import Breakdown, Confusion
 from affectbench.actions.boards.paper_table import PaperTable
@@ -81,7 +83,10 @@ def render(result: object, format: str = "table") -> str:
     results = result if isinstance(result, list) else [result]
     sheets = _sheets(results, format)
     if format == "json":
-        return json.dumps(result, indent=2, allow_nan=False, default=to_json) + "\n"
+        try:
+            return json.dumps(result, indent=2, allow_nan=False, default=to_json) + "\n"
+        except PydanticSchemaGenerationError:
+            raise Refused(f"a {type(results[0]).__name__} has no JSON form. Use csv.") from None
     return formats.render(sheets, format) if sheets else ""
 
 

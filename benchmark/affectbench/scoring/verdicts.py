@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.errors import Refused, unknown
 from affectbench.base.wording import count
 from affectbench.scoring.metrics import METRICS
@@ -72,6 +73,7 @@ class Side:
     run_marks: tuple[str, ...]
 
 
+@displayed("a", "b", "difference", "significant")
 @dataclass(frozen=True)
 class Comparison:
     task: str
@@ -98,6 +100,8 @@ class Comparison:
     lower_is_better: bool = False
     """Whether a negative `difference` means that A is ahead."""
     shares_speakers: bool = False
+    mean_of: tuple[str, ...] = ()
+    """For a suite, whose `metric` is "mean": the metrics of its tasks."""
 
 
 def judge(
@@ -194,6 +198,7 @@ def judge(
         signature=signature,
         lower_is_better=lower_is_better,
         shares_speakers=sample.shares_speakers,
+        mean_of=tuple(dict.fromkeys(metrics)) if metric == "mean" else (),
     )
 
 

@@ -197,10 +197,10 @@ def test_a_suites_sheets_name_its_metric_and_the_noise(shell):
     for condition in ("clean", "snr10"):
         enter("a", SUITES["world"], 0.5, runs=1, condition=condition)
     for format in ("table", "markdown", "latex"):
-        for command in (["board", "world"],):
+        for command in (["board", "world"], ["compare", "world", "a", "a"]):
             text = shell(*command, "--condition", "snr10", "--format", format).stdout
             assert "Mean UAR" in text and "snr10" in text
-    for command in (["board", "world"],):
+    for command in (["board", "world"], ["compare", "world", "a", "a"]):
         (row,) = csv.DictReader(
             io.StringIO(shell(*command, "--condition", "snr10", "--format", "csv").stdout)
         )

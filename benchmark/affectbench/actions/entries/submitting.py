@@ -11,6 +11,7 @@ from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.actions.entries.storing import Draft, Outcome, Written, draft, write_entry
 from affectbench.actions.entries.submission import read_submission
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.display import displayed
 from affectbench.base.names import valid_name
 from affectbench.base.progress import log
 from affectbench.base.wording import count
@@ -20,6 +21,7 @@ from affectbench.scoring.scores import Score, summarise
 from affectbench.store.origin import Origin, stated_origin
 
 
+@displayed("task", "name", "metric", "score", "outcome")
 @dataclass(frozen=True, kw_only=True)
 class Submitted(Score):
     """A score, and what storing it did."""

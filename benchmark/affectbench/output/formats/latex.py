@@ -51,7 +51,7 @@ def _floats(sheet: Sheet, label: str) -> Iterator[str]:
             tabular = _tabular(sheet, layout, columns, rows)
             if needed > PAGE:
                 tabular = [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", *tabular, "}"]
-            settings = rf"\smallskip\centering\small\setlength{{\tabcolsep}}{{{PADDING}em}}"
+            settings = rf"\medskip\centering\small\setlength{{\tabcolsep}}{{{PADDING}em}}"
             yield "\n".join([rf"\begin{{{kind}}}", *top, settings, *tabular, rf"\end{{{kind}}}", ""])
             top = [rf"\centerline{{\tablename~\ref{{{label}}}, continued.}}"]
 
