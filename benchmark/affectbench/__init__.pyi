@@ -17,6 +17,7 @@ from .actions.boards.ranking import Row as Row
 from .actions.boards.ranking import board as board
 from .actions.boards.robustness import Robustness as Robustness
 from .actions.boards.robustness import robustness as robustness
+from .actions.data.clips import clips as clips
 from .actions.data.distorting import distort_corpus as distort_corpus
 from .actions.data.emobox import import_emobox as import_emobox
 from .actions.data.fetching import fetch_corpus as fetch_corpus

@@ -13,6 +13,8 @@ _EXTRAS = {
     "cluster": "distributed",
     "postgres": "psycopg",
 }
+LIBRARIES = {"models": ("torch", "transformers"), "opensmile": ("opensmile",)}
+"""Those of each extra whose versions can change a result."""
 
 
 def require_extra(extra: str, user: str, advice: str = "") -> None:

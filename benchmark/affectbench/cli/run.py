@@ -26,7 +26,11 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option(
     "--features", metavar="SPEC", help="Such as egemaps, w2v2-base,layer=best, a+b or file.py:Class."
 )
-@click.option("--head", metavar="SPEC", help="Such as linear or mlp,epochs=30. Default: the task's own.")
+@click.option(
+    "--head",
+    metavar="SPEC",
+    help="Such as linear, mlp,epochs=30, sklearn.svm:SVC,C=10 or none. Default: the task's own.",
+)
 @click.option("--seeds", type=click.IntRange(1, 1000), metavar="N", help="Default: the task's own number.")
 @click.option("--name", help="The entry's name. Default: FEATURES/HEAD.")
 @split_option

@@ -48,6 +48,11 @@ BUILT_IN = {
         name: BuiltIn(preset.description, "encoders.speech_encoder:SpeechEncoder", "models", preset.settings)
         for name, preset in PRESETS.items()
     },
+    "classifier": BuiltIn(
+        "A trained model's own outputs, for --head none: classifier,model=ID_OR_FOLDER",
+        "encoders.classifier:Classifier",
+        "models",
+    ),
     "words": BuiltIn(
         "Speech recognition, then BERT per token: words,asr=MODEL", "extractors.words:Words", "models"
     ),

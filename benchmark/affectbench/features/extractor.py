@@ -1,7 +1,7 @@
 """The interface that a plugin implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class Extractor(ABC):
     licence: str = "unknown"
     trained_on: tuple[str, ...] = ()
     """Corpora that the model saw; an entry scored on one of them is marked."""
+    names: Sequence[str] = ()
+    """One for each feature, or none. `--head none` takes those named like a task's classes or targets."""
     thread_safe: bool = False
     """Whether one instance may serve several threads, which saves starting processes."""
     device: str = "auto"
@@ -30,6 +32,10 @@ class Extractor(ABC):
         Called once, before any work. Return a hash of the model's weights, for example.
         """
         return ""
+
+    def revisions(self) -> Mapping[str, str]:
+        """The name and revision of each pretrained model that it uses, for an entry's record. Called after `prepare`."""
+        return {}
 
     def load(self) -> None:  # noqa: B027
         """Do slow set-up, such as loading a model. Called once in each process that extracts."""

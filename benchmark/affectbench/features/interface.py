@@ -8,6 +8,7 @@ import pandas as pd
 
 from affectbench.base.errors import Refused
 from affectbench.base.specs import Spec
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.streams import Form, Stream
 from affectbench.parallel.workers import Workers
 
@@ -33,6 +34,14 @@ class Features(ABC):
     @property
     def trained_on(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """One for each feature, or none."""
+        return ()
+
+    def dependencies(self) -> Dependencies:
+        return Dependencies()
 
     @abstractmethod
     def prepare(self) -> str:

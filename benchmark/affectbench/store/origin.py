@@ -1,11 +1,17 @@
 """How an entry was made."""
 
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import Field, JsonValue
 
 from affectbench.base.declarations import Declaration
+
+_ROOT = r"(?:[/~]|\.\.|[A-Za-z]:)"
+_FOLDERS = re.compile(rf'(?<="){_ROOT}[^"]*[/\\](?=[^"])|(?<![^=+]){_ROOT}[^,+:]*[/\\](?=[^,+])')
+"""The folders of a path that does not start in the working folder: in a spec's quotes, or outside them."""
 
 
 class Origin(Declaration):
@@ -30,11 +36,42 @@ class Origin(Declaration):
     """The entries that an ensemble was made of."""
     run_marks: tuple[str, ...] = ()
     """The marks that an ensemble's members had for their numbers of runs."""
+    deterministic: bool = False
+    """Whether its head has no randomness, so that its one run is its method."""
+    versions: dict[str, str] = Field(default_factory=dict)
+    """Of affectbench, Python and the libraries that shaped a built-in run."""
+    revisions: dict[str, str] = Field(default_factory=dict)
+    """Of its pretrained models."""
+    sources: dict[str, str] = Field(default_factory=dict)
+    """The text of each Python file of its plugins and of its head."""
     notes: dict[str, JsonValue] = Field(default_factory=dict)
 
     def details(self) -> dict[str, Any]:
         """Those that are not empty, as they are stored."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    def for_visitors(self) -> "Origin":
+        """Without the user's code, and with only the last part of each path on the user's machine."""
+        public = {key: value for key, value in self.details().items() if key != "sources"}
+        for key in public.keys() & {"features", "head", "notes"}:
+            public[key] = _without_folders(public[key])
+        try:
+            public["command"] = shlex.join(map(_without_folders, shlex.split(self.command)))
+        except ValueError:  # An entry's folder may hold any text.
+            public["command"] = ""
+        return Origin(**public)
+
+
+def _without_folders(value: Any) -> Any:
+    """
+    >>> _without_folders({"/home/a b/mine.py:Mine+hf,model=openai/whisper-tiny": ['hf,model="~/a,b/tuned/"']})
+    {'mine.py:Mine+hf,model=openai/whisper-tiny': ['hf,model="tuned/"']}
+    """
+    if isinstance(value, dict):
+        return {_without_folders(key): _without_folders(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return _FOLDERS.sub("", value) if isinstance(value, str) else value
 
 
 def stated_origin(description: str | None, trained_on: Sequence[str] | None) -> Origin:

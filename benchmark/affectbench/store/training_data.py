@@ -84,9 +84,12 @@ class TrainingData:
 
 def _heard_whole_recordings(origin: Mapping[str, Any], manifest: Manifest) -> bool:
     """Whether version 0.1.0, which recorded no training data and ignored times, made this run on parts of recordings."""
-    if not origin.get("identity") or origin.get("training_data"):
-        return False
-    return bool((times_of(manifest.clips) != WHOLE).any())
+    return _lacks_record(origin) and bool((times_of(manifest.clips) != WHOLE).any())
+
+
+def _lacks_record(origin: Mapping[str, Any]) -> bool:
+    """Whether version 0.1.0 made this run. A later one that has no training data learned from none."""
+    return bool(origin.get("identity")) and not (origin.get("training_data") or origin.get("versions"))
 
 
 def _fingerprints_of(task: Task, manifest: Manifest, splits: Iterable[str]) -> dict[str, str]:
@@ -95,7 +98,7 @@ def _fingerprints_of(task: Task, manifest: Manifest, splits: Iterable[str]) -> d
 
 def with_training_data(transaction: Transaction, entry: StoredEntry, task: Task) -> Origin:
     """An entry's origin. Version 0.1.0 recorded no training data, so its runs are taken to have had today's."""
-    if not entry.origin.identity or entry.origin.training_data:
+    if not _lacks_record(entry.origin.details()):
         return entry.origin
     if (manifest := load_manifest(transaction, task.corpus)) is None:
         return entry.origin

@@ -1,12 +1,16 @@
 """An experiment: one system on one split of one task, with everything checked and nothing yet computed."""
 
 import itertools
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import affectbench
 from affectbench.base.errors import Refused
+from affectbench.base.specs import parse_spec
 from affectbench.base.wording import some
 from affectbench.corpora.manifest import Manifest
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.distortion.conditions import Condition
 from affectbench.features.interface import Features
 from affectbench.features.registry import load_features
@@ -14,9 +18,9 @@ from affectbench.scoring.cross_corpus import Pool, members_of, pooled, training_
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.task import Task
 from affectbench.tables.clip_ids import match_ids
-from affectbench.training.folds import Clips, Fold, folds_of, train_and_validation
+from affectbench.training.folds import Clips, Fold, fold_without_training, folds_of, train_and_validation
 from affectbench.training.heads.interface import Head
-from affectbench.training.heads.registry import load_head
+from affectbench.training.heads.registry import load_head, names_code
 from affectbench.training.system import System
 
 
@@ -41,6 +45,10 @@ class Experiment:
     """How many clips are left out of a fold because they repeat a recording that it scores."""
     layers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each extractor with `layer=best`, each fold's choice, once that is made."""
+    deterministic: bool = False
+    """Whether the head is known to have no randomness, so that its one run is its method."""
+    quick: bool = False
+    """Whether a trial showed that training takes less time than starting processes would."""
 
     @property
     def task(self) -> Task:
@@ -85,6 +93,14 @@ class Experiment:
     def selects_on_scored_split(self) -> bool:
         return any(self.train_and_validation(fold)[1] is fold.scored for fold in self.folds)
 
+    def dependencies(self) -> Dependencies:
+        found = Dependencies({"affectbench": affectbench.__version__, "python": platform.python_version()})
+        found |= Dependencies.on(["numpy", "scipy"])
+        for part in (*self.all_features, self.head, self.teacher_head):
+            if part is not None:
+                found |= part.dependencies()
+        return found
+
     def train_and_validation(self, fold: Fold) -> tuple[Clips, Clips | None]:
         """The clips that a fold's models learn from, and those that they make their choices on."""
         if self.validates:
@@ -107,7 +123,7 @@ def plan_experiment(
     manifest = manifest_of(task)
     reference = reference_of(task, manifest, split)
     pool: Pool | None = None
-    if train_on:
+    if train_on and head.trains:
         lent = [training_reference(task, other, manifest_of(other)) for other in train_on]
         pool = pooled(task, lent, len(manifest.clips))
     for part in features + teacher_features:
@@ -115,6 +131,14 @@ def plan_experiment(
             _refuse_shared_ids(part, [reference, *pool.members])
         if not part.from_audio and (noisy_copies or len(conditions) > 1):
             raise Refused(f"{part.spec} has no audio to distort, so it runs under the clean condition only")
+    if head.trains:
+        folds = folds_of(reference, manifest, pool)
+    elif noisy_copies or any(part.chooses_layer for part in features):
+        raise Refused(
+            f"--head {system.head_spec(task)} trains nothing, so it takes no --noisy-copies or layer=best"
+        )
+    else:
+        folds = [fold_without_training(reference, manifest)]
     experiment = Experiment(
         system,
         features,
@@ -123,11 +147,12 @@ def plan_experiment(
         teacher_head,
         manifest,
         reference,
-        folds=tuple(folds_of(reference, manifest, pool)),
+        folds=tuple(folds),
         validates=head.validates(task) or (teacher_head is not None and teacher_head.validates(task)),
         seeds=tuple(range(1 if head.deterministic else system.seeds or task.seeds)),
         conditions=tuple(conditions),
         noisy_copies=tuple(noisy_copies),
+        deterministic=bool(head.deterministic),
     )
     for fold in experiment.folds:
         experiment.train_and_validation(fold)  # Refuses a fold with too few clips, before any work.
@@ -146,6 +171,8 @@ def _refuse_shared_ids(features: Features, corpora: Sequence[Reference]) -> None
 
 
 def _features_and_head(system: System, task: Task) -> tuple[tuple[Features, ...], Head]:
+    if system.head is None and names_code(parse_spec(task.head)):
+        raise Refused(f"a task file never runs code, so its head cannot be {task.head}. Pass that as --head.")
     features, head = load_features(system.features), load_head(system.head_spec(task))
     head.check(task, len(features))
     for part in features:

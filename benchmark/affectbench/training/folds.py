@@ -35,6 +35,8 @@ class Clips:
 
     @property
     def labels(self) -> Array:
+        if not len(self):  # A head that learns nothing needs no labelled split.
+            return np.empty(0)
         return self.split.truth[self.positions]
 
     def where(self, chosen: Array) -> "Clips":
@@ -99,6 +101,12 @@ def folds_of(reference: Reference, manifest: Manifest, pool: Pool | None = None)
     val = reference_of(task, manifest, "val") if reference.split != "val" and "val" in splits else None
     val_pool = None if val is None or val.labels is None else _whole(val)
     return [Fold("train", scored, _whole(train), val_pool, recordings)]
+
+
+def fold_without_training(reference: Reference, manifest: Manifest) -> Fold:
+    """For a ready-made model, whatever the protocol: it predicts every clip, and learns from none."""
+    nothing = Clips(reference, np.arange(0))
+    return Fold("train", _whole(reference), nothing, None, np.arange(len(manifest.clips)))
 
 
 def _whole(split: Reference) -> Clips:

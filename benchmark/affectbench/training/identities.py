@@ -1,7 +1,5 @@
 """Hashes of all that shapes a model or a set of predictions. Only a plugin's sample clips are extracted."""
 
-import dataclasses
-
 from affectbench.features.cache.digests import array_digest, digest_of
 from affectbench.features.distortion.conditions import Condition
 from affectbench.training.experiment import Experiment
@@ -29,7 +27,7 @@ def model_identity(experiment: Experiment, fold: Fold, inputs: Inputs) -> str:
         probe = (PROBE_REVISION, array_digest(fold.groups(fold.train)))
     return digest_of(
         (task.outputs, task.range, task.metrics[0]),
-        (type(head).__name__, head.revision, dataclasses.asdict(head)),
+        (head.identity(), array_digest(fold.groups(fold.train))) if head.uses_speakers else head.identity(),
         [None if c is None else (_audio(experiment, c, inputs), array_digest(c.labels)) for c in seen],
         [copy.key for copy in experiment.noisy_copies],
         probe,

@@ -1,6 +1,5 @@
 """A recipe: a TOML file that lists a paper's systems, and the ways in which a user can narrow or change it."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -15,7 +14,7 @@ from affectbench.base.errors import unknown
 from affectbench.base.specs import Spec, parse_joined, parse_spec
 from affectbench.base.wording import suggestion
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
-from affectbench.training.heads.registry import head_class
+from affectbench.training.heads.registry import head_settings
 from affectbench.training.system import System
 
 
@@ -107,7 +106,7 @@ def check_changes(systems: Sequence[System], settings: Mapping[str, str], swaps:
     """Refuse a setting that no head has, and a swap of an extractor that no system uses."""
     models = [model for system in systems for model in (system, system.teaching_system()) if model]
     if settings:
-        valid = {key for model in models for key in _settings_of(parse_spec(model.head or ""))}
+        valid = {key for model in models for key in head_settings(parse_spec(model.head or ""))}
         if stray := settings.keys() - valid:
             raise unknown("head setting", min(stray), sorted(valid))
     specs = [spec for model in models for spec in parse_joined(model.features)]
@@ -124,7 +123,7 @@ def changed(
 
     def with_settings(head: str) -> str:
         spec = parse_spec(head)
-        own = {key: value for key, value in settings.items() if key in _settings_of(spec)}
+        own = {key: value for key, value in settings.items() if key in head_settings(spec)}
         applied.update(own)
         return str(Spec(spec.name, {**spec.settings, **own}))
 
@@ -153,7 +152,3 @@ def changed(
     if system.name:
         values["name"] = str(Spec(system.name, applied))
     return System.of(values, f'the system "{system.label}"')
-
-
-def _settings_of(head: Spec) -> set[str]:
-    return {field.name for field in dataclasses.fields(head_class(head.name))}

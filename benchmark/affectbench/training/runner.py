@@ -18,7 +18,8 @@ from affectbench.training.heads.interface import Examples
 from affectbench.training.identities import model_identity, predictions_identity, unit_identity
 from affectbench.training.inputs import Inputs
 from affectbench.training.leaks import refuse_leaks
-from affectbench.training.scheduling import estimate_seconds, run_units
+from affectbench.training.randomness import trial
+from affectbench.training.scheduling import SECONDS_WORTH_PROCESSES, estimate_seconds, run_units
 from affectbench.training.units import Unit
 
 _Waiting = list[tuple[Fold, set[tuple[int, ...]]]]
@@ -56,7 +57,15 @@ class Runner:
                 job.to_come = sum(sizes[number + 1 :])
                 prepared.append(prepare(experiment, self.inputs))
                 self._units(prepared[-1], experiment.folds[0])
-        return prepared
+        return [self._tried(each) if each.head.deterministic is None else each for each in prepared]
+
+    def _tried(self, experiment: Experiment) -> Experiment:
+        """The experiment with one seed, if two seeds give its first fold the same model."""
+        found = trial(self._units(replace(experiment, seeds=(0, 1)), experiment.folds[0]), self.workers)
+        seeds = experiment.seeds[:1] if found.deterministic else experiment.seeds
+        models = len(seeds) * len(experiment.folds)
+        quick = found.seconds is not None and found.seconds * models < SECONDS_WORTH_PROCESSES
+        return replace(experiment, seeds=seeds, deterministic=found.deterministic, quick=quick)
 
     def train(self, experiments: Sequence[Experiment]) -> Iterator[Experiment]:
         """Each experiment as soon as its units are done. Those of all the experiments are run together."""
@@ -81,15 +90,18 @@ class Runner:
                 yield experiment
 
     def outputs(self, experiment: Experiment) -> dict[str, Array]:
-        """For each condition's key, `(seeds, clips, outputs)` over the whole reference, within the task's range."""
+        """For each condition's key, `(seeds, clips, outputs)` over the whole reference, within the task's range.
+
+        If any model has no probabilities, it is `(seeds, clips)`: positions in the task's classes.
+        """
         by_fold: dict[str, list[Array]] = {condition.key: [] for condition in experiment.conditions}
         for fold in experiment.folds:
             units = self._units(experiment, fold)
             for condition in experiment.conditions:
                 key = predictions_identity(experiment, fold.scored, condition, self.inputs)
-                by_fold[condition.key].append(np.concatenate([unit.predictions(key) for unit in units]))
+                by_fold[condition.key].append(_joined([unit.predictions(key) for unit in units], axis=0))
         order = np.concatenate([fold.scored.positions for fold in experiment.folds]).argsort()
-        outputs = {key: np.concatenate(folds, axis=1)[:, order] for key, folds in by_fold.items()}
+        outputs = {key: _joined(folds, axis=1)[:, order] for key, folds in by_fold.items()}
         if experiment.task.range is None:
             return outputs
         low, high = experiment.task.range
@@ -105,6 +117,11 @@ class Runner:
         ]
         streams = tuple(inputs.with_copies(part, learned, head.form, copies) for part in parts)
         train = Examples(task, streams, np.concatenate([learned.labels] * (1 + len(copies))))
+        if head.uses_speakers:
+            groups = fold.groups(learned)
+            if not groups.any():  # A lone speaker's clips are held out instead.
+                groups = np.arange(len(groups))
+            train = replace(train, groups=np.tile(groups, 1 + len(copies)))
         validation = None
         if held is not None and head.validates(task):
             streams = tuple(inputs.stream(part, held, head.form) for part in parts)
@@ -122,7 +139,10 @@ class Runner:
         units = []
         for seeds in head.stacks(experiment.seeds):
             folder = self.models / unit_identity(identity, seeds)
-            units.append(Unit(folder, head, train, validation, seeds, scored, teachers.get(seeds), device))
+            unit = Unit(
+                folder, head, train, validation, seeds, scored, teachers.get(seeds), device, experiment.quick
+            )
+            units.append(unit)
         return units
 
     def _waiting(self, experiment: Experiment) -> _Waiting:
@@ -160,6 +180,12 @@ def _new_clips(experiments: Sequence[Experiment]) -> list[int]:
             needed.setdefault((str(part.spec), split.task.corpus, split.split), len(split.rows))
         sizes.append(sum(needed.values()) - before)
     return sizes
+
+
+def _joined(outputs: Sequence[Array], axis: int) -> Array:
+    if len({each.ndim for each in outputs}) > 1:
+        outputs = [each.argmax(axis=2) if each.ndim == 3 else each for each in outputs]
+    return np.concatenate(outputs, axis=axis)
 
 
 def _count_models(folds: _Waiting) -> int:

@@ -12,6 +12,8 @@ from affectbench.training.units import SECONDS_BETWEEN_REPORTS, Unit, complete
 
 CLIPS_WORTH_PROCESSES = 2000
 """With fewer training clips than this in all the units, starting processes costs more than it saves."""
+SECONDS_WORTH_PROCESSES = 5
+"""Likewise, for an experiment whose time is known from a trial."""
 UNITS_AT_ONCE, CLIPS_AT_ONCE = 64, 2_000_000
 """Each unit holds a list of its training clips. A batch of units is full when it has reached both numbers."""
 
@@ -48,9 +50,9 @@ def _run_batch(units: Sequence[Unit], workers: Workers) -> Iterator[Unit]:
             continue
         if threads:
             load_blas()
-        numbered = list(enumerate(wave))
+        numbered, uses_torch = list(enumerate(wave)), any(unit.head.extra for unit in wave)
         for number in workers.map(
-            _complete_numbered, numbered, threads=threads, inline=_small(wave), uses_torch=not threads
+            _complete_numbered, numbered, threads=threads, inline=_small(wave), uses_torch=uses_torch
         ):
             yield wave[number]
 
@@ -61,7 +63,9 @@ def _complete_numbered(numbered: tuple[int, Unit]) -> int:
 
 
 def _small(units: Sequence[Unit]) -> bool:
-    return len(units) < 2 or sum(len(unit.train) for unit in units) < CLIPS_WORTH_PROCESSES
+    if len(units) < 2 or all(unit.quick for unit in units):
+        return True
+    return sum(len(unit.train) for unit in units) < CLIPS_WORTH_PROCESSES
 
 
 def estimate_seconds(unit: Unit, models: int, workers: Workers) -> float | None:

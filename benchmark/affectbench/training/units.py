@@ -32,6 +32,8 @@ class Unit:
     """What to predict, by a hash of the clips and their condition."""
     teacher: "Unit | None" = None
     device: str = "auto"
+    quick: bool = False
+    """Whether it is known to be too little work to start a process for."""
     model_key: bytes = field(init=False, repr=False)
     """Signs the saved model. It travels with the unit, because a worker may have another home folder."""
 

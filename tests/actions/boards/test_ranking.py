@@ -13,9 +13,7 @@ from statsmodels.stats.multitest import multipletests
 
 import affectbench
 from affectbench import Refused
-from affectbench.actions.entries.marks import DETERMINISTIC_HEADS
 from affectbench.corpora.synthetic import write_miniature
-from affectbench.training.heads.registry import HEADS, head_class
 from tests.support.oracles import slow_score, slow_test
 from tests.support.studies import CLASSES, guesses, open_study, study_clips
 
@@ -87,11 +85,6 @@ def test_a_head_with_no_randomness_has_no_single_run_mark_or_caveat(tmp_path):
     assert marks == {"method": ("synthetic",), "model": ("synthetic", "single run")}
     verdict = affectbench.compare("hikia-loso", "method", "model").verdict
     assert verdict.endswith(". model is one run, so this is about that trained model, not its method.")
-
-
-def test_boards_know_which_heads_have_no_randomness():
-    pytest.importorskip("torch")
-    assert {name for name in HEADS if head_class(name).deterministic} == DETERMINISTIC_HEADS
 
 
 def test_the_detectable_gap_is_for_eighty_percent_power(tmp_path):

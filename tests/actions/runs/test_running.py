@@ -17,14 +17,11 @@ from sklearn.preprocessing import StandardScaler
 from sqlalchemy import select, update
 
 import affectbench
-from affectbench.access.viewers import open_workspace
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.entries.submitting import submit
 from affectbench.actions.runs.running import run
-from affectbench.actions.runs.stored_results import entry_origin
 from affectbench.base.errors import Refused
 from affectbench.features.precomputed.precomputed_features import PrecomputedFeatures
-from affectbench.scoring.reference import reference_of
 from affectbench.store.models import RunRow
 from affectbench.store.parquet import Damaged, from_bytes, to_bytes
 from affectbench.training import saved_models, scheduling
@@ -32,38 +29,10 @@ from affectbench.training.heads.interface import joined
 from affectbench.training.heads.linear import Linear, LinearModel
 from affectbench.training.heads.mlp.head import Mlp
 from affectbench.training.heads.scaling import Scaler
+from tests.support.lab import Lab
 from tests.support.training_examples import manifest
 
-KINDS = 'corpus = "made-up"\ntargets = ["kind"]\nclasses = ["a", "b", "c"]\nmetrics = ["uar", "wa"]\n'
-TASKS = {
-    "kinds": KINDS,
-    "left-out": KINDS + 'protocol = "leave-one-speaker-out"',
-    "values": 'corpus = "made-up"\ntargets = ["x", "y"]\nrange = [1, 7]\nmetrics = ["ccc"]',
-}
 QUICK = "mlp,epochs=2,units=8"
-
-
-class Lab:
-    """A workspace with a made-up corpus, whose features' first column is the clip's number."""
-
-    def __init__(self, path):
-        self.workspace, self.corpus = open_workspace(), manifest()
-        (self.workspace.path / "tasks").mkdir(parents=True)
-        for name, text in TASKS.items():
-            (self.workspace.path / "tasks" / f"{name}.toml").write_text(text)
-        store_manifest(self.corpus)
-        self.file = path / "features.npz"
-        self.features = f"precomputed,path={self.file}"
-        self.write_features(seed=0)
-
-    def write_features(self, seed):
-        noise = np.random.default_rng(seed).normal(size=(120, 3))
-        self.matrix = np.column_stack([np.arange(120), np.eye(3)[np.arange(120) % 3] + noise]).astype("f4")
-        np.savez(self.file, ids=self.corpus.clips["id"].to_numpy(str), features=self.matrix)
-
-    def origin(self, task, name, split=None):
-        reference = reference_of(self.workspace.catalogue.task(task), self.corpus, split)
-        return entry_origin(self.workspace, reference, name)
 
 
 @pytest.fixture

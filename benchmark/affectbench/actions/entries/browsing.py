@@ -42,6 +42,8 @@ def entry(
     marks = marks_of([first], [scope.reference])
     origin = Origin(**first.origin)
     origin = origin.model_copy(update={"command": _command_for(origin, key)})
+    if not scope.workspace.may_see_machine:
+        origin = origin.for_visitors()
     return Entry(first.name, first.owner, first.created, origin, first.seeds, score, marks)
 
 

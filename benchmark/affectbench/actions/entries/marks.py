@@ -14,8 +14,6 @@ MARKS = {
     "selected on scored split": "an epoch or a layer was chosen on the clips that are scored, which flatters it",
     "contaminated": "a pretrained model in it was trained on a corpus that is scored here",
 }
-DETERMINISTIC_HEADS = frozenset({"linear", "ridge"})
-"""The heads with no randomness. A test holds this to their registry, which would slow a board to import."""
 
 
 def marks_of(standings: Sequence[Standing], references: Sequence[Reference]) -> tuple[str, ...]:
@@ -43,5 +41,4 @@ def run_marks_of(standings: Sequence[Standing]) -> tuple[str, ...]:
 
 
 def _deterministic(standing: Standing) -> bool:
-    head, _, _ = standing.origin.get("head", "").partition(",")
-    return head in DETERMINISTIC_HEADS and len(standing.seeds) == 1
+    return bool(standing.origin.get("deterministic")) and len(standing.seeds) == 1

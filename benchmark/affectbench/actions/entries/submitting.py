@@ -104,7 +104,8 @@ def store_runs(
     with workspace.database.write() as transaction:
         namesake, stated = entry.namesake(transaction), origin.model_fields_set
         if namesake and namesake.origin.identity == origin.identity:
-            stated = stated - {"trained_on"}  # The user may have corrected it since the first run.
+            # The user may have corrected the corpora since the first run, which the versions still describe.
+            stated = stated - {"trained_on", "versions"}
         written = write_entry(transaction, entry, stated, replace)
     for change in written.changes:
         log.warning('%s, "%s": %s', task.name, entry.name, change)

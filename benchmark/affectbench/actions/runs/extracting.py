@@ -1,7 +1,8 @@
 """Extracting a corpus's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from affectbench.base.atomic_files import replacing
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
+from affectbench.base.progress import log
 from affectbench.features.distortion.conditions import Condition, conditions
 from affectbench.features.extraction.extracted_features import ExtractedFeatures
 from affectbench.features.interface import Features
@@ -30,6 +32,19 @@ class Extracted:
     ids: pd.Index
     streams: tuple[Stream, ...]
     """One for each part of `a+b`. `streams[0].read(rows)` gives those clips' frames, if they were asked for."""
+    parts: tuple[Features, ...] = field(repr=False)
+
+    @property
+    def names(self) -> list[str] | None:
+        """Each feature's name, if every part of `a+b` names its features."""
+        each = [part.names for part in self.parts]
+        if not all(each):
+            return None
+        names = [name for of_part in each for name in of_part]
+        if len(names) != self.dim:
+            log.warning("The %d names are not used, because there are %d features", len(names), self.dim)
+            return None
+        return names
 
     @property
     def dim(self) -> int:
@@ -46,8 +61,8 @@ class Extracted:
         return matrix
 
     def table(self) -> pd.DataFrame:
-        """`matrix()`, indexed by clip id."""
-        return pd.DataFrame(self.matrix(), index=self.ids, copy=False)
+        """`matrix()`, indexed by clip id. The columns have the features' `names`, or else numbers."""
+        return pd.DataFrame(self.matrix(), index=self.ids, columns=self.names, copy=False)
 
 
 def extract(
@@ -62,7 +77,10 @@ def extract(
     scheduler: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Extracted:
-    """Fill the cache with a corpus's features. `out` is an .npz file for the arrays `ids` and `features`."""
+    """Fill the cache with a corpus's features.
+
+    `out` is an .npz file for the arrays `ids`, `features` and, if the features have names, `feature_names`.
+    """
     parts, workers, distortion = load_features(features), Workers(device, scheduler), _condition(condition)
     if out and (frames or any(part.chooses_layer for part in parts)):
         raise Refused("a file of features holds one pooled row for a clip: not frames, nor layer=best")
@@ -70,11 +88,16 @@ def extract(
     home, clips = _clips(workspace, corpus, split)
     check_workers(workers, home, [clips], parts, [distortion])
     streams = tuple(part.open(clips, _form(part, frames), home.cache, workers, distortion) for part in parts)
-    extracted = Extracted(pd.Index(clips["id"]), streams)
+    extracted = Extracted(pd.Index(clips["id"]), streams, parts)
     if target:
-        ids = np.array(extracted.ids.tolist(), dtype=str)
+        arrays: dict[str, Any] = {
+            "ids": np.array(extracted.ids.tolist(), dtype=str),
+            "features": extracted.matrix(),
+        }
+        if names := extracted.names:
+            arrays["feature_names"] = np.array(names, dtype=str)
         with replacing(target) as file:
-            np.savez(file, ids=ids, features=extracted.matrix())
+            np.savez(file, **arrays)
     return extracted
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -126,7 +126,7 @@ class Planner:
             self.corpora(experiments),
             (part for e in experiments for part in e.all_features),
             (condition for e in experiments for condition in (*e.conditions, *e.noisy_copies)),
-            (e.system.head_spec(e.task) for e in experiments),
+            ((e.system.head_spec(e.task), e.head) for e in experiments),
         )
 
     def _named(self, experiments: Sequence[Experiment], exact_names: bool) -> list[PlannedEntry]:
@@ -165,6 +165,7 @@ class Planner:
             with faults.noted():
                 features.prepare()
         faults.refuse()
+        experiments = [replace(e, head=e.head.for_features(e.task, e.features)) for e in experiments]
         # A plugin's identity is measured on the workers, so an unfit one is named before it gets that work.
         if plugins := [part for e in experiments for part in e.all_features if part.is_measured]:
             check_workers(self.workers, self.workspace, self.corpora(experiments), plugins, [])

@@ -16,7 +16,8 @@ from affectbench.features.distortion.noise_files import NoiseFile
 from affectbench.features.interface import Features
 from affectbench.parallel.devices import check_device
 from affectbench.parallel.workers import Workers
-from affectbench.training.heads.registry import load_head
+from affectbench.training.heads.interface import Head
+from affectbench.training.heads.registry import confirm_head
 
 _FILES_TRIED = 32
 """Of each corpus. To open them all, on every worker, would hold up a shared file system for minutes."""
@@ -28,9 +29,9 @@ def check_workers(
     corpora: Iterable[pd.DataFrame],
     features: Iterable[Features],
     conditions: Iterable[Condition],
-    heads: Iterable[str] = (),
+    heads: Iterable[tuple[str, Head]] = (),
 ) -> None:
-    """Refuse, naming each worker and its faults. `corpora` are tables of clips, and `heads` are specs."""
+    """Refuse, naming each worker and its faults. `corpora` are tables of clips, and `heads` come with their specs."""
     if workers.cluster is None:
         return
     extractors = {part.prepare(): part for part in features if part.from_audio}
@@ -47,7 +48,7 @@ def check_workers(
         partial(_can_read, files),
         partial(check_device, workers.device),
         *(part.confirm for part in extractors.values()),
-        *(partial(load_head, head) for head in sorted(set(heads))),
+        *(partial(confirm_head, spec, head) for spec, head in dict(heads).items()),
     ]
     workspace.path.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=workspace.path, prefix=".preflight-") as mark:

@@ -162,7 +162,8 @@ def _origin(workspace: WorkspaceView, experiment: Experiment, identity: str, com
     trained, scored = experiment.folds[0].train_pool.split.split, experiment.reference.split
     learned_from = [each.split for each in experiment.splits if each.split == trained or each.split != scored]
     today = TrainingData(workspace, experiment.task, experiment.manifest)
-    fingerprints = today.fingerprints(learned_from)
+    fingerprints = today.fingerprints(learned_from) if experiment.head.trains else {}
+    dependencies = experiment.dependencies()
     return Origin(
         command=command,
         features=system.features_spec(),
@@ -173,6 +174,10 @@ def _origin(workspace: WorkspaceView, experiment: Experiment, identity: str, com
         licence="; ".join(dict.fromkeys(part.licence for part in parts)),
         trained_on=tuple(dict.fromkeys(corpus for part in parts for corpus in part.trained_on)),
         selected_on_scored_split=experiment.selects_on_scored_split,
+        deterministic=experiment.deterministic,
+        versions=dict(dependencies.versions),
+        revisions=dict(dependencies.revisions),
+        sources=dict(dependencies.sources),
         notes={key: value for key, value in notes.items() if value},
     )
 

@@ -20,6 +20,15 @@ def is_whisper(checkpoint: Checkpoint) -> bool:
     return checkpoint.config.get("model_type") == "whisper"
 
 
+def has_classifier(checkpoint: Checkpoint) -> bool:
+    """A class of the author's own may have any name, but then the labels that it lists give it away."""
+    config = checkpoint.config
+    if any("Classif" in str(name) for name in config.get("architectures") or ()):
+        return True
+    # transformers saves these two for a model that has no labels at all.
+    return config.get("id2label") not in (None, {}, {"0": "LABEL_0", "1": "LABEL_1"})
+
+
 def layer_count(checkpoint: Checkpoint) -> int:
     config = checkpoint.config
     section = next((config[name] for name in _ENCODER_SECTIONS if isinstance(config.get(name), dict)), config)

@@ -29,6 +29,13 @@ class Checkpoint:
     """Of the weights and of the files that describe the model and its input."""
 
     @property
+    def revisions(self) -> dict[str, str]:
+        """A hub id and its commit, or a folder's own name and the hash of its content."""
+        if Path(self.source).is_absolute():
+            return {self.folder.name: f"content {self.digest}"}
+        return {self.source: self.folder.name}
+
+    @property
     def config(self) -> dict[str, Any]:
         return self.read("config.json")
 

@@ -1,4 +1,4 @@
-"""Encoders that transformers' own modules run, with only our matrix kernels swapped in.
+"""Encoders and classifiers that transformers' own modules run, with only our matrix kernels swapped in.
 
 They take one clip at a time, so no clip's features depend on its batch.
 """
@@ -17,6 +17,7 @@ from affectbench.features.encoders.checkpoint import Checkpoint
 from affectbench.features.encoders.kernels import accelerate
 from affectbench.features.encoders.loading import first_line, is_mask_embedding, load_model
 from affectbench.features.encoders.transformer import Packed
+from affectbench.parallel.devices import torch_device
 
 
 class PlainEncoder:
@@ -26,14 +27,7 @@ class PlainEncoder:
         self.checkpoint = checkpoint
         self.model = _load_encoder(checkpoint)
         accelerate(self.model)
-        try:
-            self.preprocessor = transformers.AutoFeatureExtractor.from_pretrained(
-                checkpoint.folder, trust_remote_code=False, dither=0.0
-            )
-        except Exception as error:  # Some need a library of their own.
-            raise Refused(
-                f"the preprocessor of {checkpoint.source} could not be loaded", [first_line(error)]
-            ) from None
+        self.preprocessor = _load_preprocessor(checkpoint)
 
     def passes(self, waveforms: Sequence[Floats32], top: int | None) -> Iterator[Iterator[Packed]]:
         for waveform in waveforms:
@@ -54,6 +48,38 @@ class PlainEncoder:
         chosen = (*states, output.last_hidden_state) if top is None else states[: top + 1]
         for state in chosen:
             yield state[0]
+
+
+class PlainClassifier:
+    """Any audio classification model, whose logits are read as its configuration says that it was trained."""
+
+    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
+        model = load_model(transformers.AutoModelForAudioClassification, checkpoint, is_mask_embedding)
+        self.model = model.to(torch_device(device)).requires_grad_(False)
+        accelerate(self.model)
+        self.preprocessor = _load_preprocessor(checkpoint)
+
+    def outputs(self, waveform: Floats32) -> Floats32:
+        config, rate = self.model.config, self.preprocessor.sampling_rate
+        inputs = self.preprocessor(waveform, sampling_rate=rate, return_tensors="pt").to(self.model.device)
+        with torch.inference_mode():
+            outputs: Tensor = self.model(**inputs).logits[0]
+        if config.problem_type == "multi_label_classification":
+            outputs = outputs.sigmoid()
+        elif config.problem_type != "regression" and len(outputs) > 1:
+            outputs = outputs.softmax(dim=0)
+        return outputs.cpu().numpy()
+
+
+def _load_preprocessor(checkpoint: Checkpoint) -> Any:
+    try:
+        return transformers.AutoFeatureExtractor.from_pretrained(
+            checkpoint.folder, trust_remote_code=False, dither=0.0
+        )
+    except Exception as error:  # Some need a library of their own.
+        raise Refused(
+            f"the preprocessor of {checkpoint.source} could not be loaded", [first_line(error)]
+        ) from None
 
 
 def _load_encoder(checkpoint: Checkpoint) -> Any:

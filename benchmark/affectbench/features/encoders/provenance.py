@@ -38,15 +38,17 @@ def provenance_of(checkpoint: Checkpoint) -> Provenance:
     """By id, else by the marks of audEERING's model, which a copy keeps, else from the model card."""
     if known := _KNOWN.get(checkpoint.source.casefold()):
         return known
-    config = checkpoint.config
-    if config.get("architectures") == ["Wav2Vec2ForSpeechClassification"] and rates_dimensions(checkpoint):
+    if has_audeering_head(checkpoint):
         return _KNOWN[AUDEERING]
     return _from_card(checkpoint)
 
 
-def rates_dimensions(checkpoint: Checkpoint) -> bool:
-    """Whether the checkpoint's outputs are those of audEERING's head, in its order."""
-    return bool(checkpoint.config.get("id2label") == {"0": "arousal", "1": "dominance", "2": "valence"})
+def has_audeering_head(checkpoint: Checkpoint) -> bool:
+    """Whether the checkpoint has the class of audEERING's model, and its outputs in their order."""
+    config, labels = checkpoint.config, {"0": "arousal", "1": "dominance", "2": "valence"}
+    if config.get("architectures") != ["Wav2Vec2ForSpeechClassification"]:
+        return False
+    return bool(config.get("id2label") == labels)
 
 
 def _from_card(checkpoint: Checkpoint) -> Provenance:

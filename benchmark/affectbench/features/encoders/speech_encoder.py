@@ -1,6 +1,6 @@
 """The extractor behind `hf` and every named speech encoder. It imports torch only to extract."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -10,13 +10,19 @@ from affectbench.base.arrays import Array, Floats32
 from affectbench.base.errors import Refused
 from affectbench.base.extras import require_extra
 from affectbench.base.progress import log
-from affectbench.features.encoders.architectures import is_wav2vec, is_whisper, layer_count, longest_seconds
+from affectbench.features.encoders.architectures import (
+    has_classifier,
+    is_wav2vec,
+    is_whisper,
+    layer_count,
+    longest_seconds,
+)
 from affectbench.features.encoders.checkpoint import Checkpoint, find_checkpoint
 from affectbench.features.encoders.provenance import (
     Provenance,
+    has_audeering_head,
     provenance_by_id,
     provenance_of,
-    rates_dimensions,
 )
 from affectbench.features.extractor import LayeredExtractor
 
@@ -58,10 +64,16 @@ class SpeechEncoder(LayeredExtractor):
             # Others normalise over their frames or subsample them, so one frame is too few.
             self.min_seconds = LayeredExtractor.min_seconds
         self._declare(provenance_of(self.checkpoint))
-        if not self.vad and _has_classifier(self.checkpoint):
+        if not self.vad and has_classifier(self.checkpoint):
             _warn_of_unused_classifier(self.checkpoint)
+        if self.vad and self.layer != "all":
+            states = (f"state {number}" for number in range(self.checkpoint.config["hidden_size"]))
+            self.names = (*states, "arousal", "dominance", "valence")
         identity = f"revision {_REVISION}, {library_versions()}, {self.checkpoint.digest}"
         return identity if self.padding else f"{identity}, no padding"
+
+    def revisions(self) -> Mapping[str, str]:
+        return self.checkpoint.revisions
 
     def depth(self) -> int:
         return layer_count(self.checkpoint) + 1
@@ -105,23 +117,16 @@ class SpeechEncoder(LayeredExtractor):
             )
 
 
-def _has_classifier(checkpoint: Checkpoint) -> bool:
-    """A class of the author's own may have any name, but then the labels that it lists give it away."""
-    config = checkpoint.config
-    if any("Classif" in str(name) for name in config.get("architectures") or ()):
-        return True
-    # transformers saves these two for a model that has no labels at all.
-    return config.get("id2label") not in (None, {}, {"0": "LABEL_0", "1": "LABEL_1"})
-
-
 @cache  # A run prepares the model for every task and fold, and one warning is enough.
 def _warn_of_unused_classifier(checkpoint: Checkpoint) -> None:
     message = (
         f"{checkpoint.source} was fine-tuned with a classifier, which is not used here. The features are the "
         "hidden states of its encoder, so a score on them is not the score of the model's own predictions."
     )
-    if rates_dimensions(checkpoint):
-        message += " Add vad=true to append its arousal, dominance and valence."
+    if has_audeering_head(checkpoint):
+        message += " Add vad=true to append its arousal, dominance and valence, which --head none scores."
+    else:
+        message += f" To score those, write --features classifier,model={checkpoint.source} --head none"
     log.warning("%s", message)
 
 

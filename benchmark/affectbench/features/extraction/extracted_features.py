@@ -11,6 +11,7 @@ import pandas as pd
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.errors import Refused
 from affectbench.features.cache.digests import digest_of
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.extraction.factory import ExtractorFactory
 from affectbench.features.extraction.lookup import Lookup
 from affectbench.features.extraction.recordings import Recordings
@@ -40,6 +41,13 @@ class ExtractedFeatures(Features):
     def trained_on(self) -> tuple[str, ...]:
         corpora = self.factory.extractor.trained_on
         return (corpora,) if isinstance(corpora, str) else tuple(corpora)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.factory.names()
+
+    def dependencies(self) -> Dependencies:
+        return self.factory.dependencies()
 
     @property
     def transcribes(self) -> bool:

@@ -7,14 +7,17 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 from affectbench.base.errors import Refused
-from affectbench.base.extras import require_extra
+from affectbench.base.extras import LIBRARIES, require_extra
 from affectbench.base.specs import Spec, configure
 from affectbench.features.audio.waveforms import DECODER
 from affectbench.features.built_in import BUILT_IN
 from affectbench.features.cache.digests import digest_of
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.extraction.settings import settings_of, stable
 from affectbench.features.extractor import Extractor, LayeredExtractor, TextExtractor
 from affectbench.features.failures import blamed
+
+_AUDIO_LIBRARIES = ("av", "soundfile", "soxr")
 
 
 def built_in_extractor(spec: Spec) -> Extractor:
@@ -70,6 +73,19 @@ class ExtractorFactory:
         self.key()
         with blamed(f"{self.spec} failed", self.files):
             return self.extractor.depth()
+
+    def names(self) -> tuple[str, ...]:
+        """The features' names, which an extractor may learn only as it is prepared."""
+        self.key()
+        with self.running(), blamed(f"the names of {self.spec} could not be read", self.files):
+            return tuple(map(str, self.extractor.names))
+
+    def dependencies(self) -> Dependencies:
+        self.key()
+        with self.running(), blamed(f"the revisions of {self.spec} could not be read", self.files):
+            revisions = {str(model): str(revision) for model, revision in self.extractor.revisions().items()}
+        libraries = (*_AUDIO_LIBRARIES, *LIBRARIES.get(self.extra, ()))
+        return Dependencies.on(libraries) | Dependencies(revisions=revisions)
 
     def with_settings(self, spec: Spec) -> "ExtractorFactory":
         return ExtractorFactory(spec, built_in_extractor(spec))

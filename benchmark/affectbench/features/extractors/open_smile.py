@@ -1,6 +1,8 @@
 """openSMILE's functionals: one vector of statistics for a clip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import ClassVar
 
@@ -19,6 +21,12 @@ class _Functionals(Extractor):
     max_seconds = 120.0
     licence = "audEERING Research License (research only)"
     thread_safe = True
+
+    @cached_property
+    def names(self) -> Sequence[str]:  # type: ignore[override]
+        import opensmile
+
+        return tuple(opensmile.Smile(opensmile.FeatureSet[self.feature_set]).feature_names)
 
     def prepare(self) -> str:
         return f"1/{self.feature_set}/opensmile {version('opensmile')}"

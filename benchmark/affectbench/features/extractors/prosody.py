@@ -15,6 +15,7 @@ class Prosody(Extractor):
 
     min_seconds = WINDOW / RATE
     licence = "MIT"
+    names = ("pitch", "energy")
     thread_safe = True
 
     def prepare(self) -> str:

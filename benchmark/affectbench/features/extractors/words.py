@@ -1,6 +1,6 @@
 """The words in a clip: speech recognition, then BERT token by token. It imports torch only to extract."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -49,6 +49,10 @@ class Words(TextExtractor):
         self.licence = " and ".join(dict.fromkeys(licences))
         self.trained_on = (*origins[0].trained_on, *origins[1].trained_on)
         return f"{self.recogniser_identity()}, {bert.digest}"
+
+    def revisions(self) -> Mapping[str, str]:
+        asr, bert = self._checkpoints
+        return asr.revisions | bert.revisions
 
     def recogniser_identity(self) -> str:
         return f"revision {_REVISION}, {library_versions()}, {self._checkpoints[0].digest}, {self.language}"

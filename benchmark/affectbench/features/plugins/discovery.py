@@ -30,7 +30,7 @@ def offers() -> list[Offer]:
     for name, entry in BUILT_IN.items():
         cls = pkgutil.resolve_name(entry.target)
         # Each of these takes its licence from a model or file that its user names.
-        given = name in ("hf", "hear", "precomputed")
+        given = name in ("hf", "classifier", "hear", "precomputed")
         licence = "" if given else cls(**entry.preset).licence
         found.append(Offer(name, "built in", entry.target, entry.extra, licence, entry.description))
     for offer in installed():

@@ -12,6 +12,7 @@ from affectbench.base.errors import Refused, unknown
 from affectbench.base.file_digest import file_digest
 from affectbench.base.specs import Spec, configure
 from affectbench.features.cache.digests import digest_of
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.extraction.factory import ExtractorFactory
 from affectbench.features.extraction.settings import settings_of
 from affectbench.features.extractor import Extractor
@@ -51,6 +52,9 @@ class SourceFactory(ExtractorFactory):
         if not self._key:
             self._key = digest_of(self.fingerprint, list(map(file_digest, _files_of(self.extractor))))
         return self._key
+
+    def dependencies(self) -> Dependencies:
+        return super().dependencies() | self.source.dependencies()
 
     def transcripts_key(self) -> None:
         """A plugin shares no transcripts, since they must follow its edits."""

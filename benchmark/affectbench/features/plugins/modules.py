@@ -17,7 +17,7 @@ from affectbench.features.plugins.module_files import (
     files_in_folder,
     files_on_sys_path,
 )
-from affectbench.features.plugins.source import PluginSource, is_installed
+from affectbench.features.plugins.source import FILE_PLUGIN, PluginSource, is_installed
 
 _SIGN_OF_A_PLUGIN = re.compile(rb"affectbench|get_(scene|timestamp)_embeddings")
 _already_read: ContextVar[dict[str, PluginSource]] = ContextVar("already_read")
@@ -52,7 +52,7 @@ def _read_file(where: str) -> PluginSource:
     if len(parts) > 1 and any(isinstance(node, ast.ImportFrom) and node.level for node in _nodes(text)):
         return _with_imports(".".join(parts).removesuffix(".__init__"), files_in_folder(parts[0], root), root)
     # Under its own name, a plugin called whisper.py would hide the library that it wraps.
-    main = f"affectbench_plugin_{digest_of(text)}"
+    main = FILE_PLUGIN + digest_of(text)
     return _with_imports(main, {main: file}, file.parent, own_name=file.stem)
 
 

@@ -3,6 +3,7 @@
 So no stale `.pyc` file or earlier import can stand behind a new key, and a worker needs no copy.
 """
 
+import hashlib
 import linecache
 import os
 import sys
@@ -21,7 +22,12 @@ from uuid import uuid4
 
 from affectbench.base.errors import Refused
 from affectbench.features.cache.digests import digest_of
+from affectbench.features.dependencies import Dependencies
 
+FILE_PLUGIN = "affectbench_plugin_"
+"""How the module's name starts for a plugin that is a single file."""
+_MOST_SOURCE_BYTES = 100_000
+"""Of one plugin in an entry's record. Boards read these records, and an exported one must stay a small file."""
 _importing = threading.RLock()
 _running: set[str] = set()
 _added_folders: set[str] = set()
@@ -45,7 +51,23 @@ class PluginSource(MetaPathFinder, Loader):
     def identity(self) -> str:
         texts = sorted((name, text) for name, (_, text) in self.modules.items())
         # The empty list is part of the keys in existing caches.
-        return digest_of(self.main, texts, [], _versions(self.libraries))
+        return digest_of(self.main, texts, [], library_versions(self.libraries))
+
+    def dependencies(self) -> Dependencies:
+        """An installed package is known by its version. Any other module is kept as text, if there is room."""
+        sources, packages, room = {}, set(self.libraries), _MOST_SOURCE_BYTES
+        for name, (file, text) in self.modules.items():
+            path = Path(file)
+            if is_installed(path) and not name.startswith(FILE_PLUGIN):
+                packages.add(name.partition(".")[0])
+            elif text:
+                depth = name.count(".") + (2 if path.name == "__init__.py" else 1)
+                if len(text) <= room:
+                    room -= len(text)
+                else:
+                    text = f"# Too long to keep. SHA-256: {hashlib.sha256(text).hexdigest()}\n".encode()
+                sources["/".join(path.parts[-depth:])] = _decoded(text)
+        return Dependencies(dict(library_versions(frozenset(packages))), sources=sources)
 
     def files(self) -> set[str]:
         return {file for file, _ in self.modules.values()}
@@ -148,16 +170,25 @@ def found_elsewhere(name: str) -> ModuleSpec | None:
     return None
 
 
-def _versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
+def _decoded(text: bytes) -> str:
+    try:
+        return decode_source(text)
+    except (SyntaxError, ValueError):  # A module that the plugin never imports need not be valid.
+        return text.decode(errors="replace")
+
+
+def library_versions(libraries: frozenset[str]) -> list[tuple[str, str]]:
     versions, unnamed = set(), []
     for library in libraries:
+        if library == "sklearn":  # Nearly every head imports it, and this spares the slow search below.
+            library = "scikit-learn"
         try:
             versions.add((library, metadata.version(library)))
         except metadata.PackageNotFoundError:
             spec = found_elsewhere(library)
             if spec and not (spec.origin and is_in_added_folder(library, spec.origin)):
                 unnamed.append(library)
-    # Slow, so only for a library that is installed under another name, as sklearn is.
+    # Slow, so only for a library that is installed under another name, as yaml is.
     owners = metadata.packages_distributions() if unnamed else {}
     versions |= {(name, metadata.version(name)) for library in unnamed for name in owners.get(library, ())}
     return sorted(versions)

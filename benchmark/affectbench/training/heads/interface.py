@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,6 +10,9 @@ import numpy as np
 
 from affectbench.base.arrays import Array, Floats32, Ints
 from affectbench.base.errors import Refused
+from affectbench.base.extras import LIBRARIES
+from affectbench.features.dependencies import Dependencies
+from affectbench.features.interface import Features
 from affectbench.features.streams import Form, Stream
 from affectbench.scoring.task import Task
 
@@ -34,6 +37,8 @@ class Examples:
     teacher: Teacher | None = None
     from_training: bool = False
     """For validation clips: whether they were held out of the training clips, so that a head may learn them too."""
+    groups: Ints | None = None
+    """For a head that `uses_speakers`: a number for each clip, shared by clips that must be held out together."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,7 +47,10 @@ class Examples:
         teacher = None
         if self.teacher:
             teacher = Teacher(self.teacher.model, take(self.teacher.streams, positions))
-        return Examples(self.task, take(self.streams, positions), self.labels[positions], teacher)
+        groups = None if self.groups is None else self.groups[positions]
+        return Examples(
+            self.task, take(self.streams, positions), self.labels[positions], teacher, groups=groups
+        )
 
 
 def take(streams: Sequence[Stream], positions: Ints) -> tuple[Stream, ...]:
@@ -80,7 +88,10 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, streams: Sequence[Stream], device: str = "auto") -> Array:
-        """`(seeds, clips, task.outputs)`: values on the task's scale, or a score for each class."""
+        """`(seeds, clips, task.outputs)`: values on the task's scale, or a probability for each class.
+
+        A model that has no probabilities gives `(seeds, clips)`: positions in `task.classes`.
+        """
 
 
 @dataclass(frozen=True)
@@ -89,8 +100,12 @@ class Head(ABC):
 
     extra: ClassVar[str | None] = "models"
     """The optional dependencies that it needs. Its module imports them only once it fits."""
-    deterministic: ClassVar[bool] = False
-    """Whether every seed gives the same model, so that one run is enough."""
+    deterministic: ClassVar[bool | None] = False
+    """Whether every seed gives the same model, so that one run is enough. None has a trial find that out."""
+    trains: ClassVar[bool] = True
+    """Whether it learns at all. If not, it is fitted once, on no clips."""
+    uses_speakers: ClassVar[bool] = False
+    """Whether `fit` holds out training speakers by itself, and so needs `Examples.groups`."""
     distils: ClassVar[bool] = False
     """Whether it can teach, and learn from `Examples.teacher`. Such a head fits one seed at a time."""
     thread_safe: ClassVar[bool] = False
@@ -101,6 +116,20 @@ class Head(ABC):
     @property
     def form(self) -> Form:
         return "pooled"
+
+    def identity(self) -> object:
+        """All of the head that shapes its models, as a value whose `repr` says everything."""
+        return type(self).__name__, self.revision, asdict(self)
+
+    def dependencies(self) -> Dependencies:
+        return Dependencies.on(LIBRARIES.get(self.extra or "", ()))
+
+    def confirm(self) -> None:  # noqa: B027
+        """On a worker: refuse unless the user's code gives the same head there."""
+
+    def for_features(self, task: Task, features: Sequence[Features]) -> "Head":
+        """The head to use on these prepared features, which it may refuse before any is extracted."""
+        return self
 
     def check(self, task: Task, streams: int) -> None:  # noqa: B027
         """Refuse, before any work, a task or a number of streams that this head cannot take."""

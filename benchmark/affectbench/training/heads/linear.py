@@ -4,13 +4,16 @@ import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.errors import Refused
+from affectbench.features.dependencies import Dependencies
 from affectbench.features.streams import Stream
+from affectbench.scoring.task import Task
 from affectbench.training.heads.interface import DEFAULT_CONTEXT, Examples, FitContext, Head, Model, joined
 from affectbench.training.heads.scaling import Scaler
 
@@ -33,6 +36,8 @@ class LinearModel(Model):
 class Linear(Head):
     C: float = 1.0
     """The inverse of the L2 penalty."""
+    class_weight: Literal["balanced"] | None = None
+    """With `balanced`, every class weighs the same, however many clips it has."""
 
     extra = None
     deterministic = True
@@ -41,6 +46,19 @@ class Linear(Head):
     def __post_init__(self) -> None:
         if self.C <= 0:
             raise Refused("linear: C must be above 0")
+
+    def identity(self) -> object:
+        """Without a class weight it is that of the stored runs from before there was one."""
+        if self.class_weight is None:
+            return type(self).__name__, self.revision, {"C": self.C}
+        return super().identity()
+
+    def dependencies(self) -> Dependencies:
+        return Dependencies.on(["scikit-learn"])
+
+    def check(self, task: Task, streams: int) -> None:
+        if self.class_weight and not task.classes:
+            raise Refused(f"linear: {task.name} has no classes, so it takes no class_weight")
 
     def fit(
         self,
@@ -63,7 +81,8 @@ class Linear(Head):
         bias[present] = 0
         if len(present) > 1:
             with _one_blas_thread():
-                logistic = LogisticRegression(C=self.C, max_iter=5000).fit(features, train.labels)
+                logistic = LogisticRegression(C=self.C, class_weight=self.class_weight, max_iter=5000)
+                logistic.fit(features, train.labels)
             fitted = present[-len(logistic.coef_) :]  # Of two classes, only the second has weights.
             weights[fitted], bias[fitted] = logistic.coef_, logistic.intercept_
         return LinearModel(scaler, weights, bias, classifies=True)
