@@ -1,10 +1,7 @@
 """What visitors and teams can learn while labels are hidden."""
 
-import io
 import itertools
-import json
 import re
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -14,33 +11,27 @@ import affectbench
 from affectbench import Refused
 from affectbench.access.scope import scope_of
 from affectbench.access.viewers import open_workspace
-from affectbench.actions.boards import breakdowns
 from affectbench.actions.data.manifests import store_manifest
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.actions.hosting.entering import enter
 from affectbench.base.errors import Forbidden, Unavailable
 from affectbench.corpora.manifest import Manifest
-from affectbench.leaderboard.blocks import Chart, Charts, Downloads, Request
-from affectbench.leaderboard.site import write_report
-from affectbench.leaderboard.views.pages import VIEWS, page
 from affectbench.tables import Upload
 from tests.support.challenges import (
     CLIPS,
     CLOSED,
     TEST,
     UPCOMING,
-    api,
     as_uploads,
-    bearer,
-    form,
     install,
     opaque,
     part_ids,
     phase,
+    plain_ccc,
     uploads,
 )
-from tests.support.openapi import operations
 from tests.support.page_reading import read
+from tests.support.probing import all_answers
 from tests.support.studies import CLASSES, TASKS, guesses, open_study
 
 SIDE_DOORS = {
@@ -103,151 +94,56 @@ def relabelled(ids):
     return clips
 
 
-def requests_of(task):
-    """Every GET of the API on one task, with each value of each parameter that it takes."""
-    names = ("red/new", "red/old", "blue", "baseline")
-    values = {
-        "split": ("test", "test2", "val", "all"),
-        "part": ("public", "private", "all"),
-        "metric": ("wa",),
-        "condition": ("snr10",),
-        "method": ("seeds",),
-        "seed": ("1",),
-    }
-    for endpoint in operations("get"):
-        subjects = {
-            (): [{}],
-            ("name",): [{"name": n} for n in names],
-            ("a", "b"): [{"a": n, "b": "blue"} for n in names],
+@pytest.fixture(scope="module")
+def probed(crowded, tmp_path_factory):
+    """Two copies of the challenge that differ only in their private labels, and all that each tells a team."""
+    folder, (original, tokens) = tmp_path_factory.mktemp("probed"), crowded
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("AFFECTBENCH_DATABASE_URL", raising=False)
+        study = open_workspace(affectbench.backup(folder / "workspace", workspace=original))
+        files = {
+            "probes": uploads(study, seed=7, runs=9),
+            "mood": uploads(study, "mood", seed=9),
+            "short": as_uploads(study, [guesses(TEST, "heat")[0][3:]]),
+            "by own ids": [Upload("a.csv", guesses(TEST, "heat")[0].to_csv().encode())],
+            "of a later phase": uploads(study, split="test2"),
         }
-        views = [{}] + [{key: value} for key in endpoint.optional for value in values[key]]
-        first, *others = subjects[endpoint.required]
-        for query in (*(subject | view for subject in (first, *others[-1:]) for view in views), *others[:-1]):
-            yield endpoint.path.format(task=task), query
+        for task, sent in (("heat", files["probes"]), ("mood", uploads(study, "mood", seed=8, runs=2))):
+            enter(task, sent, "probes", workspace=study.as_visitor("red"))
+        other = open_workspace(affectbench.backup(folder / "other", workspace=study))
+        import_everything(other.path, relabelled(part_ids(study, "private")))
+        files["fresh"] = uploads(study, seed=9)
+        return {workspace: all_answers(workspace, tokens, SIDE_DOORS, files) for workspace in (study, other)}
 
 
-def over_http(study, tokens, files):
-    with api(study) as client:
-        for team, tasks in ((None, ("heat", "mood", "both", *SIDE_DOORS)), ("red", ("heat", "mood"))):
-            client.headers.update(bearer(tokens[team]) if team else {})
-            for path, query in itertools.chain(*map(requests_of, tasks)):
-                response = client.get(path, params=query)
-                assert response.status_code < 429, response.text
-                yield f"{team} {path} {query}", f"{response.status_code} {response.text}"
-        for endpoint in operations("post"):
-            for task, (kind, sent) in itertools.product(("heat", "mood", "glow"), files.items()):
-                request = form(sent, name=kind) if "files" in endpoint.required else {"data": {"name": "old"}}
-                response = client.post(endpoint.path.format(task=task), **request)
-                timeless = re.sub(r'"received":"[^"]*"', "", response.text)
-                yield f"{endpoint.path} {task} {kind}", f"{response.status_code} {timeless}"
-
-
-def file_text(content):
-    """An archive's members, without the time at which it was made."""
-    if isinstance(content, bytes) and content.startswith(b"PK"):
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        return "".join(name + archive.read(name).decode() for name in archive.namelist())
-    return content if isinstance(content, str) else content.decode()
-
-
-def block_text(block):
-    if isinstance(block, Charts):
-        return "".join(map(block_text, block.charts))
-    if isinstance(block, Chart):
-        return json.dumps(vars(block), default=lambda value: np.asarray(value).tolist())
-    if isinstance(block, Downloads):
-        return "".join(file_text(download.content()) for download in block.downloads)
-    return str(block)
-
-
-def in_pages(study, folder):
-    """The static report as the organiser writes it, and every page that a team's links lead to."""
-    for file in write_report(folder, workspace=study).parent.iterdir():
-        if file.name != "plotly.js":
-            yield f"report {file.name}", file_text(file.read_bytes())
-    waiting, known = [{"page": ["overview"]}], set()
-    waiting += [{"page": [name], "task": [task]} for name in VIEWS for task in ("heat", *SIDE_DOORS)]
-
-    def follow(query):
-        if query.get("split") not in (["train"], ["val"]):
-            waiting.append(query)
-        return str(query)
-
-    while waiting:
-        if (key := json.dumps(query := waiting.pop(), sort_keys=True)) not in known:
-            known.add(key)
-            blocks = page(Request(study.as_visitor("red"), query, follow), VIEWS)
-            yield f"page {key}", "".join(map(block_text, blocks))
-
-
-def in_python(study):
-    viewer = study.as_visitor("red")
-    for task in ("heat", "mood", *SIDE_DOORS):
-        for call, *given in (
-            (breakdowns.breakdown, "red/new"),
-            (breakdowns.confusion, "red/new"),
-            (breakdowns.confusion, breakdowns.HUMAN),
-            (breakdowns.clip_results, "red/new"),
-            (breakdowns.groupings,),
-            (affectbench.score, guesses(TEST, "heat")),
-            (affectbench.board,),
-        ):
-            try:
-                answer = repr(call(task, *given, split="all" if task == "loso" else "test", workspace=viewer))
-            except Refused as refusal:
-                answer = str(refusal)
-            yield f"{call.__name__} {task} {str(given)[:20]}", answer
-
-
-def test_changing_only_the_private_labels_changes_no_response(crowded, study, tmp_path):
-    other = open_workspace(affectbench.backup(tmp_path / "other", workspace=study))
-    import_everything(other.path, relabelled(part_ids(study, "private")))
-    files = {
-        "heat": uploads(study, seed=9),
-        "mood": uploads(study, "mood", seed=9),
-        "short": as_uploads(study, [guesses(TEST, "heat")[0][3:]]),
-        "by own ids": [Upload("a.csv", guesses(TEST, "heat")[0].to_csv().encode())],
-        "of a later phase": uploads(study, split="test2"),
-    }
-    first, second = (
-        {
-            **dict(in_python(w)),
-            **dict(in_pages(w, w.path / "report")),
-            **dict(over_http(w, crowded[1], files)),
-        }
-        for w in (study, other)
-    )
+def test_changing_only_the_private_labels_changes_no_response(probed):
+    first, second = probed.values()
     assert first.keys() == second.keys()
     assert [key for key in first if first[key] != second[key]] == []
     assert sum(text.startswith(("200", "201")) for text in first.values()) > 100
+    for call in ("board", "table", "plot", "breakdown", "clip_audio", "clips"):
+        assert any(key.startswith(f"call {call} ") for key in first)
+    private = [affectbench.board("both", part="private", workspace=each).rows[0].score for each in probed]
+    assert private[0] != private[1]
 
+
+def test_no_response_has_a_hidden_id_an_unrounded_score_or_the_organisers_entry(probed):
+    answers, _ = probed.values()
     hidden = "|".join(CLIPS.query("split in ('test', 'test2')")["id"])
-    assert [key for key, text in first.items() if re.search(hidden, text) and "own ids" not in key] == []
-    shown = {key: text for key, text in first.items() if "val" not in key and "/predictions" not in key}
-    answers = {key: text for key, text in shown.items() if text.startswith(("200", "201"))}
-    assert [
-        key for key, text in answers.items() if re.search(r"(?<!:\d\d)\.\d{5}|\de-\d+[,\]}]|baseline", text)
-    ] == []
-
-    for workspace in (study, other):
-        install(workspace, replace=True, **CLOSED)
-    finals = [affectbench.board("both", workspace=w.as_visitor()).rows[0].score for w in (study, other)]
-    assert finals[0] != finals[1]
+    assert [key for key, text in answers.items() if re.search(hidden, text) and "own ids" not in key] == []
+    shown = {key: text for key, text in answers.items() if "/api" in key and text.startswith("20")}
+    telling = [key for key, text in shown.items() if re.search(r"\.\d{5}|\de-\d+[,\]}]|baseline", text)]
+    assert [key for key in telling if not re.search("val|/predictions", key)] == []
 
 
-def test_no_response_has_one_seeds_public_score(crowded, study):
-    files = uploads(study, seed=7, runs=9)
-    enter("heat", files, "probes", workspace=study.as_visitor("red"))
-    (row,) = (row for row in affectbench.board("heat", workspace=study).rows if row.owner == "red")
-    answers = {
-        **dict(in_pages(study, study.path / "report")),
-        **dict(over_http(study, crowded[1], {"x": files})),
-    }
-    text = "".join(text for key, text in answers.items() if not re.search("predictions|val", key))
-    text += str(affectbench.entry("heat", "probes", workspace=study.as_visitor("red")))
-    assert [score for score in row.run_scores if re.search(rf"{round(score, 4)}(?!\d)", text)] == [row.max]
+def test_no_response_has_one_seeds_public_score(probed):
+    (study, answers), _ = probed.items()
+    ids = part_ids(study, "public")
+    scores = [round(plain_ccc(CLIPS, table, ids), 4) for table in guesses(TEST, "heat", seed=7, runs=9)]
+    text = "".join(text for key, text in answers.items() if not re.search("predictions|val|mood", key))
+    assert [score for score in scores if re.search(rf"{score}(?!\d)", text)] == [max(scores)]
     with pytest.raises(Forbidden, match="seed by seed"):
-        affectbench.compare("heat", "red", "blue", method="seeds", workspace=study.as_visitor("red"))
+        affectbench.compare("heat", "red/probes", "blue", method="seeds", workspace=study.as_visitor("red"))
 
 
 def test_a_phases_pages_show_what_is_public_and_lead_to_nothing_else(study):
