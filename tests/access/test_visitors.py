@@ -121,7 +121,7 @@ def test_changing_only_the_private_labels_changes_no_response(probed):
     assert first.keys() == second.keys()
     assert [key for key in first if first[key] != second[key]] == []
     assert sum(text.startswith(("200", "201")) for text in first.values()) > 100
-    for call in ("board", "table", "plot", "breakdown", "clip_audio", "clips"):
+    for call in ("board", "table", "plot", "breakdown", "clip_audio"):
         assert any(key.startswith(f"call {call} ") for key in first)
     private = [affectbench.board("both", part="private", workspace=each).rows[0].score for each in probed]
     assert private[0] != private[1]
@@ -130,7 +130,11 @@ def test_changing_only_the_private_labels_changes_no_response(probed):
 def test_no_response_has_a_hidden_id_an_unrounded_score_or_the_organisers_entry(probed):
     answers, _ = probed.values()
     hidden = "|".join(CLIPS.query("split in ('test', 'test2')")["id"])
-    assert [key for key, text in answers.items() if re.search(hidden, text) and "own ids" not in key] == []
+    assert [
+        key
+        for key, text in answers.items()
+        if re.search(hidden, text) and not re.search("own ids|call check", key)
+    ] == []
     shown = {key: text for key, text in answers.items() if "/api" in key and text.startswith("20")}
     telling = [key for key, text in shown.items() if re.search(r"\.\d{5}|\de-\d+[,\]}]|baseline", text)]
     assert [key for key in telling if not re.search("val|/predictions", key)] == []

@@ -63,6 +63,8 @@ def _boxes(task: str, entries: Sequence[str], **options: Any) -> Chart:
 
 def _seeds(task: str, entries: Sequence[str], **options: Any) -> Chart:
     found = affectbench.entry(task, *entries, **options)
+    if not found.score.runs:
+        raise Refused("public scores are not shown seed by seed")
     runs = dict(zip(found.seeds, found.score.runs, strict=True))
     return seeds_chart(runs, metric_label(found.score.metric), _caveats(task, options))
 
