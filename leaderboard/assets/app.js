@@ -12,6 +12,7 @@ if (!window.followsLinksInPlace) {
   let scrollTo = null;
 
   const set = (query, key, values) => {
+    if (JSON.stringify(query.getAll(key)) === JSON.stringify(values)) return;
     query.delete(key);
     for (const value of values) query.append(key, value);
   };

@@ -55,8 +55,9 @@ def compare_page(request: Request) -> Iterator[Block]:
     if a == b:
         yield note("A and B are the same entry. Choose another for one of them.")
         return
-    asked = {"metric": request.get("metric"), "part": request.get("part")}
-    result = compare(subject.name, a, b, **asked, **subject.where)
+    result = compare(
+        subject.name, a, b, metric=request.get("metric"), part=request.get("part"), **subject.where
+    )
     yield _verdict(subject, board, result)
     yield section("Where the difference comes from")
     sources: dict[str, Sheet] = {}

@@ -222,12 +222,11 @@ def _worst_groups(result: Breakdown) -> Markup:
     """Named here where the chart has no room for names."""
     if len(result.scores) <= MOST_NAMED_GROUPS:
         return Markup()
-    worst = result.scores.iloc[:, 0].sort_values(ascending=not result.lower_is_better, kind="stable")
-    rows = [
-        (str(group), int(result.clips[group]), score) for group, score in worst.head(_WORST_NAMED).items()
-    ]
+    scores = result.scores.iloc[:, 0].sort_values(ascending=not result.lower_is_better, kind="stable")
+    worst = scores.head(_WORST_NAMED)
+    rows = list(zip(map(str, worst.index), result.clips[worst.index].tolist(), worst, strict=True))
     columns = [result.by.capitalize(), "Clips", metric_label(result.metric)]
-    caption = tag("p.caption", f"The worst {len(rows)} of {len(worst):,}, by {result.by}")
+    caption = tag("p.caption", f"The worst {len(rows)} of {len(result.scores):,}, by {result.by}")
     return caption + sheet_table(Sheet(columns, rows))
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from markupsafe import Markup
 
+from affectbench import describe_entry, restore, withdraw
 from affectbench.actions.entries.lookup import stored_entries
-from affectbench.actions.entries.withdrawing import describe_entry, restore, withdraw
 from affectbench.store.entries import StoredEntry, with_name
 
 from ..blocks import Action, Block

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.wording import count
+from affectbench.base.wording import count, some
 from affectbench.output.labels import (
     heading,
     interval_label,
@@ -168,6 +168,8 @@ def robustness_sheet(result: "Robustness") -> Sheet:
 
 def robustness_notes(result: "Robustness") -> list[str]:
     notes = [OPTIMISTIC] if result.optimistic else []
+    if result.clean_only:
+        notes.append(f"Left out, with no run under noise or in a room: {some(result.clean_only, 12)}.")
     if result.shares_speakers:
         notes.append(SHARED_SPEAKERS_NOTE)
     return notes
