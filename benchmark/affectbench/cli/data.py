@@ -229,5 +229,5 @@ def _show_corpora(format: str, corpora: "pd.DataFrame") -> None:
     from affectbench.output.corpus_sheets import corpora_sheet
 
     rows = corpora.to_dict("records")
-    listed = [row | {"tasks": row["tasks"].split(", ") if row["tasks"] else []} for row in rows]
+    listed: list[Any] = [row | {"tasks": row["tasks"].split(", ") if row["tasks"] else []} for row in rows]
     show(format, listed, corpora_sheet(corpora))

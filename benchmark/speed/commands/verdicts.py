@@ -74,11 +74,12 @@ def boards(folder: Path) -> Ratio:
     return Ratio("board of 500 entries, from the shell", "a board of 10", *times)
 
 
-def import_six_corpora(folder: Path) -> None:
-    """The suite `six`, with a leave-one-speaker-out task on each corpus."""
+def import_six_corpora(folder: Path, scale: int = 1) -> None:
+    """The suite `six`, with a leave-one-speaker-out task on each corpus. They have `scale` times the clips."""
     (folder / "tasks").mkdir(parents=True)
     classes, random = ["angry", "happy", "neutral", "sad"], np.random.default_rng(0)
     for name, (clips, speakers) in SIX_CORPORA.items():
+        clips *= scale
         columns = {
             "id": [f"{number:04}" for number in range(clips)],
             "audio": pd.Series([None] * clips, dtype="str"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -127,7 +128,11 @@ def table(
         chosen.insert(0, against)
     names = list(dict.fromkeys(chosen or _complete(known, stored, against)))
     means = _means(stored, len(scopes), of_suite=len(tasks) == 1)
-    columns = [_column(parts, names, against) for parts in (*([each] for each in stored), *means)]
+    sample_of = cache(Sample.of)  # Every metric of a task has the same speakers.
+    columns = [
+        _column(parts, sample_of(tuple(each.scope.reference for each in parts)), names, against)
+        for parts in (*([each] for each in stored), *means)
+    ]
     if not chosen:
         names = _best_first(names, columns[len(stored)] if means else columns[0])
     problems = [
@@ -220,9 +225,11 @@ def _means(stored: Sequence[_Scores], task_count: int, of_suite: bool) -> list[l
     return shared
 
 
-def _column(parts: Sequence[_Scores], names: Sequence[str], against: str | None) -> TableColumn:
+def _column(
+    parts: Sequence[_Scores], sample: Sample, names: Sequence[str], against: str | None
+) -> TableColumn:
     """Of one task, or of the mean over several."""
-    sample, metrics = Sample.of([part.scope.reference for part in parts]), [part.metric for part in parts]
+    metrics = [part.metric for part in parts]
     lower_is_better = METRICS[metrics[0]].lower_is_better
     entries = {}
     for name in names:
