@@ -26,6 +26,7 @@ def entry_form(request: Request, task: Task) -> Markup:
     seen = "A pretrained model in it was trained on this corpus"
     fields = [
         tag("label", "Prediction files", tag("input", type="file", name="files", multiple="", required="")),
+        tag("ul.chosen", aria_label="Chosen files"),
         tag("label", "Name", tag("input", type="text", name="name", required="", maxlength=str(MAX_NAME))),
         tag("label", "Description (optional)", tag("textarea", name="description", rows="2")),
         _tick("trained_on", task.corpus, seen),
@@ -57,7 +58,7 @@ def entry_buttons(request: Request, status: TaskStatus, entry: TeamEntry, key: s
     if status.state != "open" or entry.disqualified:
         return Markup()
     if entry.withdrawn:
-        buttons = [button("restoring", "Undo withdrawal")]
+        buttons = [button("restoring", "Undo")]
     else:
         asking = tag(
             "button", "Withdraw", type="button", popovertarget=key, aria_label=f"Withdraw: {entry.name}"

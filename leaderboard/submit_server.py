@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from affectbench import Forbidden, Refused, entry_predictions
 from affectbench.access.admission import Admission
+from affectbench.access.client_limits import TooFast
 from affectbench.access.viewers import WorkspaceView
 from affectbench.base.errors import unknown
 from affectbench.http.errors import Malformed, failure
@@ -86,7 +87,10 @@ class SubmitServer:
     def _get(self, http: HttpRequest, token: str) -> Response:
         request = self._request(http, token)
         if not request.workspace.may_change:  # The local user has no limit.
-            self.admission.count_read(client_address(http))
+            try:
+                self.admission.count_read(client_address(http))
+            except TooFast as refusal:  # Drawing the page around it would be the work that is limited.
+                return failure(refusal)
         if (name := request.get("predictions")) is None:
             return _document(request, Markup())
         task = request.get("task") or ""

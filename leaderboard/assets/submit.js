@@ -1,10 +1,11 @@
 // Sends each form without leaving the page, so that a refusal or a lost connection costs nothing that was typed.
 const answer = () => document.getElementById("answer");
 const entryForm = (within) => within.querySelector("form.entry");
+const chosen = new WeakMap(); // Each picker's files, which the browser forgets when more are added.
 
 function showAnswer() {
   answer().focus({ preventScroll: true });
-  answer().scrollIntoView({ block: "start" });
+  scrollTo(0, 0);
 }
 
 function complain(text) {
@@ -24,6 +25,26 @@ function post(address, fields, progress) {
     request.onloadend = () => resolve(request);
     request.send(fields);
   });
+}
+
+function choose(picker, files) {
+  const [transfer, list] = [new DataTransfer(), picker.form.querySelector(".chosen")];
+  list.replaceChildren();
+  for (const file of files) {
+    transfer.items.add(file);
+    list.insertAdjacentHTML("beforeend", '<li class="row"><button type="button">Remove</button></li>');
+    list.lastChild.prepend(file.name);
+    const remove = list.lastChild.querySelector("button");
+    remove.ariaLabel = `Remove ${file.name}`;
+    remove.onclick = ({ detail: clicks }) => {
+      if (clicks > 1) return;
+      choose(picker, files.filter((other) => other !== file));
+      picker.focus();
+    };
+  }
+  picker.files = transfer.files;
+  chosen.set(picker, files);
+  answer().replaceChildren(); // What was said of the earlier files no longer holds.
 }
 
 // The browser will not read a file that has changed on disk since it was chosen.
@@ -68,8 +89,8 @@ document.addEventListener("submit", async (event) => {
   if (main) {
     showPage(main, !(request.status === 200 && address === entryForm(document)?.getAttribute("action")));
   } else if (changed) {
-    picker.value = "";
-    complain(`${changed.name} has changed since you chose it. Choose the files again.`);
+    choose(picker, [...picker.files].filter((file) => file !== changed));
+    complain(`${changed.name} has changed since you chose it, so nothing was sent. Add it again.`);
   } else {
     const fault = request.status ? `answered with error ${request.status}` : "did not answer";
     form.querySelector(":popover-open")?.hidePopover();
@@ -77,9 +98,14 @@ document.addEventListener("submit", async (event) => {
   }
 });
 
-// What was said of earlier files does not hold for new ones. Choosing the same names again fires "cancel".
+// New files join the earlier ones, and replace those of the same name. Choosing the same again fires "cancel".
 for (const kind of ["change", "cancel"]) {
-  document.addEventListener(kind, ({ target }) => target.type === "file" && answer().replaceChildren());
+  document.addEventListener(kind, ({ target: picker }) => {
+    if (picker.type !== "file") return;
+    const added = [...picker.files];
+    const earlier = (chosen.get(picker) ?? []).filter((file) => !added.some(({ name }) => name === file.name));
+    choose(picker, [...earlier, ...added]);
+  });
 }
 
 // The second click of a double click must not press whatever has moved under the pointer.

@@ -47,7 +47,8 @@ def phase_time(request: Request, phase: Phase) -> Markup:
     if phase.state() == "closed":
         return join([f"Phase {phase.name} has closed."])
     verb, moment = ("closes", phase.closes) if phase.state() == "open" else ("opens", phase.opens)
-    return join([f"Phase {phase.name} {verb} at {in_words(moment)}", _from_now(request, moment), "."])
+    wait = _time_until(request, moment)
+    return join([f"Phase {phase.name} {verb} at {in_words(moment)}", ", in " + wait if wait else None, "."])
 
 
 def phase_cards(request: Request, rules: Rules) -> Markup:
@@ -67,12 +68,12 @@ def duration_in_words(length: timedelta) -> str:
     return " and ".join(count(number, unit) for unit, number in units.items() if number)
 
 
-def _from_now(request: Request, moment: datetime) -> Markup:
+def _time_until(request: Request, moment: datetime) -> Markup:
     """A page may stay open for hours, so it says when it was drawn. A report is read later still."""
     if request.static:
         return Markup()
     now = datetime.now(UTC)
-    return tag("span.from-now", f", in {duration_in_words(moment - now)} (as of {now:%H:%M} UTC)")
+    return tag("span.from-now", tag("strong", duration_in_words(moment - now)), f" (as of {now:%H:%M} UTC)")
 
 
 def _phase_card(request: Request, phase: Phase) -> Markup:
@@ -82,12 +83,10 @@ def _phase_card(request: Request, phase: Phase) -> Markup:
     tries = " and ".join(f"{most} {per}" for per, most in limits.items() if most)
     known = {
         "Tasks": join(tasks, ", "),
-        "Opens": join(
-            [in_words(phase.opens), _from_now(request, phase.opens) if state == "upcoming" else None]
-        ),
-        "Closes": join(
-            [in_words(phase.closes), _from_now(request, phase.closes) if state == "open" else None]
-        ),
+        "Opens": in_words(phase.opens),
+        "Closes": in_words(phase.closes),
+        "Opens in": _time_until(request, phase.opens) if state == "upcoming" else None,
+        "Time left": _time_until(request, phase.closes) if state == "open" else None,
         "Tries": f"{tries}, for each task" if tries else "no limit",
         "Private part": f"{phase.private_share:.0%}" if phase.private_share else "none",
     }
@@ -123,7 +122,7 @@ def _what_counts(rules: Rules) -> Markup:
     lines.append("Your team's latest entry counts, unless you pick another one before the close.")
     if any(phase.private_share for phase in rules.phases):
         lines.append(
-            "Some speakers form a private part. Until the close, you see scores on the other speakers only. "
+            "Some of the test clips form a private part. Until the close, you see scores on the others only. "
             "The final ranking uses the private part only."
         )
     lines.append(

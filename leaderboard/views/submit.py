@@ -46,7 +46,7 @@ def _local(request: Request) -> Iterator[Markup]:
         yield note("Predictions are checked against a corpus, so import one first:")
         yield commands(request, "affectbench data fetch emodb")
     elif name in names:
-        yield _new_entry(request, catalogue.task(name), "Checking stores nothing.")
+        yield _new_entry(request, catalogue.task(name), "Checking the files stores nothing.")
     else:
         corpus = catalogue.task(name).corpus
         yield note(f"Predictions for {name} are checked against its corpus, so import that first:")
@@ -123,7 +123,7 @@ def _entry_row(request: Request, status: TaskStatus, entry: TeamEntry, key: str)
 
 def _new_entry(request: Request, task: Task, terms: str) -> Markup:
     about = tag("a", "format and template", href=request.link("task", task=task.name))
-    files = "Each file is one seed, or one fold of a seed as in fold3-seed1.csv. Choose them all at once."
+    files = "Each file is one seed, or one fold of a seed as in fold3-seed1.csv."
     heading = section(
         f"New entry for {task.name}", f"{files} Their clips tell the split. See the ", about, "."
     )

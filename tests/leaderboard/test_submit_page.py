@@ -107,7 +107,7 @@ def test_the_local_users_form_outlives_back_a_refusal_and_a_corrected_file(site,
     expect(page.get_by_text("Template for val")).to_be_visible()
     page.go_back()
     expect(page.get_by_label("Name", exact=True)).to_have_value(HOSTILE)
-    expect(page.get_by_label("Prediction files")).to_have_value(re.compile("mine.csv"))
+    expect(page.get_by_label("Chosen files")).to_contain_text("mine.csv")
     press(page, "Submit entry")
     answers(page, f'line 2, column heat: "{HOSTILE}')
 
@@ -144,16 +144,20 @@ def test_an_action_hits_the_entry_that_was_on_the_screen_once(join, study, page)
     assert list(entries(team).values()) == [True, "withdrawn", False, False, False]
 
     affectbench.withdraw("heat", "<i>owls/c", workspace=study)
-    press(page, f"Undo withdrawal: {HOSTILE}")
+    press(page, f"Undo: {HOSTILE}")
     answers(page, f'"{HOSTILE}" is restored.')
     assert list(entries(team).values()) == [True, False, "withdrawn", False, False]
     expect(page.locator("tr", has=page.locator("s"))).to_contain_text("disqualified")
-    expect(page.get_by_role("button", name="Undo withdrawal")).to_have_count(0)
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
 
 
-def test_enter_only_checks_and_a_slow_upload_arrives_whole(join, study, page):
+def test_files_add_up_enter_only_checks_and_a_slow_upload_arrives_whole(join, study, page):
     team, held = join("snails", max_entries=2), []
-    fill_in(page, uploads(study, runs=3), "three seeds")
+    files = uploads(study, runs=4)
+    for added in ([Upload(files[0].name, b"faulty")], files[1:], files[:1]):
+        fill_in(page, added, "three seeds")
+    press(page, f"Remove {files[3].name}")
+    page.get_by_label("Name", exact=True).focus()
     page.keyboard.press("Enter")
     answers(page, "Valid: 3 runs")
     assert entries(team) == {}

@@ -89,7 +89,7 @@ def test_a_client_has_one_allowance_for_the_page_and_the_api(study, token, monke
         client.post("/api/tasks/heat/final", headers=bearer(token), data=named).raise_for_status()
         assert "the limit is 1 writes" in answer_of(press(client, "withdrawal", "heat", "red", data=named))
         client.get("/api/tasks").raise_for_status()
-        assert "the limit is 1 requests" in answer_of(client.get("/?page=submit"))
+        assert "the limit is 1 requests" in client.get("/?page=submit").text
 
 
 def test_the_token_stays_in_a_cookie_that_only_the_pages_own_forms_can_use(study, client, token):
