@@ -12,7 +12,7 @@ from starlette.types import Scope
 from affectbench import __version__
 from affectbench.access.admission import Admission
 from affectbench.http.endpoints import router
-from affectbench.http.errors import Failure, failure
+from affectbench.http.errors import failure
 
 _READERS = 4
 """Reads that are worked on at once. Uploads have threads of their own, so they never hold up a board."""
@@ -23,15 +23,13 @@ def api_mount(admission: Admission) -> Mount:
     app = _Api(
         title="affectbench",
         version=__version__,
+        routes=router.routes,  # With include_router, the first request would build each of them again.
         docs_url=None,  # FastAPI's two pages load their scripts from another host.
         redoc_url=None,
         redirect_slashes=False,  # Behind a proxy, the redirect could lead from https to http.
         exception_handlers={HTTPException: _unrouted},
-        responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
-        generate_unique_id_function=lambda route: route.name,
     )
     app.state.admission, app.state.readers = admission, Semaphore(_READERS)
-    app.include_router(router)
     return _Mount("/api", app)
 
 

@@ -56,5 +56,5 @@ class SeedParameters(EntryParameters):
     seed: str | None = Field(None, description="By default, the first.")
 
 
-def no_parameters(_: Annotated[Parameters, Query()]) -> None:
+async def no_parameters(_: Annotated[Parameters, Query()]) -> None:
     """A dependency of each read that takes none."""

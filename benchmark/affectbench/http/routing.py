@@ -10,7 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from affectbench.access.admission import Admission
 from affectbench.access.viewers import WorkspaceView
-from affectbench.http.errors import Malformed, failure
+from affectbench.http.errors import Failure, Malformed, failure
 from affectbench.http.forms import Form, form_schema
 from affectbench.http.writes import Writes, client_address
 
@@ -64,7 +64,11 @@ class _Route(APIRoute):
 
 class Router(APIRouter):
     def __init__(self) -> None:
-        super().__init__(route_class=_Route)
+        super().__init__(
+            route_class=_Route,
+            responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+            generate_unique_id_function=lambda route: route.name,
+        )
 
     def read(self, path: str, **options: Any) -> Callable[[Read], Read]:
         """A GET whose token is optional."""
