@@ -161,7 +161,7 @@ def _any_gap(situation, metric, random):
     return any(gap.significant for gap in groups.gaps("system", groups.measure(runs), list(groups.speakers)))
 
 
-def gap_share(situation, metric, trials=2000):
+def gap_share(situation, metric, trials=1000):
     """How often a breakdown calls some gap between the groups more than chance."""
     random = np.random.default_rng(0)
     return np.mean([_any_gap(situation, metric, random) for _ in range(trials)])

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import insert, select, update
 
 from affectbench.base.arrays import Array
@@ -86,12 +87,18 @@ def same_predictions(digest: str, other: str) -> bool:
 @lru_cache(maxsize=16)
 def _clips(reference: Reference) -> tuple[pa.Array, "hashlib._Hash"]:
     """What all runs on a reference share: their ids, and the start of their digest."""
-    ids = reference.ids.tolist()
-    return pa.array(ids, pa.string()), _digest_start(reference.task.outputs, ids)
+    ids = pa.array(reference.ids.tolist(), pa.string())
+    return ids, _digest_start(reference.task.outputs, ids)
 
 
-def _digest_start(outputs: Sequence[str], ids: Sequence[str]) -> "hashlib._Hash":
-    return hashlib.sha256("\0".join([*outputs, *ids]).encode())
+def _digest_start(outputs: Sequence[str], ids: pa.Array | None = None) -> "hashlib._Hash":
+    """Of the outputs' names and then the ids, with a zero byte between each two."""
+    digest = hashlib.sha256("\0".join(outputs).encode())
+    if ids is not None:  # Making a Python string of each id took a third of the time to read a run.
+        as_one_list = pa.ListArray.from_arrays([0, len(ids)], ids.cast(pa.string()))
+        digest.update(b"\0")
+        digest.update(pc.binary_join(as_one_list, "\0")[0].as_buffer())
+    return digest
 
 
 def _digest(start: "hashlib._Hash", values: Array) -> str:
@@ -101,7 +108,7 @@ def _digest(start: "hashlib._Hash", values: Array) -> str:
 
 
 def _probabilities_digest(names: Sequence[str], columns: Iterable[Array]) -> str:
-    digest = _digest_start(names, ())
+    digest = _digest_start(names)
     for column in columns:
         digest.update(np.ascontiguousarray(column, "<f8").data)
     return f"+{digest.hexdigest()}"
@@ -167,7 +174,7 @@ def _unpack(content: bytes, task: Task, probabilities: bool) -> tuple[pa.Table, 
     try:
         table = from_bytes(content)
         table.validate(full=True)
-        ids, names = table.column(0).to_pylist(), table.column_names[1:]
+        ids, names = table.column(0).combine_chunks(), table.column_names[1:]
         if not _holds_classes(table):
             values = list(map(widened, table.columns[1:]))
             digest = _digest(_digest_start(names, ids), np.array(values).T)

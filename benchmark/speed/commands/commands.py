@@ -63,6 +63,7 @@ def prepared(folder: Path, size: str) -> dict[str, str]:
     own = clips.rename(columns={clips.columns[0]: "id", "SpkrID": "Speaker", "Split_Set": "Split"})
     own.to_csv(folder / "own/clips.csv", index=False)
     named = {"corpus": corpus, "task": task, "split": split, "targets": shlex.join(targets)}
+    named["group"] = "Country" if size == "wide" else "Gender"
     return named | {"labels": str(labels), "label_folder": str(labels.parent), "f": str(folder)}
 
 
@@ -126,6 +127,30 @@ def jobs(f: Path, words: dict[str, str]) -> Iterator[Job]:
         "breakdown {task} e0 --by speaker",
         lambda _: ab.breakdown(task, "e0", by="speaker", **w),
         "by_speaker {f}/p e0",
+    )
+    yield Job(
+        "breakdown with gaps",
+        "breakdown {task} e0 --by {group}",
+        lambda _: ab.breakdown(task, "e0", by=words["group"], **w),
+        "by_group {f}/p e0 {group}",
+    )
+    yield Job(
+        "breakdown by clip",
+        "breakdown {task} e0 e1 --by clip",
+        lambda _: ab.breakdown(task, "e0", "e1", by="clip", **w),
+        "by_clip {f}/p e0 e1",
+    )
+    yield Job(
+        "entries export, all",
+        "entries export --to {f}/all",
+        lambda _: ab.export_entries(to=f / "all", **w),
+        "export_all {f}/p {f}/all-theirs",
+    )
+    yield Job(
+        "entries combine",
+        "entries combine {task} e0 e1 --name c{n}",
+        lambda n: ab.combine(task, "e0", "e1", name=f"c{n}", **w),
+        "combine {f}/p c{n} e0 e1",
     )
     yield Job("entries list", "entries list", lambda _: ab.list_entries(**w), "scores {f}/p")
     yield Job("entries show", "entries show {task} e0", lambda _: ab.entry(task, "e0", **w), "scores {f}/p")

@@ -60,7 +60,10 @@ def score_labels(folder: Path, file: str, labels: str) -> object:
 
 
 def submit(folder: Path, predictions: str, name: str) -> object:
-    runs = _files(predictions)
+    return _store(folder, _files(predictions), name)
+
+
+def _store(folder: Path, runs: list[pd.DataFrame], name: str) -> object:
     truth = _labels(folder, list(runs[0].columns))
     scores = [_ccc(_sums(truth, run).sum(axis=0)) for run in runs]
     (folder / name).mkdir()
@@ -97,6 +100,45 @@ def compare(folder: Path, *entries: str) -> object:
 
 def by_speaker(folder: Path, entry: str) -> object:
     return pd.Series(np.mean([_ccc(sums) for sums in _speaker_sums(folder, entry)], axis=0))
+
+
+def by_group(folder: Path, entry: str, column: str) -> object:
+    """Each group's score and standard error, and the p of each gap, by the jackknife over speakers."""
+    from scipy.special import stdtr
+
+    runs = stored(folder, entry)
+    labels = _labels(folder, [column, "Speaker", *runs[0].columns]).loc[runs[0].index]
+    found = {}
+    for group, own in labels.groupby(column):
+        if own["Speaker"].nunique() < 3:
+            continue
+        sums = [_sums(own, run.loc[own.index], by_speaker=True) for run in runs]
+        whole = np.array([_ccc(each.sum(axis=0)) for each in sums])
+        left_out = np.mean([_ccc(each.sum(axis=0) - each) for each in sums], axis=0)
+        found[group] = whole.mean(), (len(left_out) - 1) * left_out.var() + whole.var(ddof=1) / len(whole)
+    score, variance = np.array(list(found.values())).T
+    a, b = np.triu_indices(len(found), 1)
+    t = np.abs(score[a] - score[b]) / np.sqrt(variance[a] + variance[b])
+    return found, 2 * stdtr(labels["Speaker"].nunique() - 1, -t)
+
+
+def by_clip(folder: Path, *entries: str) -> object:
+    runs = {entry: stored(folder, entry) for entry in entries}
+    truth = _labels(folder, list(runs[entries[0]][0].columns)).loc[runs[entries[0]][0].index]
+    errors = {
+        entry: sum((run - truth).abs().mean(axis=1) for run in own) / len(own) for entry, own in runs.items()
+    }
+    return pd.DataFrame(errors).mean(axis=1).sort_values(ascending=False).head(20)
+
+
+def combine(folder: Path, name: str, *entries: str) -> object:
+    members = [stored(folder, entry) for entry in entries]
+    return _store(folder, [sum(runs) / len(runs) for runs in zip(*members, strict=True)], name)
+
+
+def export_all(folder: Path, to: str) -> object:
+    Path(to).mkdir(exist_ok=True)
+    return [export(folder, name, f"{to}/{name}") for name in scores(folder).index]
 
 
 def stored(folder: Path, name: str) -> list[pd.DataFrame]:

@@ -166,9 +166,12 @@ def _by_output(scope: Scope, entries: Sequence[str], metric: str, condition: str
 def _by_clip(scope: Scope, entries: Sequence[str], condition: str) -> Breakdown:
     scope.require_labels()
     reference = scope.reference
-    metric, meaning = "mae", "mean absolute error of an entry's runs"
+    metric, meaning = "mae", "A score is the mean absolute error of an entry's runs."
     if reference.task.classes:
-        metric, meaning = "wa", "share of an entry's runs that get the clip right"
+        metric, meaning = (
+            "wa",
+            'A score is the share of runs that are right, and "taken for" their commonest mistake.',
+        )
     scores, facts = hardest_first(reference, {name: _runs(scope, name, condition) for name in entries})
     human = None
     if listeners := _listeners(scope, condition):
@@ -185,7 +188,7 @@ def _by_clip(scope: Scope, entries: Sequence[str], condition: str) -> Breakdown:
         scores=scores,
         human=human,
         facts=facts,
-        notes=(f"The hardest clips come first. A score is the {meaning}.", *_caveats(reference)),
+        notes=(f"The hardest clips come first. {meaning}", *_caveats(reference)),
     )
 
 
