@@ -12,10 +12,12 @@ from affectbench.access.viewers import open_workspace
 from affectbench.actions.data import fetching
 from affectbench.cli.main import cli
 from affectbench.corpora.registry import CORPORA, builtin_corpus
+from affectbench.leaderboard.blocks import Request
 from affectbench.leaderboard.views.pages import VIEWS
+from affectbench.leaderboard.views.submit import submit_page
 from benchmark.fixtures.entries import add_entry
 from tests.support.filled_workspace import add_corpus
-from tests.support.page_reading import read
+from tests.support.page_reading import Page, read
 
 WITHOUT_WORKSPACE = re.compile(rf"affectbench ({'|'.join(cli.list_commands(None))})\b.*")
 
@@ -35,9 +37,10 @@ def commands_on(page):
 
 def commands_about(folder, task, **settings):
     workspace = open_workspace(folder)
-    names = (name for name in VIEWS if name != "overview")
-    found = (line for name in names for line in commands_on(read(workspace, name, task, **settings)))
-    return list(dict.fromkeys(found))
+    pages = [read(workspace, name, task, **settings) for name in VIEWS if name != "overview"]
+    if task is None or task in workspace.catalogue.tasks:
+        pages.append(Page(list(submit_page(Request(workspace, {"task": [task]}, lambda _: "?")))))
+    return list(dict.fromkeys(line for page in pages for line in commands_on(page)))
 
 
 def arguments(command):
@@ -60,6 +63,7 @@ def test_the_commands_lead_from_nothing_to_a_baseline_under_noise(served, shell,
 
     monkeypatch.setattr(fetching, "_download", download)
     fetch, run = commands_on(read(open_workspace(served), "overview"))[1:]
+    assert commands_about(served, None) == [fetch]
     shell(*arguments(fetch))
     assert commands_on(read(open_workspace(served), "overview")) == [fetch, run]
     on_empty_pages = commands_about(served, "emodb-loso")

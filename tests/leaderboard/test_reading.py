@@ -130,14 +130,17 @@ def press_on(page, target):
 
 
 def test_the_report_fits_a_phone_and_works_by_keyboard(tmp_path, page):
-    open_suites(folder := tmp_path / "workspace")
-    for task in ("halves", "mixed", "errors", "familiar"):
-        (folder / f"tasks/{task}.toml").unlink()
-    for number, name in enumerate(["good", "Émotion", "poor"]):
-        enter(name, SUITES["world"], 0.1 + 0.3 * number, seed=number, runs=1, workspace=folder)
+    tasks, folder = ["north-mood", "east-mood"], tmp_path / "workspace"
+    open_suites(folder, ["north", "east"])
+    for path in folder.glob("tasks/*"):
+        if path.stem not in tasks:
+            path.unlink()
+    (folder / "tasks/both.toml").write_text(f"tasks = {tasks}")
+    for name, error in (("good", 0.1), ("poor", 0.7)):
+        enter(name, tasks, error, runs=1, workspace=folder)
     page.set_viewport_size({"width": 360, "height": 740})
     visit(page, affectbench.write_report(tmp_path / "site", workspace=folder).as_uri())
-    expect(page.locator("tbody tr").first.locator("td.task")).to_have_count(3)
+    expect(page.locator("tbody tr").first.locator("td.task")).to_have_count(2)
     for cell in page.locator("tbody tr").first.locator("td:not(.wide)").all():
         expect(cell).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -5,8 +5,11 @@ import sys
 import pytest
 
 import affectbench
+from affectbench.leaderboard.blocks import Request
+from affectbench.leaderboard.views.pages import VIEWS, page
 from benchmark.fixtures.entries import add_entry
 from tests.support.filled_workspace import HOSTILE, add_corpus
+from tests.support.page_reading import Page
 
 
 @pytest.fixture
@@ -46,6 +49,31 @@ def test_a_new_report_drops_a_withdrawn_entry_and_keeps_other_files(workspace, t
     shell("report", site)
     assert "regretted" not in everything(site) and [path.read_text() for path in mine] == ["mine"] * 2
     assert all(any(folder.iterdir()) for folder in site.glob("downloads/*"))
+
+
+def test_each_further_entry_adds_one_page_and_a_row_that_the_browser_can_find(tmp_path):
+    workspace = add_corpus(tmp_path, "hi-kia")
+    for number in range(23):
+        add_entry(workspace, "hikia-loso", f"entry {number}", number / 25, seeds=1)
+
+    def links(query):
+        found = []
+
+        def address_of(target):
+            found.append(tuple(sorted((key, *values) for key, values in target.items())))
+            return "page.html"
+
+        request = Request(
+            workspace.as_visitor(), {key: [value] for key, value in query.items()}, address_of, static=True
+        )
+        return Page(list(page(request, VIEWS))), set(found)
+
+    board = {"page": "board", "task": "hikia-loso"}
+    (by_uar, from_uar), (_, from_wa) = links(board), links(board | {"metric": "wa"})
+    assert len(by_uar.rows) == 20 and len(by_uar.tree.findall(".//details//tbody/tr")) == 3
+    assert not [link for link in from_uar if "rows" in dict(link)]
+    (last,) = {link for link in from_uar | from_wa if ("entry", "entry 22") in link}
+    assert {link for link in links(dict(last))[1] if any("entry 22" in pair for pair in link)} <= {last}
 
 
 def test_a_report_overwrites_nobody_s_file(tmp_path, shell):
