@@ -5,6 +5,7 @@ import sys
 
 TOPICS = {
     "commands": "benchmark.speed.commands.commands",
+    "figures": "benchmark.speed.commands.figures",
     "growth": "benchmark.speed.commands.growth",
     "tables": "benchmark.speed.commands.tables",
     "verdicts": "benchmark.speed.commands.verdicts",

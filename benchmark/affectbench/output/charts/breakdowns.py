@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from affectbench.actions.boards.breakdowns import Breakdown
-from affectbench.base.condition_keys import CLEAN
 from affectbench.output.charts.chart import Chart
 from affectbench.output.charts.names import short_names
 from affectbench.output.charts.rows import DOWN, Rows
@@ -22,6 +22,7 @@ from affectbench.output.charts.vega_lite import (
     by_series,
     caveats,
     figure,
+    line_by_series,
     name_axis,
     number_axis,
     score_title,
@@ -40,14 +41,23 @@ def breakdown_chart(result: Breakdown) -> Chart:
         series.append((HUMAN, result.human))
     labels = short_names((name for name, _ in series), LONGEST_SERIES_NAME)
     look = by_series(labels, [*COLOURS[:entries], GREY], [*SHAPES[:entries], "diamond"])
-    groups = _Groups(series[0][1], len(series), result.by, score_title(metric, result.lower_is_better))
-    points = [
-        {**mark, "series": label}
-        for lane, ((_, scores), label) in enumerate(zip(series, labels, strict=True))
-        for mark in groups.marks(scores, lane)
+    bars = (
+        result.low is not None and len(result.low) <= MOST_NAMED_GROUPS and result.low.notna().any(axis=None)
+    )
+    title = score_title(metric, result.lower_is_better, bool(bars))
+    groups = _Groups(series[0][1], len(series), result.by, title)
+    points = []
+    for lane, ((name, scores), label) in enumerate(zip(series, labels, strict=True)):
+        figures: Spec = {"score": scores, "series": label, "lane": lane}
+        if result.low is not None and result.high is not None and lane < entries:
+            figures |= {"low": result.low[name], "high": result.high[name]}
+        points += groups.marks(pd.DataFrame(figures), lane)
+    interval = {"x": groups.axes["x"] | {"field": "low"}, "x2": {"field": "high"}, **line_by_series()}
+    layers = [
+        Layer(points if bars else [], {"type": "rule", "strokeWidth": 1.5}, groups.axes | interval),
+        Layer(points, {"type": "point", "size": 70 if groups.rows else 12}, groups.axes | look),
     ]
-    mark = {"type": "point", "size": 70 if groups.rows else 12}
-    plot = groups.figure([Layer(points, mark, groups.axes | look)], _caveats(result))
+    plot = groups.figure(layers, _caveats(result))
     summary = f"{metric} by {result.by}"
     return Chart(plot, summary, _with_notes(summary, result))
 
@@ -58,14 +68,16 @@ def difference_chart(result: Breakdown) -> Chart:
     assert gaps is not None
     title, sign = f"{metric_label(result.metric)}, A − B", -1 if result.lower_is_better else 1
     groups = _Groups(gaps, 1, result.by, title, zero=True)
-    bars = [{**bar, "colour": BLUE if sign * bar["score"] > 0 else ORANGE} for bar in groups.marks(gaps, 0)]
+    bars = groups.marks(pd.DataFrame({"score": gaps, "colour": np.where(sign * gaps > 0, BLUE, ORANGE)}))
     colour = {"field": "colour", "type": "nominal", "scale": None}
     mark = {"type": "rule", "strokeWidth": 12 if groups.rows else 2}
     layer = Layer(bars, mark, groups.axes | {f"{groups.along}2": {"datum": 0}, "color": colour})
     leads = sign * gaps
     ahead = f"A is ahead in {(leads > 0).sum():,} of {len(leads):,}, B in {(leads < 0).sum():,}"
     caption = _with_notes(f"By {result.by}: {ahead}", result)
-    return Chart(groups.figure([layer], _caveats(result)), f"{title} by {result.by}", caption)
+    a, b = short_names(result.scores.columns, LONGEST_SERIES_NAME)
+    plot = groups.figure([layer], f"A is {a}. B is {b}. {_caveats(result)}")
+    return Chart(plot, f"{title} by {result.by}", caption)
 
 
 class _Groups:
@@ -83,14 +95,16 @@ class _Groups:
             places["axis"] |= {"labels": False, "grid": False}
             self.along, self.axes = "y", {"x": places, "y": scores}
 
-    def marks(self, scores: "pd.Series[float]", lane: int) -> list[Spec]:
+    def marks(self, figures: pd.DataFrame, lane: int = 0) -> list[Spec]:
+        """`figures` has a row for each group, with its `score` and perhaps more."""
+        rows = figures.loc[self._order].to_dict("index")
         return [
             {
+                **{str(column): value for column, value in row.items()},
                 "place": self.rows.place(position, lane) if self.rows else position,
-                "score": score,
-                "tip": f"{group}: {score:.4f}",
+                "tip": f"{group}: {row['score']:.4f}",
             }
-            for position, (group, score) in enumerate(scores.loc[self._order].items())
+            for position, (group, row) in enumerate(rows.items())
         ]
 
     def figure(self, layers: Sequence[Layer], title: str) -> Spec:
@@ -98,7 +112,7 @@ class _Groups:
 
 
 def _caveats(result: Breakdown) -> str:
-    return caveats(getattr(result, "condition", CLEAN), result.synthetic, result.shares_speakers)
+    return caveats(result.condition, result.synthetic, result.shares_speakers)
 
 
 def _with_notes(caption: str, result: Breakdown) -> str:

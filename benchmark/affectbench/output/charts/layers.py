@@ -33,7 +33,9 @@ def layers_chart(result: "LayerScores") -> Chart:
         Layer(points, {"type": "line", "color": BLUE}, {"x": across, "y": up}),
         Layer(points, {"type": "point", "color": BLUE, "size": 40}, {"x": across, "y": up}),
     ]
-    title = caveats(synthetic=result.synthetic, shares_speakers=result.shares_speakers)
+    title = caveats(
+        synthetic=result.synthetic, shares_speakers=result.shares_speakers, optimistic=result.optimistic
+    )
     if result.contaminated:
         title += " The encoder was trained on a scored corpus."
     return Chart(figure(layers, 190, title), layers_title(result), " ".join(layer_notes(result)))

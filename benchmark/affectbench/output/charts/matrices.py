@@ -6,6 +6,7 @@ import numpy as np
 
 from affectbench.actions.boards.breakdowns import Confusion
 from affectbench.actions.boards.ranking import Board
+from affectbench.output.charts.board_labels import board_caveats, ranked_labels
 from affectbench.output.charts.chart import Chart, Charts
 from affectbench.output.charts.names import short_names
 from affectbench.output.charts.vega_lite import (
@@ -37,24 +38,28 @@ def verdicts_chart(board: Board, positions: Sequence[int]) -> Chart:
         positions = [positions[i] for i in np.linspace(0, asked - 1, MOST_VERDICT_ROWS, dtype=int)]
         caption = f"{MOST_VERDICT_ROWS} of the {asked:,} entries, evenly spaced."
     rows = [board.rows[position] for position in positions]
-    names = short_names((row.label for row in rows), 24 if len(rows) <= FEW_CLASSES else 14)
-    labels = {at: f"{board.rows[at].rank}. {name}" for at, name in zip(positions, names, strict=True)}
+    labels = dict(zip(positions, ranked_labels(rows, 24 if len(rows) <= FEW_CLASSES else 17), strict=True))
 
     def cell(a: int, b: int) -> Spec:
         sign, words, colour = _VERDICTS[board.verdicts[a, b]]
         tip = f"{board.rows[a].label} is {words} {board.rows[b].label} (adjusted p: {p_label(board.p[a, b])})"
-        found = {"row": labels[a], "column": labels[b], "text": sign, "colour": colour}
-        return (
-            found | {"shade": 0.0, "tip": ""}
-            if a == b
-            else found | {"shade": 0.6 if sign else 0.15, "tip": tip}
-        )
+        shade = 0.6 if sign else 0.15
+        if a == b:
+            shade, tip = 0.0, ""
+        return {
+            "row": labels[a],
+            "column": labels[b],
+            "text": sign,
+            "colour": colour,
+            "shade": shade,
+            "tip": tip,
+        }
 
     digits = len(str(rows[-1].rank))
     ranks = _columns(len(rows), 30, None, angle=0 if digits <= 2 else -90, letters=digits)
     ranks["axis"] |= {"orient": "top", "labelExpr": "split(datum.label, '.')[0]"}
     layers = _cells([cell(a, b) for a in positions for b in positions], ranks, None, len(rows))
-    title = f"{caption} {caveats(board.condition, board.synthetic, board.shares_speakers)}".strip()
+    title = f"{caption} {board_caveats(board, rows)}"
     plot = figure(layers, len(rows) * (24 if len(rows) <= FEW_CLASSES else 16), title)
     return Chart(plot, "For each pair of entries, whether one is significantly ahead")
 
@@ -84,7 +89,9 @@ def confusion_chart(result: Confusion) -> Chart:
     else:
         angle = -90
     columns = _columns(len(labels), 64 if few else 22, "Predicted", angle, letters)
-    said = caveats(getattr(result, "condition", "clean"), result.synthetic, result.shares_speakers)
+    said = caveats(result.condition, result.synthetic, result.shares_speakers)
+    if not few:
+        said = f"The darkest cell is {darkest:.0%}. {said}"
     height = min(36 * len(counts), 240) if few else 14 * len(counts)
     plot = figure(
         _cells(cells, columns, "True", len(labels)), height, f"Confusions of {result.name} (%). {said}"

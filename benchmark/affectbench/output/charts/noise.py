@@ -12,6 +12,7 @@ from affectbench.output.charts.vega_lite import (
     by_series,
     caveats,
     figure,
+    line_by_series,
     name_axis,
     number_axis,
     score_title,
@@ -26,6 +27,7 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
     points = [
         {
             "series": label,
+            "lane": lane,
             "condition": _in_lines(row["condition"]),
             "room": in_a_room(row["condition"]),
             "score": row["score"],
@@ -33,11 +35,11 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
             "high": row["high"],
             "tip": f"{name}, {condition_label(row['condition'])}: {row['score']:.4f}",
         }
-        for name, label in zip(entries, labels, strict=True)
+        for lane, (name, label) in enumerate(zip(entries, labels, strict=True))
         for row in result.table[result.table["entry"] == name].to_dict("records")
     ]
     across = name_axis(
-        "condition", "Signal-to-noise ratio", labelAngle=0, labelExpr="split(datum.label, '|')"
+        "condition", "Condition (fewer dB mean more noise)", labelAngle=0, labelExpr="split(datum.label, '|')"
     )
     across["scale"] = {"domain": [_in_lines(key) for key in result.conditions], "paddingInner": 0.6}
     look, up = (
@@ -48,13 +50,16 @@ def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
     )
     # Entries stand side by side at a condition, so that their intervals do not cover each other.
     beside = {"field": "series", "type": "nominal", "sort": None}
-    shared = {"x": across, "xOffset": beside, "y": up, "color": look["color"]}
+    place = {"x": across, "xOffset": beside, "y": up}
+    line = place | line_by_series()
     layers = [
-        Layer(points, {"type": "line", "strokeWidth": 1.5}, shared | {"detail": {"field": "room"}}),
-        Layer(points, {"type": "rule"}, shared | {"y": up | {"field": "low"}, "y2": {"field": "high"}}),
-        Layer(points, {"type": "point"}, shared | look),
+        Layer(points, {"type": "line", "strokeWidth": 1.5}, line | {"detail": {"field": "room"}}),
+        Layer(points, {"type": "rule"}, line | {"y": up | {"field": "low"}, "y2": {"field": "high"}}),
+        Layer(points, {"type": "point"}, place | look),
     ]
-    title = caveats(synthetic=result.synthetic, shares_speakers=result.shares_speakers)
+    title = caveats(
+        synthetic=result.synthetic, shares_speakers=result.shares_speakers, optimistic=result.optimistic
+    )
     return Chart(figure(layers, 260, title), f"{metric} against noise level, with 95% intervals")
 
 

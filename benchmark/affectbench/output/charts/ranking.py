@@ -6,6 +6,7 @@ import numpy as np
 
 from affectbench.actions.boards.ranking import Board, Row
 from affectbench.output.board_sheets import task_label
+from affectbench.output.charts.board_labels import board_caveats, ranked_labels
 from affectbench.output.charts.chart import Chart, Charts
 from affectbench.output.charts.names import short_names
 from affectbench.output.charts.rows import DOWN, Rows
@@ -19,7 +20,6 @@ from affectbench.output.charts.vega_lite import (
     Layer,
     Spec,
     by_series,
-    caveats,
     number_axis,
     score_title,
 )
@@ -38,7 +38,7 @@ _LOOKS = {
 
 def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
     """Each entry's score with its interval and its seeds, and the listeners' score where there is one."""
-    metric, layout = metric_label(board.metric), _ranked(rows)
+    metric, layout = metric_label(board.metric), Rows(ranked_labels(rows, LONGEST_LINE))
     leading = "Tied for first" if any(row.tied_for_first for row in board.rows[1:]) else "First"
     scores, seeds = [], []
     for position, row in enumerate(rows):
@@ -68,7 +68,7 @@ def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
         Layer(scores, {"type": "point"}, {"x": across, "y": DOWN, **look}),
     ]
     summary = f"Each entry's {metric} with its 95% interval and its seeds"
-    return Chart(layout.figure(layers, _caveats(board)), summary)
+    return Chart(layout.figure(layers, board_caveats(board, rows)), summary)
 
 
 def suite_charts(board: Board) -> Charts:
@@ -79,9 +79,10 @@ def suite_charts(board: Board) -> Charts:
 
 def tasks_chart(board: Board) -> Chart:
     """The scores of a suite's leading entries on each task."""
-    rows, tasks = board.rows[:MOST_SERIES], list(board.rows[0].targets)
-    labels = short_names((row.label for row in rows), LONGEST_SERIES_NAME)
-    layout = Rows(short_names((task_label(board, task) for task in tasks), LONGEST_LINE), len(rows))
+    rows, tasks = board.rows[:MOST_SERIES], [task.name for task in board.tasks]
+    labels = ranked_labels(rows, LONGEST_SERIES_NAME)
+    headings = [task.heading or task_label(board, task.name) for task in board.tasks]
+    layout = Rows(short_names(headings, LONGEST_LINE), len(rows))
     points = [
         {
             "place": layout.place(position, lane),
@@ -96,31 +97,27 @@ def tasks_chart(board: Board) -> Chart:
     across = number_axis("score", score_title(metrics, board.lower_is_better))
     layer = Layer(points, {"type": "point"}, {"x": across, "y": DOWN, **by_series(labels)})
     summary = "The leading entries' scores on each task"
-    return Chart(layout.figure([layer], _caveats(board)), summary, "Score on each task")
+    return Chart(layout.figure([layer], board_caveats(board, rows)), summary, "Score on each task")
 
 
 def boxes_chart(board: Board) -> Chart:
     """The leading entries' seeds. A box holds the middle half of them."""
     rows = board.rows[:MOST_BOXES]
-    layout = _ranked(rows)
+    layout = Rows(ranked_labels(rows, LONGEST_LINE))
     boxes, seeds = [], []
     for position, row in enumerate(rows):
         low, high = np.quantile(row.run_scores or [row.score], [0.25, 0.75])
         boxes.append({"place": layout.place(position), "score": low, "high": high})
         seeds += _seeds(row, layout.place(position))
-    across = number_axis("score", score_title("Mean over the tasks", board.lower_is_better))
+    title = "Mean over the tasks" if len(board.tasks) > 1 else metric_label(board.metric)
+    across = number_axis("score", score_title(title, board.lower_is_better))
     box = {"type": "rule", "color": BLUE, "opacity": 0.3, "strokeWidth": 12}
     layers = [
         Layer(boxes, box, {"x": across, "x2": {"field": "high"}, "y": DOWN}),
         Layer(seeds, {"type": "point", "color": BLUE, "size": 24}, {"x": across, "y": DOWN}),
     ]
-    summary = "A box plot of each entry's mean over the tasks"
-    return Chart(layout.figure(layers, _caveats(board)), summary, "Mean over the tasks, seed by seed")
-
-
-def _ranked(rows: Sequence[Row]) -> Rows:
-    labels = short_names((row.label for row in rows), LONGEST_LINE)
-    return Rows([f"{row.rank}. {label}" for row, label in zip(rows, labels, strict=True)])
+    summary = "A box plot of each entry's seeds"
+    return Chart(layout.figure(layers, board_caveats(board, rows)), summary, f"{title}, seed by seed")
 
 
 def _seeds(row: Row, place: float) -> list[Spec]:
@@ -128,7 +125,3 @@ def _seeds(row: Row, place: float) -> list[Spec]:
         {"place": place, "score": score, "series": _SEED, "tip": f"{_SEED}: {score:.4f}"}
         for score in row.run_scores or [row.score]
     ]
-
-
-def _caveats(board: Board) -> str:
-    return caveats(board.condition, board.synthetic, board.shares_speakers)

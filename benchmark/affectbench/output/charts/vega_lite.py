@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.wording import printable
 from affectbench.output.conditions import condition_in_words
 
 Spec = dict[str, Any]
@@ -30,7 +31,7 @@ COLUMN_WIDTH = 340
 NARROWEST = 300
 """The pixels that a phone has for a chart's data and the labels of its rows."""
 LONGEST_SERIES_NAME = 34
-LONGEST_LINE = 46
+LONGEST_LINE = 44
 """In letters, on a phone or in one column of a paper."""
 
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
@@ -86,7 +87,9 @@ def figure(layers: Sequence[Layer], height: float, title: str = "") -> Spec:
         "layer": [_drawn(f"table{tables.index(layer.rows)}", layer) for layer in layers],
     }
     if title.strip():
-        spec["title"] = {"text": textwrap.wrap(title.strip(), LONGEST_LINE)}
+        spec["title"] = {
+            "text": textwrap.wrap(printable(title).strip(), LONGEST_LINE, break_on_hyphens=False)
+        }
     return spec
 
 
@@ -104,8 +107,14 @@ def _drawn(name: str, layer: Layer) -> Spec:
 
 
 def number_axis(field: str, title: str, *, zero: bool = False) -> Spec:
-    axis = {"title": title, "tickCount": 5, "labelFlush": True, "labelOverlap": True, "labelSeparation": 4}
-    scale = {"zero": zero, "nice": zero} if zero else {"zero": False, "nice": False, "padding": 10}
+    axis = {
+        "title": printable(title),
+        "tickCount": 5,
+        "labelFlush": True,
+        "labelOverlap": True,
+        "labelSeparation": 4,
+    }
+    scale = {"zero": True} if zero else {"zero": False, "nice": False, "padding": 10}
     return {"field": field, "type": "quantitative", "axis": axis, "scale": scale}
 
 
@@ -127,12 +136,20 @@ def by_series(
     }
 
 
+def line_by_series() -> Spec:
+    """The colour of the series whose number is `lane`. By `series`, lines would split or hide the legend."""
+    scale = {"domain": list(range(MOST_SERIES)), "range": list(COLOURS)}
+    return {"stroke": {"field": "lane", "type": "nominal", "scale": scale, "legend": None}}
+
+
 def score_title(metric: str, lower_is_better: bool, intervals: bool = False) -> str:
     title = f"{metric} (lower is better)" if lower_is_better else metric
     return f"{title}, with 95% interval" if intervals else title
 
 
-def caveats(condition: str = CLEAN, synthetic: bool = False, shares_speakers: bool = False) -> str:
+def caveats(
+    condition: str = CLEAN, synthetic: bool = False, shares_speakers: bool = False, optimistic: bool = False
+) -> str:
     """What a chart must say of itself, because it may be saved and shown without its page."""
     words = []
     if condition != CLEAN:
@@ -141,4 +158,6 @@ def caveats(condition: str = CLEAN, synthetic: bool = False, shares_speakers: bo
         words.append("Synthetic data.")
     if shares_speakers:
         words.append("Shared speakers.")
+    if optimistic:
+        words.append("Too few speaker ids: the test is optimistic.")
     return " ".join(words)
