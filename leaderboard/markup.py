@@ -106,11 +106,15 @@ def file_name(*parts: str) -> str:
 
 
 def sheet_downloads(
-    stem: str, sheets: Sequence[Sheet], as_csv: Sequence[Sheet] = (), label: str = "Download"
+    stem: str,
+    sheets: Sequence[Sheet],
+    as_csv: Sequence[Sheet] = (),
+    label: str = "Download",
+    as_latex: Sequence[Sheet] = (),
 ) -> Downloads:
     downloads = [
         Download("CSV", f"{stem}.csv", partial(render, as_csv or sheets, "csv")),
         Download("Markdown", f"{stem}.md", partial(render, sheets, "markdown")),
-        Download("LaTeX", f"{stem}.tex", partial(render, sheets, "latex")),
+        Download("LaTeX", f"{stem}.tex", partial(render, as_latex or sheets, "latex")),
     ]
     return Downloads(downloads, label)

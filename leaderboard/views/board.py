@@ -172,12 +172,13 @@ def _selection(board: Board, shown: Board) -> str:
 
 
 def _downloads(board: Board, shown: Board) -> Downloads:
-    ranking, *others = board_sheets(shown, "latex")
+    markdown, latex = board_sheets(shown, "markdown"), board_sheets(shown, "latex")
     parts = [board.task, board.split, board.metric, board.condition, board.part if board.phase else ""]
     if len(shown.rows) < len(board.rows):
-        ranking = replace(ranking, notes=[_selection(board, shown), *ranking.notes])
+        for sheets in (markdown, latex):
+            sheets[0] = replace(sheets[0], notes=[_selection(board, shown), *sheets[0].notes])
         parts.append(f"{len(shown.rows)}-of-{len(board.rows)}")
-    return sheet_downloads(file_name(*parts), [ranking, *others], board_sheets(shown, "csv"))
+    return sheet_downloads(file_name(*parts), markdown, board_sheets(shown, "csv"), as_latex=latex)
 
 
 def _folded(subject: Subject, board: Board, rows: Sequence[Row]) -> Markup:

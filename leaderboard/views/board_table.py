@@ -11,7 +11,6 @@ from affectbench.output.board_sheets import (
     fold_columns,
     fold_figures,
     is_suite,
-    rank_span,
     task_label,
 )
 from affectbench.output.labels import metric_label, score_label
@@ -69,7 +68,7 @@ def board_table(
             tag("td.number.wide", span(row.interval)),
             *(task_cell(task, row.targets[task]) for task in headings),
             *(tag("td.number.wide", cell_text(figure(row))) for figure in further.values()),
-            tag("td.range", _range_bar(row, len(board.rows)), rank_span(row)),
+            tag("td.range", _range_bar(row, len(board.rows)), row.rank_span),
         )
 
     return table(head, map(line, rows), "board.suite" if headings else "board")
@@ -91,7 +90,7 @@ def _further_columns(board: Board) -> dict[str, Callable[[Row], float | None]]:
 
 def _task_headings(board: Board) -> dict[str, str]:
     tasks = board.tasks if is_suite(board) else []
-    return {task.name: task.heading or task_label(board, task.name) for task in tasks}
+    return {task.name: task_label(board, task.name) for task in tasks}
 
 
 def _task_heads(link: Link, board: Board, headings: dict[str, str]) -> list[Markup]:

@@ -12,7 +12,6 @@ from affectbench.base.condition_keys import own_sounds
 from affectbench.base.errors import unknown
 from affectbench.base.names import entry_label
 from affectbench.output.analysis_sheets import breakdown_sheet
-from affectbench.output.board_sheets import rank_span
 from affectbench.output.charts.breakdowns import MOST_NAMED_GROUPS, breakdown_chart, seeds_chart
 from affectbench.output.charts.clips import MOST_POINTS, agreement_chart
 from affectbench.output.charts.matrices import confusion_charts
@@ -147,7 +146,7 @@ def _standing(
             "95% interval": span(row.interval),
             "SD over runs": "" if row.sd is None else f"{row.sd:.4f}",
             "Rank": f"{row.rank} of {len(board.rows)}",
-            "Rank range": rank_span(row),
+            "Rank range": row.rank_span,
         }
     shown |= {metric: f"{score:.4f}" for metric, score in scores.items()}
     where = split_in_words(board.split)

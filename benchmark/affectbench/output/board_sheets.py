@@ -35,10 +35,6 @@ def of_speakers(board: Board) -> str:
     return f" of {count(board.speakers, 'speaker')}" if board.speakers else ""
 
 
-def rank_span(row: Row) -> str:
-    return row.rank_span
-
-
 def is_suite(board: Board) -> bool:
     return board.metric == "mean"
 
@@ -245,7 +241,7 @@ def _all_columns(board: Board) -> _Columns:
     columns["Runs"] = [row.runs for row in rows]
     if any(row.interval for row in rows):
         columns[_INTERVAL] = [Number(None, interval_label(row.interval) or "") for row in rows]
-        columns["Rank range"] = [rank_span(row) for row in rows]
+        columns["Rank range"] = [row.rank_span for row in rows]
     return columns
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, null, 
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.errors import Refused
 from affectbench.base.names import entry_label
+from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.predictions import check_run, header_names
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.scores import Measurement, measure, metrics_of
@@ -238,8 +239,13 @@ def delete_stale_scores(transaction: Transaction, reference: Reference) -> None:
 def _score_again(
     database: Database, reference: Reference, entry_id: int, condition: str, metric: str
 ) -> _Scores:
-    """By `metric` and by the task's own metrics. It happens between transactions, so that it holds nobody up."""
-    metrics = tuple(dict.fromkeys((*metrics_of(reference.task), metric)))
+    """By `metric` and by the task's own metrics. It happens between transactions, so that it holds nobody up.
+
+    Reading the predictions takes most of the time, so the metrics that need the same sums are scored too.
+    """
+    asked = METRICS[metric]
+    alike = [m.name for m in METRICS.values() if (m.sums, m.on_ranks) == (asked.sums, asked.on_ranks)]
+    metrics = tuple(dict.fromkeys((*metrics_of(reference.task), *alike)))
     with database.read() as transaction:
         digests = run_digests(transaction, entry_id).get(condition, {})
     try:
