@@ -7,6 +7,7 @@ TOPICS = {
     "commands": "benchmark.speed.commands.commands",
     "figures": "benchmark.speed.commands.figures",
     "growth": "benchmark.speed.commands.growth",
+    "paper": "benchmark.speed.commands.paper_table",
     "tables": "benchmark.speed.commands.tables",
     "verdicts": "benchmark.speed.commands.verdicts",
     "cluster": "benchmark.speed.models.cluster",
