@@ -25,17 +25,16 @@ def overview_page(request: Request) -> Iterator[Block]:
     boards = sorted((board for boards in found.values() for board in boards), key=_breadth, reverse=True)
     real = [board for board in boards if not board.synthetic]
     synthetic = [board for board in boards if board.synthetic]
-    if rules := challenge(request.workspace):
+    rules = challenge(request.workspace)
+    if rules:
         yield challenge_intro(request, rules)
         yield from _challenge_boards(request, real + synthetic)
-        return
     elif not boards:
         yield tag("h1", "Who leads, and is the lead real?") + _empty(request)
     elif real and request.get("data") == "synthetic":
         back = tag("a", "Back to the real results", href=request.link("overview"))
         yield tag("h1", "Boards on synthetic data") + note("They say nothing about the real corpora. ", back)
         yield _cards(request, synthetic)
-        return
     else:
         first, *others = real or synthetic
         yield from _featured(request, first)
@@ -45,13 +44,16 @@ def overview_page(request: Request) -> Iterator[Block]:
         if real and synthetic:
             address = request.link("overview", data="synthetic")
             yield tag("p", tag("a", f"{count(len(synthetic), 'more board')} on synthetic data", href=address))
-    offered = found if request.workspace.may_change else imported_tasks(request)
+    if request.workspace.may_change:
+        yield _without_entries(request, [name for name in found if not found[name]])
+    elif not rules:
+        yield _without_entries(request, [name for name in imported_tasks(request) if not found[name]])
+
+
+def _without_entries(request: Request, names: Sequence[str]) -> Markup:
     subjects = request.workspace.catalogue.everything
-    if waiting := [subjects[name] for name in offered if not found[name]]:
-        links = (
-            tag("a", task.title or task.name, href=request.link("task", task=task.name)) for task in waiting
-        )
-        yield section("Tasks without entries") + tag("nav.pills", *links)
+    links = [tag("a", subjects[name].title or name, href=request.link("task", task=name)) for name in names]
+    return section("Tasks without entries") + tag("nav.pills", *links) if links else Markup()
 
 
 def _challenge_boards(request: Request, boards: Sequence[Board]) -> Iterator[Markup]:
