@@ -108,6 +108,12 @@ for (const kind of ["change", "cancel"]) {
   });
 }
 
+// After Back, the browser has put the files into the picker again, and says nothing of it.
+addEventListener("pageshow", () => {
+  const picker = document.querySelector("[type=file]");
+  if (picker?.files.length) choose(picker, [...picker.files]);
+});
+
 // The second click of a double click must not press whatever has moved under the pointer.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();

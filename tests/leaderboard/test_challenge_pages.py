@@ -41,7 +41,7 @@ def test_the_first_page_and_the_api_say_how_to_take_part(study):
         "The final ranking uses the private part only.",
         "latest entry counts, unless you pick another",
         "name is public",
-        "in 3 days and 5 hours",
+        "Time left3 days and 5 hours",
     ):
         assert words in first.text
     links = {link.get("href") for link in first.tree.iter("a") if not link.get("href").startswith("?")}
@@ -49,7 +49,7 @@ def test_the_first_page_and_the_api_say_how_to_take_part(study):
     with api(study) as client:
         assert ABOUT.items() <= client.get("/api/challenge").json().items()
     report = affectbench.write_report(study.path / "report", workspace=study).read_text()
-    assert "How to take part" in report and "in 3 days" not in report
+    assert "How to take part" in report and "Time left" not in report
 
 
 def test_the_first_page_promises_only_what_the_rules_have(study):

@@ -25,6 +25,7 @@ from affectbench.scoring.predictions import predictions_table, probabilities_tab
 from affectbench.scoring.reference import Reference, reference_of
 from affectbench.scoring.scores import Measurement, Score, metric_named, metrics_of, summarise
 from affectbench.scoring.task import Task
+from affectbench.store.challenges import team_tries
 from affectbench.store.entries import entries_of, with_name
 from affectbench.store.standings import NoProbabilities, Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, TrainingData
@@ -116,11 +117,14 @@ class Scope:
         task, split = self.reference.task.name, self.reference.split
         with self.workspace.database.read() as transaction:
             stored = [entry for entry in entries_of(transaction, [task]) if entry.split == split]
+            tries = team_tries(transaction, task, split, self.workspace.team or "")
         if self.hidden:
             stored = [entry for entry in stored if entry.owner == self.workspace.team]
         if not (named := with_name(stored, name)):
             labels = [standing.label for standing in self.standings(condition, metric)]
             return unknown(f"{task} ({split}, {condition}) entry", name, labels)
+        if any(each.disqualified and each.entry_id == named[0].id for each in tries):
+            return Unknown(f'"{name}" was disqualified by the organiser')
         if all(entry.withdrawn for entry in named):
             return Unknown(f'"{name}" was withdrawn from {task}, split {split}')
         return Unknown(

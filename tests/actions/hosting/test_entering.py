@@ -194,6 +194,8 @@ def test_a_team_cannot_undo_a_disqualification(database, study):
     with pytest.raises(Forbidden, match="the organiser disqualified"):
         restore_own("heat", "one", workspace=red)
     assert status(study).entries[0].disqualified and rows(study) == []
+    with pytest.raises(Refused, match="was disqualified"):
+        affectbench.entry("heat", "one", workspace=red)
 
 
 def test_an_upgrade_finds_in_the_log_who_withdrew_an_entry(database, study):
