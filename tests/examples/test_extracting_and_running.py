@@ -23,7 +23,7 @@ def test_running(desk):
     desk.import_hume()
     results = desk.run_page("docs/running.md")
 
-    printed = output_of(results, "affectbench run")
+    printed = output_of(results, "--head linear")
     linear, network = cells(printed, "emodb-loso", "all")
     runs = -4  # The three figures of the folds follow it.
     assert (linear[2], linear[runs]) == ("egemaps/linear", "1")
@@ -31,6 +31,10 @@ def test_running(desk):
     for row in (linear, network):
         assert float(row[3]) == pytest.approx(uar_of("emodb-loso", row[2]), abs=1e-4)
     assert f"{float(output_of(results, 'import affectbench').split()[0]):.4f}" == linear[3]
+
+    ((_, _, name, score, *_),) = cells(output_of(results, "--head svm.py"), "emodb-loso", "all")
+    assert float(score) == pytest.approx(uar_of("emodb-loso", name), abs=1e-4)
+    assert [len(cells(output_of(results, "affectbench layers"), layer)) for layer in "012"] == [1, 1, 0]
 
     assert list(affectbench.board("avb").table["name"]) == ["w2v2-lr-er/mlp"]
     (written,) = cells(printed, "avb-high", "test")
@@ -45,8 +49,12 @@ def test_encoders(desk):
     clips = [path.stem for path in sorted(desk.emodb().iterdir())]
     affectbench.import_corpus("emodb", desk.folder / "emodb")
     shutil.copytree(tiny_model("hubert"), desk.folder / "my-hubert")
+    shutil.copytree(tiny_model("hubert-classifier"), desk.folder / "my-classifier")
 
-    rows = cells(output_of(desk.run_page("docs/encoders.md"), "my-hubert"), "emodb-loso")
+    results = desk.run_page("docs/encoders.md")
+    ((_, _, name, score, *_),) = cells(output_of(results, "my-classifier"), "emodb-loso", "all")
+    assert float(score) == pytest.approx(uar_of("emodb-loso", name), abs=1e-4)
+    rows = cells(output_of(results, "my-hubert"), "emodb-loso")
     names = ["w2v2-base,layer=best/linear", "hf,layer=6,model=microsoft/wavlm-base-plus/linear"]
     assert [row[2] for row in rows] == names
     assert [float(row[3]) for row in rows] == pytest.approx(

@@ -81,7 +81,13 @@ def test_an_ensemble_of_trained_heads_is_unmarked_and_is_set_aside_with_them(tmp
     learned = TrainingData(study, scored.task, study.manifest("study")).fingerprints(["train"])
     for seed, head in enumerate(("linear", "ridge")):
         runs = {"clean": {0: guesses(clips.query("split == 'test'"), "heat", 0.1, seed)[0]}}
-        store_runs(study, scored, head, runs, Origin(head=head, identity=head, training_data=learned))
+        store_runs(
+            study,
+            scored,
+            head,
+            runs,
+            Origin(head=head, identity=head, training_data=learned, deterministic=True),
+        )
     affectbench.combine("heat", "linear", "ridge", name="all")
     assert affectbench.entry("heat", "all").marks == ()
     open_study(tmp_path / "workspace", clips.assign(heat=clips["heat"].mask(clips["split"] == "train", 2.0)))

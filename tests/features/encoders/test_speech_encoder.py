@@ -285,7 +285,7 @@ def test_a_dropped_classifier_is_told_once(copy_of, warnings_of, name):
     folder = copy_of(name)
     assert not warnings_of(folder)
     transformers.AutoModelForAudioClassification.from_pretrained(folder).save_pretrained(folder)
-    assert "classifier, which is not used" in warnings_of(folder)
+    assert f"--features classifier,model={folder} --head none" in warnings_of(folder)
     assert not warnings_of(folder, layer=1)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from affectbench.features.registry import load_features
 from affectbench.parallel.workers import Workers
 from tests.support.corpora_and_plugins import noise, stream, table_of, write_clips
 
@@ -15,6 +16,7 @@ def test_threads_give_exactly_what_process_file_gives(tmp_path, recordings, name
     smile = opensmile.Smile(opensmile.FeatureSet[official])
     found = stream(name, table_of(paths), tmp_path, workers=Workers()).matrix()
     assert found.shape == (6, dim)
+    assert load_features(name)[0].names == tuple(smile.feature_names)
     np.testing.assert_array_equal(found, np.vstack([smile.process_file(str(path)) for path in paths]))
 
 

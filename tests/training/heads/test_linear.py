@@ -30,6 +30,17 @@ def test_classes_match_a_scikit_learn_pipeline_even_if_training_lacks_one(presen
     np.testing.assert_allclose(outputs.sum(1), 1)
 
 
+def test_balanced_classes_match_scikit_learn_and_are_refused_for_values():
+    train, head = examples(CLASSES), load_head("linear,class_weight=balanced")
+    train = train.take(np.flatnonzero((train.labels > 0) | (np.arange(80) < 20)))
+    (outputs,) = head.fit(train, None, [0]).predict(train.streams)
+    expected = pipeline(LogisticRegression(class_weight="balanced"), train).predict_proba(matrix(train))
+    np.testing.assert_allclose(outputs, expected, atol=1e-6)
+    assert head.identity() != Linear().identity()
+    with pytest.raises(Refused, match="no classes"):
+        head.check(VALUES, 1)
+
+
 def test_one_class_in_training_is_always_predicted():
     train = examples(CLASSES)
     model = Linear().fit(train.take(np.flatnonzero(train.labels == 1)), None, [0])

@@ -14,6 +14,7 @@ class Provenance:
     trained_on: tuple[str, ...] = ()
 
 
+_STANDARD_CLASSIFIERS = ("ForSequenceClassification", "ForAudioClassification")
 _ROBUST = ("libri-light", "common-voice", "switchboard", "fisher")
 _KNOWN = {
     "facebook/wav2vec2-base-960h": Provenance("Apache-2.0", ("librispeech",)),
@@ -38,15 +39,16 @@ def provenance_of(checkpoint: Checkpoint) -> Provenance:
     """By id, else by the marks of audEERING's model, which a copy keeps, else from the model card."""
     if known := _KNOWN.get(checkpoint.source.casefold()):
         return known
-    if has_audeering_head(checkpoint):
+    architectures = checkpoint.config.get("architectures")
+    if architectures == ["Wav2Vec2ForSpeechClassification"] and has_audeering_head(checkpoint):
         return _KNOWN[AUDEERING]
     return _from_card(checkpoint)
 
 
 def has_audeering_head(checkpoint: Checkpoint) -> bool:
-    """Whether the checkpoint has the class of audEERING's model, and its outputs in their order."""
+    """Whether the checkpoint has audEERING's outputs in their order, from a class that transformers lacks."""
     config, labels = checkpoint.config, {"0": "arousal", "1": "dominance", "2": "valence"}
-    if config.get("architectures") != ["Wav2Vec2ForSpeechClassification"]:
+    if any(str(name).endswith(_STANDARD_CLASSIFIERS) for name in config.get("architectures") or ()):
         return False
     return bool(config.get("id2label") == labels)
 
