@@ -13,6 +13,7 @@ TOPICS = {
     "cluster": "benchmark.speed.models.cluster",
     "distortion": "benchmark.speed.models.distortion",
     "encoders": "benchmark.speed.models.encoders",
+    "estimators": "benchmark.speed.models.estimators",
     "extraction": "benchmark.speed.models.extraction",
     "finetune": "benchmark.speed.models.finetune",
     "layers": "benchmark.speed.models.layers",

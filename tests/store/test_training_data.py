@@ -15,7 +15,8 @@ from affectbench.actions.entries.syncing import bundled_entries
 from affectbench.corpora.synthetic import write_miniature
 from affectbench.scoring.reference import reference_of
 from affectbench.store.models import EntryRow
-from tests.actions.runs.test_running import QUICK, TASKS, Lab
+from tests.actions.runs.test_running import QUICK
+from tests.support.lab import TASKS, Lab
 
 
 @pytest.fixture
@@ -34,10 +35,14 @@ def ranked(task, **options):
 
 
 def as_first_released(lab):
-    """Version 0.1.0 wrote the same origins, less their training data."""
+    """Version 0.1.0 wrote the same origins, less their training data and versions."""
     with lab.workspace.database.write() as session:
         for row in session.query(EntryRow):
-            row.origin = {key: value for key, value in row.origin.items() if not key.startswith("training_")}
+            row.origin = {
+                key: value
+                for key, value in row.origin.items()
+                if not key.startswith(("training_", "versions"))
+            }
 
 
 @pytest.mark.parametrize("released", [False, True])

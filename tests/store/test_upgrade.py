@@ -1,6 +1,8 @@
 """Format 0002 becomes today's, and its entries gain the scores that it did not have."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -54,6 +56,15 @@ def test_format_0002_on_postgresql_keeps_every_row_score_and_signature(postgres,
 def test_format_0002_on_sqlite_keeps_its_signatures(tmp_path):
     shutil.copytree(KEPT, tmp_path / "workspace")
     assert affectbench.entry("heat", "two seeds", split="val").score.signature == SIGNATURE
+
+
+def test_a_released_entry_of_the_linear_head_is_known_to_have_no_randomness(tmp_path):
+    folder = shutil.copytree(KEPT, tmp_path / "workspace")
+    with closing(sqlite3.connect(folder / "affectbench.db")) as connection, connection:
+        connection.execute(
+            """UPDATE entries SET origin = '{"head": "linear,C=2"}' WHERE name = 'two seeds'"""
+        )
+    assert affectbench.entry("heat", "two seeds", split="val").origin.deterministic
 
 
 @pytest.mark.parametrize("listed", [False, True])

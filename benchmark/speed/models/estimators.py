@@ -96,6 +96,7 @@ def measure() -> Iterator[Ratio]:
     emodb = recordings().resolve() / "emodb"
     with TemporaryDirectory() as folder, chdir(folder):
         affectbench.import_corpus("emodb", emodb)
+        affectbench.run(TASK, "logmel", "sklearn.svm:SVC")  # Neither side is timed while it imports.
         yield from _head("sklearn.svm:SVC,C=10", SVC(C=10))
         yield from _head("sklearn.ensemble:RandomForestClassifier", RandomForestClassifier(random_state=0))
         yield from _layers()

@@ -20,6 +20,7 @@ def extract_batch(self, ws): return [[np.abs(w).sum() / max(map(len, ws))] for w
         ("def extract(self, w): return [1 / (len(w) < 160_000)]", {"long clip"}),
         ("def extract(self, w): return w[::160]", {"one width"}),
         ("def extract(self, w): return np.random.rand(3)", {"repeatable", "independent of its batch"}),
+        ("names = 'a', 'b'\ndef extract(self, w): return [w.std()]", {"names"}),
         (PADS, {"independent of its batch"}),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from affectbench.base.arrays import Array, Floats32
+from affectbench.base.wording import count
 from affectbench.features.extraction.batches import Batcher, Fault, checked, run_in_windows
 from affectbench.features.extraction.factory import ExtractorFactory
 from affectbench.features.extraction.instances import loaded
@@ -49,6 +50,8 @@ def try_extractor(factory: ExtractorFactory, device: str) -> list[Finding]:
         if brief := [name for name in sound if name != "long"]:
             widths = sorted({result.shape[-1] for result in sound.values()})
             rows.append(("one width", len(widths) == 1, f"dim is {' or '.join(map(str, widths))}"))
+            if names := len(extractor.names):
+                rows.append(("names", widths == [names], count(names, "name")))
             again = {name: run(one_by_one, name)[name] for name in brief}
             rows.append(("repeatable", *_agreement(sound, again)))
             start = time.perf_counter()
