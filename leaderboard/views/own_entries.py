@@ -6,8 +6,7 @@ from functools import partial
 from markupsafe import Markup
 
 from affectbench import describe_entry, restore, withdraw
-from affectbench.actions.entries.lookup import stored_entries
-from affectbench.store.entries import StoredEntry, with_name
+from affectbench.actions.entries.lookup import StoredEntry, stored_entries
 
 from ..blocks import Action, Block
 from ..markup import callout, join, name_link, note, section, tag
@@ -16,8 +15,7 @@ from .subject import Subject
 
 def own_entry(subject: Subject, name: str) -> StoredEntry | None:
     """The entry of this name, withdrawn or not, if the viewer may change it."""
-    found = with_name(_entries(subject), name)
-    return found[0] if len(found) == 1 else None
+    return next((entry for entry in _entries(subject) if entry.label == name), None)
 
 
 def withdrawn_entries(subject: Subject) -> Markup:

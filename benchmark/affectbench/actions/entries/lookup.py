@@ -5,7 +5,8 @@ from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_worksp
 from affectbench.actions.entries.stored_conditions import condition_key
 from affectbench.base.errors import Refused, unknown
 from affectbench.corpora.manifest import split_name
-from affectbench.store.entries import StoredEntry, entries_of, with_name
+from affectbench.store.entries import StoredEntry as StoredEntry
+from affectbench.store.entries import entries_of, with_name
 
 
 def entry_scope(where: WorkspaceLike, task: str, split: str | None, condition: str) -> tuple[Scope, str]:
