@@ -87,7 +87,7 @@ def _store_for_team(request: Request, form: Form, stated: dict[str, Any]) -> Mar
         _task(request), form.files(), form.name(), **stated, received=form.received, workspace=viewer
     )
     score, (headline, *rest) = receipt.score, receipt_sentences(receipt)
-    label = entry_label(receipt.team, score.name) if receipt.final else None
+    label = entry_label(receipt.team, form.name().strip()) if receipt.final else None
     board = request.link("board", task=score.task, split=score.split, new=label)
     link = tag("p", tag("a", "See the board", href=board))
     told = tag("p", " ".join(rest))
