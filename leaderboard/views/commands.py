@@ -1,13 +1,13 @@
 """Commands as a page shows them: ready to paste into a terminal, in any folder."""
 
 import re
-import shlex
 import shutil
 import sys
 
 from markupsafe import Markup
 
 from affectbench import Refused
+from affectbench.base.shell import command_line
 
 from ..blocks import Request
 from ..markup import code, refusal_box
@@ -33,5 +33,5 @@ def with_workspace(request: Request, text: str) -> str:
         return text
     # `make demo` serves from an environment that the reader's shell has not activated.
     program = ["affectbench"] if shutil.which("affectbench") else [sys.executable, "-m", "affectbench"]
-    start = shlex.join([*program, "--workspace", str(request.workspace.path)])
+    start = command_line([*program, "--workspace", str(request.workspace.path)])
     return _PROGRAM.sub(lambda found: f"{found[1]}{start} ", text)

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -105,6 +106,14 @@ main.main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("result\nmore\n", "noise\n")
+
+
+def test_redirected_output_is_utf_8_under_a_windows_code_page(tmp_path):
+    open_study(tmp_path / "workspace", clips := study_clips())
+    affectbench.submit("heat", guesses(clips, "heat"), "Łódź 声")
+    command = [sys.executable, "-m", "affectbench", "board", "heat"]
+    done = subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert "Łódź 声" in done.stdout.decode(), done.stderr
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")

@@ -122,7 +122,9 @@ def _collect_garbage() -> None:
 
 def _contain_native_code() -> None:
     """What a plugin's C code or subprocess prints stays out of the results, and a crash names its line."""
-    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
+    # A file or a pipe gets UTF-8. Windows would give it a code page, which lacks many names' letters.
+    encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+    results = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
     os.dup2(2, 1)
     sys.stdout = results
     faulthandler.enable()
