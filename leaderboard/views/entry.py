@@ -168,6 +168,8 @@ def _making(subject: Subject, found: Entry) -> Markup:
         "Submitted as files": ", ".join(map(condition_label, origin.submitted_conditions)),
         "Pretrained on": ", ".join(origin.trained_on),
         "Licence": origin.licence,
+        "Model revisions": ", ".join(f"{model} {revision}" for model, revision in origin.revisions.items()),
+        "Software": ", ".join(f"{name} {version}" for name, version in origin.versions.items()),
         "Stored": f"{found.created:%Y-%m-%d %H:%M} UTC",
         "Signature": tag("code", found.score.signature),
     }
