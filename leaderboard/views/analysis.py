@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from affectbench import Breakdown, Refused, Task, breakdown, confusion, pitch_and_energy
 from affectbench.actions.boards.acoustics import CLIPS_PER_CLASS
-from affectbench.actions.boards.breakdowns import CLIP, group_metrics
+from affectbench.actions.boards.breakdowns import group_metrics
+from affectbench.actions.boards.clip_groups import CLIP
 from affectbench.actions.boards.clips import SECONDS_PLAYED, clip_audio
 from affectbench.output.analysis_sheets import breakdown_sheet, breakdown_sheets, gaps_sheet
 from affectbench.output.charts.breakdowns import breakdown_chart

@@ -7,8 +7,8 @@ import click
 
 import affectbench
 from affectbench.base.wording import printable
-from affectbench.cli.boards import metric_option, part_option
-from affectbench.cli.options import split_option
+from affectbench.cli.boards import part_option
+from affectbench.cli.options import metric_option, split_option
 
 
 @click.command(short_help="Save a chart as PDF, SVG or PNG.")

@@ -210,7 +210,7 @@ def test_a_comparison_says_which_condition_it_is_under(tmp_path, shell):
 
 def test_an_unknown_breakdown_is_offered_those_that_suit(tmp_path):
     entered(tmp_path, CLIPS, "mood")
-    with pytest.raises(Refused, match=r"Choose from: class, speaker, gender\."):
+    with pytest.raises(Refused, match=r"Choose from: class, speaker, gender, clip\."):
         affectbench.breakdown("mood", "a", by="xyz")
 
 

@@ -10,12 +10,20 @@ from pydantic import computed_field, field_serializer
 
 from affectbench.access.scope import Scope, scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
+from affectbench.actions.boards.clip_groups import (
+    CLIP,
+    FOLD,
+    fold_notes,
+    groups_of_clips,
+    in_order,
+    suitable_groupings,
+)
 from affectbench.actions.boards.clips import hardest_first
 from affectbench.actions.entries.lookup import entry_scope
 from affectbench.base.arrays import Array, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.display import displayed
-from affectbench.base.errors import Refused, unknown
+from affectbench.base.errors import Refused
 from affectbench.base.json_values import NotInJson, Opaque
 from affectbench.scoring.groups.gaps import GroupGap, Groups
 from affectbench.scoring.groups.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
@@ -24,12 +32,10 @@ from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.reference import Reference
 from affectbench.scoring.reported import HUMAN
 from affectbench.scoring.scores import metrics_of
-from affectbench.scoring.task import Task, protocol_of
+from affectbench.scoring.task import Task
 from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE
 from affectbench.tables import name_key
-from affectbench.tables.column_roles import LISTENER_COLUMN, SPEAKER_FACTS
 
-FOLD, CLIP = "fold", "clip"
 MOST_TESTED_GROUPS = 10
 """Ten groups are 45 pairs. Among more, hardly any gap would survive the adjustment for their number."""
 SMALLEST_GROUP = 10
@@ -205,7 +211,7 @@ def _result(reference: Reference, condition: str, **figures: Any) -> Breakdown:
 
 def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condition: str) -> Breakdown:
     reference, smallest = scope.reference, _smallest_group(scope)
-    by, facts = _facts(scope, by)
+    by, facts = groups_of_clips(scope, by)
     basis = Basis(_in_large_groups(facts, np.arange(len(facts)), smallest), metric)
     by_task_folds = by == FOLD and reference.folds is not None
     if reference.task.classes and by_task_folds:
@@ -214,7 +220,7 @@ def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condit
         basis = on_shared_classes(basis, reference, facts, by, hide_labels=not scope.shows_labels)
     rows = _in_large_groups(facts, basis.rows, smallest)
     shown = facts.iloc[rows]
-    names = _in_order(shown)
+    names = in_order(shown)
     if by_task_folds:
         names = pd.Index([*reference.fold_names, UNKNOWN]).intersection(names, sort=False)
     groups = Groups(reference, rows, names.get_indexer(pd.Index(shown)), names.tolist(), basis.metric)
@@ -244,7 +250,7 @@ def _by_group(scope: Scope, entries: Sequence[str], by: str, metric: str, condit
         gaps=tuple(gap for name, scores in measured.items() for gap in groups.gaps(name, scores, tested)),
         human=human,
         classes_left_out=basis.classes_left_out,
-        notes=(*_fold_notes(scope, by), *basis.notes, *test_notes, *_caveats(reference)),
+        notes=(*fold_notes(scope, by), *basis.notes, *test_notes, *_caveats(reference)),
     )
 
 
@@ -260,21 +266,6 @@ def _tested_groups(groups: Groups, by: str) -> tuple[list[int], list[str]]:
             "A group with fewer than three speakers has no interval, and its gaps are not tested."
         ]
     return tested, []
-
-
-def _fold_notes(scope: Scope, by: str) -> tuple[str, ...]:
-    """A manifest's column may be called "fold" although the task's protocol does not read it."""
-    task, folds = scope.reference.task, scope.reference.folds
-    if by != FOLD or FOLD not in map(name_key, _columns(scope)):
-        return ()
-    if folds is None:
-        return (
-            f"{task.name} is not cross-validated, so no model was trained on these folds. They are only the "
-            'values of the column "fold". To train on them, write protocol = "folds" in the task\'s file.',
-        )
-    if name_key(protocol_of(task).fold_source) == FOLD:
-        return ()
-    return (f'These are the folds of the protocol {task.protocol}. The column "fold" plays no part in it.',)
 
 
 def _caveats(reference: Reference) -> tuple[str, ...]:
@@ -300,25 +291,12 @@ def groupings(task: str, *, split: str | None = None, workspace: WorkspaceLike =
     workspace = open_workspace(workspace)
     if (scope := scope_of(workspace, workspace.catalogue.task(task), split)).hidden:
         return []
-    return _suitable(scope)
+    return suitable_groupings(scope)
 
 
 def group_metrics(task: Task) -> list[str]:
     """The task's metrics, first those that compare best from group to group although one may lack a class."""
     return sorted(metrics_of(task), key=lambda metric: not METRICS[metric].weighted_by_clips)
-
-
-def _suitable(scope: Scope) -> list[str]:
-    clips = scope.manifest.clips.iloc[scope.reference.rows]
-    facts = [name for name in _columns(scope) if clips[name].dtype.kind != "f" and clips[name].nunique() > 1]
-    hidden = ("id", "other_id", "audio", "split", FOLD, *scope.reference.task.targets)
-    facts = [name for name in facts if name not in hidden and not name.startswith("fold_")]
-    facts = [name for name in facts if not LISTENER_COLUMN.fullmatch(name_key(name))]
-    if scope.reference.folds is not None:
-        facts.insert(0, FOLD)
-    if scope.shows_labels:
-        facts.append(CLIP)
-    return ["class" if scope.reference.task.classes else "target", *facts]
 
 
 def confusion(
@@ -384,32 +362,3 @@ def _scope(where: WorkspaceLike, task: str, split: str | None, condition: str) -
 
 def _runs(scope: Scope, name: str, condition: str) -> Iterator[Array]:
     return scope.predictions(scope.standing(name, condition, scope.metric(None)), condition)
-
-
-def _columns(scope: Scope) -> list[str]:
-    """Grouping by a label, of this task or another, would show labels."""
-    columns = [str(name) for name in scope.manifest.clips.columns]
-    if scope.shows_labels:
-        return [name for name in columns if name != "audio" or scope.workspace.may_see_machine]
-    return [name for name in columns if name in ("speaker", *SPEAKER_FACTS)]
-
-
-def _facts(scope: Scope, by: str) -> tuple[str, pd.Series]:
-    """What the groups are called, and each clip's group."""
-    if name_key(by) == FOLD and scope.reference.folds is not None:
-        return FOLD, scope.reference.folds.fillna(UNKNOWN)
-    columns = {name_key(name): name for name in _columns(scope)}
-    if name_key(by) not in columns:
-        raise unknown("breakdown", by, _suitable(scope))
-    column = columns[name_key(by)]
-    facts = scope.manifest.clips[column].iloc[scope.reference.rows]
-    names = facts.astype("str")
-    if facts.dtype.kind == "f":  # A manifest holds every number as a float, and an age is 23, not 23.0.
-        names = names.str.removesuffix(".0")
-    return FOLD if name_key(by) == FOLD else column, names.fillna(UNKNOWN)
-
-
-def _in_order(facts: pd.Series) -> pd.Index:
-    """The groups' names. Numbers come first, with 9 before 10."""
-    names = pd.Index(facts.unique()).sort_values()
-    return names[np.argsort(np.asarray(pd.to_numeric(names, errors="coerce"), np.float64), kind="stable")]

@@ -10,7 +10,6 @@ from affectbench.access.scope import scope_of
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.arrays import Array, Floats
 from affectbench.base.errors import Refused, Unknown
-from affectbench.base.wording import quoted
 from affectbench.corpora.spans import has_times, spans_of
 from affectbench.scoring.reference import Reference
 
@@ -51,7 +50,7 @@ def hardest_first(
         answers[every_clip, reference.truth] = 0
         answers, classes = answers.round(12), pd.Index(task.classes)
         facts["label"] = classes.take(reference.truth)
-        facts["taken for"] = classes.take(answers.argmax(axis=1)).where(answers.any(axis=1))
+        facts["taken for"] = classes.take(answers.argmax(axis=1)).where(answers.max(axis=1) > 0)
         order = np.lexsort((-answers.max(axis=1), mean))
     else:
         for target, truth, predicted in zip(task.targets, reference.truth.T, answers.T, strict=True):
@@ -75,7 +74,7 @@ def clip_audio(task: str, clip: str, *, split: str | None = None, workspace: Wor
     scope.require_labels()
     reference, clips = scope.reference, scope.manifest.clips
     if clip not in reference.ids:
-        raise Unknown(f"split {reference.split} of {task} has no clip {quoted(clip)}")
+        raise Unknown(f"split {reference.split} of {task} has no such clip")
     row = reference.rows[reference.ids.get_loc(clip)]
     if pd.isna(path := clips["audio"].iloc[row]):
         raise Refused(f"{scope.manifest.corpus} was imported without this recording")

@@ -117,7 +117,7 @@ def _vote(classes: Ints) -> Ints:
     array([1, 2, 1])
     """
     support = np.array([(classes == own).sum(axis=0) for own in classes])
-    return classes[support.argmax(axis=0), np.arange(classes.shape[1])]
+    return np.asarray(classes[support.argmax(axis=0), np.arange(classes.shape[1])])
 
 
 def _as_probabilities(outputs: Floats) -> Floats:
