@@ -7,11 +7,10 @@ from markupsafe import Markup
 from affectbench import Board
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
-from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.board_sheets import best_run_label
 from affectbench.output.conditions import DECIBELS, condition_in_words
+from affectbench.output.labels import is_whole_corpus, metric_label, metric_meaning, split_label
 from affectbench.scoring.catalogue import OWN_SPLITS
-from affectbench.scoring.metrics import METRICS
 from affectbench.scoring.protocols import PROTOCOLS
 from affectbench.scoring.verdicts import SHARED_SPEAKERS
 
@@ -34,21 +33,15 @@ def split_in_words(split: str) -> str:
     >>> split_in_words("all"), split_in_words("val")
     ('all clips', 'the val split')
     """
-    return {WHOLE_CORPUS: "all clips", OWN_SPLITS: "each task's own split"}.get(split, f"the {split} split")
+    if split == OWN_SPLITS:
+        return "each task's own split"
+    return split_label(split) if is_whole_corpus(split) else f"the {split} split"
 
 
 def metrics_explained(metrics: Iterable[str]) -> Markup:
-    """A sentence for each of these metrics, and which way is better. Other names are passed over."""
-    known = [METRICS[name] for name in dict.fromkeys(metrics) if name in METRICS]
-    sentences = (
-        join(
-            [
-                tag("strong", m.label),
-                f" is {m.meaning}. {'Lower' if m.lower_is_better else 'Higher'} is better.",
-            ]
-        )
-        for m in known
-    )
+    """A sentence for each of these metrics, and which way is better. A suite's "mean" has none."""
+    names = [name for name in dict.fromkeys(metrics) if name != "mean"]
+    sentences = (tag("strong", metric_label(m)) + f" is {metric_meaning(m)}" for m in names)
     return join(sentences, " ")
 
 

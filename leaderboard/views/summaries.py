@@ -8,10 +8,9 @@ from affectbench import Board, Row
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
-from affectbench.corpora.manifest import WHOLE_CORPUS
 from affectbench.output.board_sheets import is_suite, of_speakers
 from affectbench.output.conditions import condition_in_words
-from affectbench.output.labels import interval_label, score_label
+from affectbench.output.labels import interval_label, is_whole_corpus, score_label
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..markup import join, name_link, sentence, tag
@@ -54,7 +53,7 @@ def _where(board: Board) -> str:
         return f"in {corpora} corpora"
     if board.tasks[0].folds and not is_suite(board):
         return f"{'mean' if board.tasks[0].over_folds == 'mean' else 'pooled'} over {count(board.tasks[0].folds, 'fold')}"
-    return "the whole corpus" if board.split == WHOLE_CORPUS else f"in {split_in_words(board.split)}"
+    return "the whole corpus" if is_whole_corpus(board.split) else f"in {split_in_words(board.split)}"
 
 
 def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:

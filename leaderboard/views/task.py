@@ -7,8 +7,7 @@ from functools import partial
 from markupsafe import Markup
 
 from affectbench import Forbidden, Split, Task, template
-from affectbench.corpora.manifest import WHOLE_CORPUS
-from affectbench.output.labels import yes_or_no
+from affectbench.output.labels import is_whole_corpus, split_label, yes_or_no
 from affectbench.output.sheets import Sheet
 from affectbench.output.task_sheets import members_sheet, shared_speaker_notes
 from affectbench.scoring.task import protocol_of
@@ -16,7 +15,7 @@ from affectbench.tables.writing import csv_bytes
 
 from ..blocks import Block, Download, Downloads, Request
 from ..markup import code, facts, file_name, join, note, section, sheet_table, tag
-from .explanations import metrics_explained, split_in_words
+from .explanations import metrics_explained
 from .subject import Subject, phase_of
 from .summaries import marks_explained
 
@@ -26,7 +25,7 @@ def task_page(request: Request) -> Iterator[Block]:
     about, task = subject.about, subject.task
     known: dict[str, object] = {"Name": tag("code", subject.name)}
     known |= {key.capitalize(): value for key, value in about.facts().items()}
-    if known.get("Default split") == WHOLE_CORPUS:
+    if is_whole_corpus(about.default_split) and "Default split" in known:
         del known["Default split"]
     if task is None:
         links = (
@@ -52,7 +51,7 @@ def task_page(request: Request) -> Iterator[Block]:
         )
     if about.splits:
         rows = [
-            (split_in_words(s.name), s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits
+            (split_label(s.name), s.clips, s.speakers or None, _labelled(subject, s)) for s in about.splits
         ]
         yield section("Clips") + sheet_table(Sheet(["Split", "Clips", "Known speakers", "Labelled"], rows))
         yield from map(note, shared_speaker_notes(about))
@@ -83,7 +82,9 @@ def _format(subject: Subject, task: Task) -> Iterator[Block]:
                 blank = template(task.name, split=split.name, workspace=subject.request.workspace)
                 name = f"{file_name(task.name, split.name, 'template')}.csv"
                 downloads.append(
-                    Download(f"Template for {file_name(split.name)}", name, partial(csv_bytes, blank))
+                    Download(
+                        f"Template for {split_label(file_name(split.name))}", name, partial(csv_bytes, blank)
+                    )
                 )
     if downloads:
         yield Downloads(downloads)

@@ -7,7 +7,14 @@ from affectbench.actions.data.tasks import OVER_FOLDS
 from affectbench.base.names import entry_label
 from affectbench.base.wording import count
 from affectbench.corpora.manifest import WHOLE_CORPUS
-from affectbench.output.labels import heading, interval_label, metric_label, score_label, yes_or_no
+from affectbench.output.labels import (
+    heading,
+    interval_label,
+    metric_label,
+    score_label,
+    split_label,
+    yes_or_no,
+)
 from affectbench.output.mark_letters import with_mark_letters
 from affectbench.output.sheets import Cell, Number, Sheet
 from affectbench.scoring.verdicts import ACROSS_CORPORA, OPTIMISTIC, TOO_FEW_SPEAKERS
@@ -248,7 +255,7 @@ def _all_columns(board: Board) -> _Columns:
 def _tasks_sheet(board: Board) -> Sheet:
     columns = ["Task", "Split", "Protocol", "Metric", "Clips", "Speakers"]
     rows: list[list[Cell]] = [
-        [task.name, task.split, task.protocol, _metric_of(task), task.clips, task.speakers]
+        [task.name, split_label(task.split), task.protocol, _metric_of(task), task.clips, task.speakers]
         for task in board.tasks
     ]
     if board.synthetic or board.shares_speakers:

@@ -24,6 +24,23 @@ def heading(task: str, split: str, synthetic: bool, condition: str = CLEAN) -> s
     return f"{text} (synthetic data)" if synthetic else text
 
 
+def metric_meaning(metric: str) -> str:
+    """
+    >>> metric_meaning("mae")
+    'the mean absolute error, on the scale of the labels. Lower is better.'
+    """
+    known = METRICS[metric]
+    return f"{known.meaning}. {'Lower' if known.lower_is_better else 'Higher'} is better."
+
+
+def is_whole_corpus(split: str | None) -> bool:
+    return split == WHOLE_CORPUS
+
+
+def split_label(split: str) -> str:
+    return "all clips" if is_whole_corpus(split) else split
+
+
 def marked_synthetic(name: str, synthetic: bool) -> str:
     return f"{name} (synthetic)" if synthetic else name
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from affectbench.actions.data.missing_corpora import command_to_get
 from affectbench.actions.data.tasks import Description
-from affectbench.output.labels import metric_label, yes_or_no
+from affectbench.output.labels import metric_label, split_label, yes_or_no
 from affectbench.output.sheets import Sheet
 from affectbench.scoring.verdicts import SHARED_SPEAKERS
 
@@ -36,7 +36,14 @@ def task_sheets(found: Description) -> list[Sheet]:
 
 def members_sheet(found: Description) -> Sheet:
     rows = [
-        (m.name, m.corpus, m.protocol, m.split, metric_label(m.metric), yes_or_no(m.imported))
+        (
+            m.name,
+            m.corpus,
+            m.protocol,
+            m.split and split_label(m.split),
+            metric_label(m.metric),
+            yes_or_no(m.imported),
+        )
         for m in found.members
     ]
     return Sheet(["Task", "Corpus", "Protocol", "Split", "Metric", "Imported"], rows)
