@@ -130,11 +130,9 @@ def test_changing_only_the_private_labels_changes_no_response(probed):
 def test_no_response_has_a_hidden_id_an_unrounded_score_or_the_organisers_entry(probed):
     answers, _ = probed.values()
     hidden = "|".join(CLIPS.query("split in ('test', 'test2')")["id"])
-    assert [
-        key
-        for key, text in answers.items()
-        if re.search(hidden, text) and not re.search("own ids|call check", key)
-    ] == []
+    repeating = "own ids|call check |call clip_audio "  # These questions hold the ids themselves.
+    naming = [key for key, text in answers.items() if re.search(hidden, text)]
+    assert [key for key in naming if not re.search(repeating, key)] == []
     shown = {key: text for key, text in answers.items() if "/api" in key and text.startswith("20")}
     telling = [key for key, text in shown.items() if re.search(r"\.\d{5}|\de-\d+[,\]}]|baseline", text)]
     assert [key for key in telling if not re.search("val|/predictions", key)] == []
