@@ -52,7 +52,7 @@ def groups_of_clips(scope: Scope, by: str) -> tuple[str, pd.Series]:
 def in_order(facts: pd.Series) -> pd.Index:
     """The groups' names. Numbers come first, with 9 before 10."""
     names: pd.Index = pd.Index(facts.unique()).sort_values()
-    numbers = np.asarray(pd.to_numeric(names, errors="coerce"), np.float64)
+    numbers = np.asarray(pd.to_numeric(names.to_series(), errors="coerce"), np.float64)
     return names.take(np.argsort(numbers, kind="stable"))
 
 
