@@ -44,3 +44,8 @@ def test_visitors_see_no_folder_of_any_option():
     public = Origin(command=command, notes={"teacher": "hf,model=../mine/tuned/fusion"}).for_visitors()
     assert public.command == "affectbench run t --head h.py:x,units=8/4 --noises noise/ --rooms rooms"
     assert "mine" not in public.notes["teacher"]
+
+
+def test_a_folder_of_the_first_release_is_deterministic_if_its_head_is_linear():
+    heads = ("linear", "linear,C=2", "mlp", "linear.py:head")
+    assert [Origin.of({"head": head}, "it").deterministic for head in heads] == [True, True, False, False]

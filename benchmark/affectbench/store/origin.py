@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from affectbench.base.declarations import Declaration
 
@@ -45,6 +45,14 @@ class Origin(Declaration):
     sources: dict[str, str] = Field(default_factory=dict)
     """The text of each Python file of its plugins and of its head."""
     notes: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_release(cls, given: Any) -> Any:
+        """The folders that version 0.1.0 exported do not say that `linear` has no randomness."""
+        if isinstance(given, dict) and str(given.get("head")).partition(",")[0] == "linear":
+            return {"deterministic": True, **given}
+        return given
 
     def details(self) -> dict[str, Any]:
         """Those that are not empty, as they are stored."""
