@@ -32,7 +32,8 @@ _CLIPS_PLAYED = 10
 def analysis_page(request: Request) -> Iterator[Block]:
     subject = Subject.of(request)
     task, board = request.workspace.catalogue.task(subject.name), subject.board()
-    yield subject.heading("analysis") + subject.choices("analysis", conditions=True)
+    # A report would need a file for each grouping and metric under each condition.
+    yield subject.heading("analysis") + subject.choices("analysis", conditions=not request.static)
     if board.phase:
         yield note("The labels of a challenge stay hidden, so there is no view by clip, speaker or class.")
         return

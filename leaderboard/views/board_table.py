@@ -22,12 +22,6 @@ from .summaries import badges, span
 
 Link = Callable[..., str]
 """Gives the address of a page about the board's task, as `Subject.link` does."""
-_LEADERS_IN_A_REPORT = 10
-
-
-def has_further_pages(request: Request, row: Row | None) -> bool:
-    """Whether an entry links to a comparison and to its other metrics. In a report, each link is a file to write."""
-    return not request.static or (row is not None and row.rank <= _LEADERS_IN_A_REPORT)
 
 
 def board_table(
@@ -52,7 +46,6 @@ def board_table(
         return tag(element, f"{score:.3f}", data_heading=headings[task])
 
     def line(row: Row) -> Markup:
-        dropped = {} if has_further_pages(request, row) else {"metric": None}
         new = row.label == request.get("new")
         element = "tr.tied" if row.tied_for_first else "tr"
         return tag(
@@ -60,7 +53,7 @@ def board_table(
             tag("td.number", row.rank),
             tag(
                 "td.entry",
-                name_link(row.label, link("entry", entry=row.label, **dropped)),
+                name_link(row.label, link("entry", entry=row.label)),
                 " " + tag("span.badge.fresh", "new") if new else None,
                 badges(mark for mark in row.marks if mark != "synthetic"),
             ),

@@ -33,7 +33,6 @@ from ..markup import (
     sheet_table,
     tag,
 )
-from .board_table import has_further_pages
 from .commands import commands, refusal_shown
 from .explanations import score_explained, split_in_words
 from .own_entries import changing, own_entry, restoring
@@ -43,6 +42,8 @@ from .summaries import badges, marks_explained, span
 _PREDICTIONS = "Predictions, one CSV for each seed"
 _MOST_TARGETS = 3
 _WORST_NAMED = 10
+_COMPARED_IN_A_REPORT = 10
+"""Each link is another page to write."""
 
 
 def entry_page(request: Request) -> Iterator[Block]:
@@ -100,7 +101,7 @@ def _on_task(subject: Subject, task: Task, name: str) -> Iterator[Block]:
     name = entry_label(found.owner, found.name)
     row = next((row for row in board.rows if row.label == name), None)
     metrics = {metric_label(metric): score for metric, score in found.score.metrics.items()}
-    yield _choices(subject, name, board.metric if has_further_pages(request, row) else None)
+    yield _choices(subject, name, board.metric)
     yield _standing(subject, board, name, row, metrics, found.marks)
     if found.score.folds:
         sheet = folds_sheet(found.score)
@@ -133,7 +134,7 @@ def _standing(
 ) -> Markup:
     ranking, shown = metric_label(board.metric), {}
     rival = next((other.label for other in board.rows if other.label != name), None)
-    if not has_further_pages(subject.request, row):
+    if subject.request.static and not (row and row.rank <= _COMPARED_IN_A_REPORT):
         rival = None
     against = Markup()
     if rival:

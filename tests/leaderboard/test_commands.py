@@ -12,12 +12,10 @@ from affectbench.access.viewers import open_workspace
 from affectbench.actions.data import fetching
 from affectbench.cli.main import cli
 from affectbench.corpora.registry import CORPORA, builtin_corpus
-from affectbench.leaderboard.blocks import Request
 from affectbench.leaderboard.views.pages import VIEWS
-from affectbench.leaderboard.views.submit import submit_page
 from benchmark.fixtures.entries import add_entry
 from tests.support.filled_workspace import add_corpus
-from tests.support.page_reading import Page, read
+from tests.support.page_reading import read
 
 WITHOUT_WORKSPACE = re.compile(rf"affectbench ({'|'.join(cli.list_commands(None))})\b.*")
 
@@ -38,8 +36,6 @@ def commands_on(page):
 def commands_about(folder, task, **settings):
     workspace = open_workspace(folder)
     pages = [read(workspace, name, task, **settings) for name in VIEWS if name != "overview"]
-    if task is None or task in workspace.catalogue.tasks:
-        pages.append(Page(list(submit_page(Request(workspace, {"task": [task]}, lambda _: "?")))))
     return list(dict.fromkeys(line for page in pages for line in commands_on(page)))
 
 

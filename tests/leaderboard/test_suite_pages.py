@@ -21,7 +21,7 @@ def suites(tmp_path_factory):
 
 @pytest.mark.parametrize("task", ["world", "errors", "south-heat", "east-mood"])
 def test_every_page_of_a_suite_or_an_error_has_valid_charts_and_no_refusal(suites, task):
-    for name in VIEWS.keys() - ({"analysis"} if task in SUITES else set()):
+    for name in VIEWS.keys() - ({"analysis", "submit"} if task in SUITES else set()):
         page = read(suites, name, task, entry="good")
         assert "Back to the overview" not in page.text, page.text
         for chart in page.charts:
@@ -62,5 +62,5 @@ def test_a_cross_validated_page_shows_both_scores_and_marks_shared_speakers(suit
     assert [page.rows[0][i] for i in (2, 4, 5)] == [
         f"{figure:.4f}" for figure in (best.pooled, best.fold_mean, best.fold_sd)
     ]
-    for name in VIEWS:
+    for name in VIEWS.keys() - {"submit"}:
         assert "shared speakers" in read(suites, name, "east-takes", entry="good").text
