@@ -47,7 +47,7 @@ def serve(
     public_url: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> None:
-    """Serve a workspace until interrupted. Port 0 stands for any free one."""
+    """Serve the leaderboard's pages and the HTTP API until interrupted. Port 0 stands for any free port."""
     address, folder = Address(host, port, public_url), open_workspace(workspace).path
     admission = Admission(open_workspace(folder))
     # Requests already run side by side, and idle BLAS threads would spin on their cores after each board.

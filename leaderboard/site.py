@@ -42,7 +42,7 @@ _DOCUMENT = Markup("""<!doctype html>
 
 
 def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = None) -> Path:
-    """Write every page that a link from the overview leads to, and return the overview's file.
+    """Write the leaderboard as a static site in `folder`, and return the path of its first page.
 
     An earlier report in `folder` is replaced. Other files there are kept, and never overwritten.
     """

@@ -82,8 +82,10 @@ from .leaderboard.site import write_report as write_report
 from .output.charts.chart import Chart as Chart
 from .output.charts.plotting import plot as plot
 from .output.results import render as render
+from .scoring.scores import Score as Score
 from .scoring.task import Suite as Suite
 from .scoring.task import Task as Task
+from .scoring.verdicts import Comparison as Comparison
 from .tables import Upload as Upload
 
 __version__: str

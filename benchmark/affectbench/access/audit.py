@@ -48,7 +48,7 @@ def refusals_recorded(workspace: WorkspaceView, request: str) -> Iterator[None]:
 
 
 def audit_log(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """The columns `time`, `role`, `team`, `action` and `detail`, oldest first."""
+    """Return a challenge's log, oldest first, with the columns `time`, `role`, `team`, `action` and `detail`."""
     workspace = open_local(workspace, "read the audit log")
     with workspace.database.read() as transaction:
         lines = all_lines(transaction)

@@ -81,7 +81,7 @@ def installed(workspace: WorkspaceView) -> Challenge | None:
 
 
 def challenge(workspace: WorkspaceLike = None) -> Rules | None:
-    """The installed rules."""
+    """Return the rules of the workspace's challenge, or None if it hosts none."""
     found = installed(open_workspace(workspace))
     return found.rules if found else None
 

@@ -54,6 +54,8 @@ def in_words(time: datetime) -> str:
 
 
 class Phase(Declaration):
+    """A period of a challenge, in which teams submit to one split of some tasks."""
+
     name: Title
     """The split's name, unless given."""
     tasks: tuple[str, ...] = Field(min_length=1)
@@ -92,6 +94,8 @@ class Phase(Declaration):
 
 @displayed("name")
 class Rules(Declaration):
+    """What a challenge's rules file declares."""
+
     name: Title = "Challenge"
     description: str = Field(default="", max_length=5000)
     """Plain text, in which an empty line begins a paragraph."""

@@ -22,7 +22,7 @@ class Unknown(Refused):
 
 
 class Forbidden(Refused):
-    """The request is sound, but not for this viewer."""
+    """The request is valid, but this viewer may not make it."""
 
 
 class Unavailable(Refused):

@@ -18,6 +18,8 @@ _MOST_CLASSES_SHOWN = 40
 @displayed("corpus", "labels")
 @dataclass(frozen=True, eq=False)
 class ImportReport:
+    """What an import found: the corpus's splits and labels, and anything that could spoil a result."""
+
     corpus: str
     open: bool
     synthetic: bool

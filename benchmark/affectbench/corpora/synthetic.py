@@ -21,9 +21,10 @@ CLIPS_PER_SPEAKER = 8
 
 
 def write_miniature(corpus: str, folder: Path | str, *, seed: int = 0, test_labels: bool = False) -> Path:
-    """Write `hume-vb`, `msp-podcast` or `hi-kia` into `folder`, and return that.
+    """Write a small synthetic corpus into `folder`, and return the folder.
 
-    `test_labels` fills in Hume-VB's Test rows, as in an organiser's copy.
+    It has the layout of `hume-vb`, `msp-podcast` or `hi-kia`, and serves to try commands without the real
+    data. `test_labels` fills in Hume-VB's Test rows, as in an organiser's copy.
     """
     miniature = builtin_corpus(corpus).miniature if corpus in CORPORA else None
     if miniature is None:

@@ -38,7 +38,7 @@ class Unanswered(Refused):
 
 
 class Client:
-    """A team at a challenge's server. The token is `$AFFECTBENCH_TOKEN` unless given."""
+    """A team's connection to a challenge's server. The token is `$AFFECTBENCH_TOKEN` unless it is given."""
 
     def __init__(self, server: str, token: str | None = None) -> None:
         self._address = _address(server)

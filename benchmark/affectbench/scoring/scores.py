@@ -49,7 +49,7 @@ class Measurement:
 @displayed("task", "name", "metric", "score")
 @dataclass(frozen=True)
 class Score:
-    """`score` is the mean of `runs` under the task's ranking `metric`."""
+    """The score of a set of runs. `score` is the mean of `runs`, under the `metric` that ranks."""
 
     task: str
     split: str

@@ -20,7 +20,7 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 class Task(Declaration):
-    """Regression on the manifest's `targets` columns or, given `classes`, classification of its one target."""
+    """What a task file declares. With `classes`, it classifies one target. Otherwise it predicts values."""
 
     name: Name
     version: int = Field(default=1, ge=1)

@@ -76,6 +76,8 @@ class Side:
 @displayed("a", "b", "difference", "significant")
 @dataclass(frozen=True)
 class Comparison:
+    """The difference between two systems, A and B, and whether it is significant."""
+
     task: str
     split: str
     metric: str

@@ -17,9 +17,11 @@ CLIPS_PER_CLASS = 200
 def pitch_and_energy(
     task: str, *, target: str | None = None, split: str | None = None, workspace: WorkspaceLike = None
 ) -> pd.DataFrame:
-    """The columns `class`, `pitch` (Hz; missing if unvoiced) and `energy` (dB), for a fixed sample of clips.
+    """Measure the pitch and the energy of a fixed sample of a task's clips.
 
-    A task without classes is cut into the low, middle and high third of `target`, by default its first.
+    The columns are `class`, `pitch` (in Hz, and missing for an unvoiced clip) and `energy` (in dB). A task
+    without classes is cut into the low, middle and high third of `target`, which is by default its first
+    target.
     """
     workspace = open_workspace(workspace)
     scope = scope_of(workspace, workspace.catalogue.task(task), split)

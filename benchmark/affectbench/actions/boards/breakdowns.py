@@ -101,6 +101,8 @@ class Breakdown:
 @displayed("task", "name")
 @dataclass(frozen=True, eq=False)
 class Confusion:
+    """An entry's confusion matrix."""
+
     task: str
     split: str
     name: str

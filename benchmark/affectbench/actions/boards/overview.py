@@ -23,7 +23,7 @@ def boards_with_entries(task: str, *, workspace: WorkspaceLike = None) -> dict[s
 
 
 def overview(*, workspace: WorkspaceLike = None) -> dict[str, list[Board]]:
-    """Every task and suite, with its board on clean audio for each split that has a ranked entry."""
+    """Return every task and suite, with a board on clean audio for each split that has a ranked entry."""
     workspace = open_workspace(workspace)
     boards: dict[str, list[Board]] = {name: [] for name in workspace.catalogue.everything}
     for name, found in boards.items():

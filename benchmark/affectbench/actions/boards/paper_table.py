@@ -52,7 +52,7 @@ class TableColumn:
 @displayed("entries", "against")
 @dataclass(frozen=True)
 class PaperTable:
-    """`print` shows it as the terminal does, and `affectbench.render` gives the other formats."""
+    """The scores of entries on tasks, as `table` returns them. `render` gives the text for a paper."""
 
     name: str
     entries: list[str]

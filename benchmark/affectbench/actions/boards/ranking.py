@@ -29,6 +29,8 @@ from affectbench.scoring.task import Suite, Task
 
 @dataclass(frozen=True)
 class Row:
+    """One ranked entry of a board."""
+
     name: str
     owner: str
     rank: int
@@ -103,6 +105,8 @@ class Unranked:
 @displayed("task", "split", "metric")
 @dataclass(frozen=True, eq=False)
 class Board:
+    """The ranked entries of a task or a suite, and which of them differ significantly."""
+
     task: str
     title: str
     split: str
@@ -180,7 +184,11 @@ def board(
     part: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> Board:
-    """The board of a task or a suite. A phase's is of its public `part` until it closes, then its private one."""
+    """Rank the entries of a task or a suite, with intervals and rank ranges.
+
+    In a challenge, `part` is `public`, `private` or `all`. By default it is the public part until the phase
+    closes, and then the private one.
+    """
     board_scope = board_scope_of(open_workspace(workspace), task, split, metric, condition, part)
     entries, incomplete = board_scope.entries()
     places = ranks(np.array([entry.score for entry in entries]), board_scope.lower_is_better)

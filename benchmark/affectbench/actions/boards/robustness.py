@@ -19,6 +19,8 @@ _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "l
 @displayed("task", "metric", "conditions")
 @dataclass(frozen=True, eq=False)
 class Robustness:
+    """The scores of entries under noise and reverberation, and what each loses from clean audio."""
+
     task: str
     split: str
     metric: str
@@ -40,7 +42,10 @@ class Robustness:
 def robustness(
     task: str, *, split: str | None = None, metric: str | None = None, workspace: WorkspaceLike = None
 ) -> Robustness:
-    """Every entry's score under each condition. A loss is tested as `compare` tests two entries."""
+    """Return every entry's score under each audio condition.
+
+    The loss from clean audio is tested in the same way as `compare` tests two entries.
+    """
     workspace = open_workspace(workspace)
     board_scope = board_scope_of(workspace, task, split, metric, CLEAN)
     sample = board_scope.sample

@@ -53,7 +53,10 @@ def distort_corpus(
     rooms: Path | None = None,
     workspace: WorkspaceLike = None,
 ) -> Distorted:
-    """Write each clip, or each of one split, exactly as `run` hears it. No file is ever overwritten."""
+    """Write a corpus's clips into the folder `out`, with the noise or reverberation that `run` would add.
+
+    `split` keeps only the clips of one split. No file is ever overwritten.
+    """
     workspace, out = open_local(workspace, "write audio"), Path(out).expanduser()
     if condition.strip().lower() not in DISTORTIONS:
         raise unknown("distortion", condition, DISTORTIONS)

@@ -38,7 +38,7 @@ def import_corpus(
 
 
 def list_corpora(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """The built-in corpora and the imported ones, a row each. One that is not imported has no clips."""
+    """Return a row for each built-in or imported corpus. A corpus that is not imported has no clips."""
     workspace = open_workspace(workspace)
     imported, tasks = workspace.corpora(), workspace.catalogue.tasks.values()
     rows = []

@@ -26,6 +26,8 @@ OVER_FOLDS = {"pooled": "the pooled score of all folds' predictions", "mean": "t
 
 @dataclass(frozen=True)
 class Split:
+    """The size of one split of a task."""
+
     name: str
     clips: int
     speakers: int
@@ -50,6 +52,8 @@ class Member:
 @displayed("subject")
 @dataclass(frozen=True)
 class Description(Flattened):
+    """A task or a suite, with what the workspace knows of its corpus."""
+
     subject: Task | Suite
     corpus: str
     """A suite may have several, with commas between them. It is `imported` when they all are."""
@@ -114,7 +118,7 @@ def protocol_in_words(task: Task) -> str:
 
 
 def list_tasks(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """Every task and suite, and whether all its corpora are imported."""
+    """Return a row for each task and suite, which also says whether all its corpora are imported."""
     workspace = open_workspace(workspace)
     corpora, rows = workspace.corpora(), []
     for name, subject in workspace.catalogue.everything.items():
@@ -131,6 +135,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def describe_task(task: str, *, workspace: WorkspaceLike = None) -> Description:
+    """Describe a task or a suite: its settings, its splits and the columns of a submission."""
     workspace = open_workspace(workspace)
     subject, corpora = workspace.catalogue.find(task), workspace.corpora()
     tasks = workspace.catalogue.members(subject)
@@ -186,7 +191,7 @@ def _described(split: str, references: Sequence[Reference]) -> Split:
 
 
 def template(task: str, *, split: str | None = None, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """A submission with every clip's id, and its values left to fill in."""
+    """Return a table to fill in with predictions. It has the id of every clip of the split."""
     workspace = open_workspace(workspace)
     found, manifest = checkable(workspace, workspace.catalogue.task(task), split)
     return blank_submission(unlabelled_reference(found, manifest, split))

@@ -100,7 +100,7 @@ def seed_predictions(
 
 
 def list_entries(task: str | None = None, *, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """Every stored entry, withdrawn ones too, oldest first."""
+    """Return a row for each stored entry, oldest first. Withdrawn entries are included."""
     workspace = open_local(workspace, "list every entry")
     catalogue, tasks = workspace.catalogue, None
     if task is not None:

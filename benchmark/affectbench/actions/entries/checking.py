@@ -37,7 +37,10 @@ def check(
     columns: Mapping[str, str] | None = None,
     workspace: WorkspaceLike = None,
 ) -> Checked:
-    """Whether predictions are valid. It reveals no score, and needs the split's ids and no labels."""
+    """Check that predictions are valid, and raise `Refused` with each fault if they are not.
+
+    It reveals no score. It needs the ids of the split's clips, and no labels.
+    """
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)
     if labels is None and not workspace.may_see_all_labels:
@@ -71,9 +74,10 @@ def score(
     columns: Mapping[str, str] | None = None,
     workspace: WorkspaceLike = None,
 ) -> Score:
-    """The official score. With `labels`, the corpus's own label file, nothing needs importing.
+    """Return the official score of predictions, and store nothing.
 
-    With `metric`, the result's `score`, runs and signature are of that metric, and the task's own stay in `metrics`.
+    `labels` is the corpus's own label file, with which the corpus need not be imported. With `metric`, the
+    result's `score`, `runs` and `signature` are of that metric, and the task's own metrics stay in `metrics`.
     """
     workspace = open_workspace(workspace)
     found = workspace.catalogue.task(task)

@@ -49,7 +49,10 @@ def restore(
 def describe_entry(
     task: str, name: str, description: str, *, split: str | None = None, workspace: WorkspaceLike = None
 ) -> str:
-    """Set the description that an entry's page shows, or clear it with "". The answer quotes the old one."""
+    """Set the description that an entry's page shows, or clear it with "".
+
+    The returned message quotes the old description.
+    """
     workspace = open_local(workspace, "describe an entry")
     found = stored_entry(workspace, task, name, split)
     stated = stated_origin(description.strip(), None)

@@ -31,9 +31,10 @@ Event = tuple[Phase, Reference]
 
 
 def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = None) -> Rules:
-    """Check a challenge's file and install its rules. Installing again keeps the parts and the opaque ids.
+    """Check a challenge's rules file, and install it in the workspace.
 
-    A change that undermines entries already made needs `replace`.
+    Installing it again keeps the public and private parts, and the ids under which teams know the clips. A
+    change that would be unfair to entries already made needs `replace`.
     """
     workspace = open_local(workspace, "install rules")
     rules, events = _resolved(workspace, read_declaration(Rules, Path(file).expanduser()), str(file))

@@ -11,6 +11,8 @@ from affectbench.scoring.scores import Score
 @displayed("team", "score")
 @dataclass(frozen=True)
 class Receipt(Flattened):
+    """What a team gets back for a submission: its score, and the tries that it has left."""
+
     score: Score
     """On the public part."""
     team: str
@@ -28,6 +30,8 @@ class Receipt(Flattened):
 
 @dataclass(frozen=True)
 class TeamEntry:
+    """One of a team's entries, as that team sees it."""
+
     name: str
     received: IsoTime
     score: float | None
@@ -42,6 +46,8 @@ class TeamEntry:
 @displayed("phase", "task", "state")
 @dataclass(frozen=True)
 class TaskStatus:
+    """A team's entries and remaining tries on one task of one phase."""
+
     phase: str
     task: str
     split: str

@@ -44,7 +44,7 @@ def revoke_token(name: str, *, workspace: WorkspaceLike = None) -> None:
 
 
 def list_teams(*, workspace: WorkspaceLike = None) -> pd.DataFrame:
-    """The columns `name`, `created`, `revoked` and `entries`."""
+    """Return a row for each team, with the columns `name`, `created`, `revoked` and `entries`."""
     with _organiser(workspace).database.read() as transaction:
         teams = all_teams(transaction)
     return pd.DataFrame(map(vars, teams), columns=["name", "created", "revoked", "entries"])

@@ -112,7 +112,7 @@ def transcribe(
     scheduler: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> "pd.Series[str]":
-    """The transcripts behind `words`, by clip id. `out` is a .csv file for them."""
+    """Return what the `words` extractor heard in each clip, by clip id. `out` is a .csv file for it."""
     parts = [
         part for part in load_features(features) if isinstance(part, ExtractedFeatures) and part.transcribes
     ]

@@ -14,7 +14,10 @@ from affectbench.parallel.workers import Workers
 
 
 def list_plugins() -> pd.DataFrame:
-    """The extractors that have a name: `name`, `source`, `target`, `extra`, `licence` and `description`."""
+    """Return a row for each built-in or installed extractor.
+
+    The columns are `name`, `source`, `target`, `extra`, `licence` and `description`.
+    """
     return pd.DataFrame(offers())
 
 
@@ -24,7 +27,10 @@ def new_plugin(name: str, parent: Path | str = ".") -> Path:
 
 
 def check_plugin(features: str, *, device: str = "auto") -> pd.DataFrame:
-    """Try each extractor of a spec on synthetic clips: `features`, `check`, `passed` and `detail`."""
+    """Try each extractor of a spec on synthetic clips.
+
+    The result has a row for each check, with the columns `features`, `check`, `passed` and `detail`.
+    """
     parts, device = load_features(features), Workers(device).device
     findings = []
     for part in parts:

@@ -71,7 +71,7 @@ def plan_recipe(
     rooms: Path | str | None = None,
     workspace: WorkspaceLike = None,
 ) -> list[Step]:
-    """What `run_recipe` would do, what is stored already, and what is missing. Nothing is run."""
+    """List what `run_recipe` would do, what is stored already and what is missing. Nothing is run."""
     workspace = open_workspace(workspace)
     found = load_recipe(recipe, workspace.path / "recipes")
     options = Options.of(split or found.split, conditions or found.conditions, noises, rooms)
