@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint speed
+.PHONY: demo test lint docs speed
 
 demo: .venv/plain.stamp
 	@env -u AFFECTBENCH_DATABASE_URL $(BIN)/affectbench demo
@@ -15,6 +15,9 @@ lint: .venv/development.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/development.stamp
+	$(BIN)/mkdocs build
 
 speed: .venv/development.stamp
 	$(BIN)/python -m benchmark.speed $(TOPICS)
