@@ -16,7 +16,6 @@ theme:
   highlightjs: false  # It would be loaded from another host.
 extra_css: [manual.css]
 markdown_extensions:
-  - pymdownx.superfences
   - toc:
       permalink: true
 
@@ -33,7 +32,7 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
-            show_if_no_docstring: true
+            show_labels: false
             separate_signature: true
             show_signature_annotations: true
             members_order: source

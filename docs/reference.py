@@ -1,5 +1,7 @@
 """A hook for MkDocs, which appends the reference of commands and of Python calls to their pages."""
 
+from dataclasses import is_dataclass
+
 import click
 
 import affectbench
@@ -30,6 +32,8 @@ def _commands(command, name, parent=None):
 
 
 def _docstring(name):
+    named = getattr(affectbench, name)
     # mkdocstrings reads the source tree, where leaderboard/ is not inside the package.
-    module = getattr(affectbench, name).__module__.replace("affectbench.leaderboard", "leaderboard")
-    return f"::: {module}.{name}"
+    module = named.__module__.replace("affectbench.leaderboard", "leaderboard")
+    # The signature of a dataclass lists all its fields already.
+    return f"::: {module}.{name}\n    options: {{show_if_no_docstring: {not is_dataclass(named)}}}"

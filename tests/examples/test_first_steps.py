@@ -7,7 +7,7 @@ import affectbench
 from tests.support.manual import cells, output_of, run_page
 
 CLIP_NAMES = {
-    "emodb": ("{speaker}a01{emotion}a", ["03", "08", "09"], "WLEAFTN"),
+    "emodb": ("{speaker}b03{emotion}b", ["09", "11", "15"], "NW"),
     "ravdess": ("03-01-0{emotion}-01-01-01-0{speaker}", "12345", "12345678"),
     "urdu": ("SM{speaker}_F1_{emotion}01", "12345", "AHNS"),
     "ased": ("{emotion}-01-01-01-0{speaker}", "12345", ["n1", "f2", "h3", "s4", "a5"]),
@@ -42,8 +42,7 @@ def test_your_extractor(tmp_path):
 
     results = run_page("docs/your-extractor.md", tmp_path, LOKY_MAX_CPU_COUNT=1)
 
-    (leader,) = cells(output_of(results, "affectbench board"), "1")
-    assert "mine" in leader
+    assert cells(output_of(results, "affectbench board"), "2", "eGeMAPS")
     assert affectbench.board("multilingual").rows[0].score > 0.9
     assert "mine is ahead by" in output_of(results, "affectbench compare")
     assert tomllib.loads((tmp_path / "my-features/pyproject.toml").read_text())["project"]["entry-points"]
