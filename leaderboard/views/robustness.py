@@ -13,7 +13,7 @@ from affectbench.output.analysis_sheets import robustness_notes, robustness_shee
 from affectbench.output.charts.noise import noise_chart
 from affectbench.output.charts.vega_lite import MOST_SERIES
 from affectbench.output.conditions import DECIBELS, condition_label
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import score_label
 
 from ..blocks import Block, Control, Controls, Request
 from ..markup import callout, file_name, name_link, note, section, sheet_downloads, table, tag
@@ -34,12 +34,12 @@ def robustness_page(request: Request) -> Iterator[Block]:
         if request.workspace.may_see_machine:
             yield commands(request, f"affectbench run {subject.name} --features logmel --conditions all")
         return
-    names, metric = result.table["entry"].unique().tolist(), metric_label(result.metric)
+    names, metric = result.table["entry"].unique().tolist(), score_label(result.metric, result.mean_of)
     entries = chosen(request, "entry", names, names[:MOST_SERIES], MOST_SERIES)
     yield section(
         f"{metric} against noise level",
         "Each model is trained once and scored under every condition. Bars are 95% intervals. ",
-        metrics_explained([result.metric]),
+        metrics_explained(result.mean_of or [result.metric]),
     ) + note(DECIBELS)
     yield Controls([Control("Entries", "entry", entries, names, MOST_SERIES)])
     if absent := [name for name in subject.chosen_entries if name in result.clean_only]:
@@ -90,7 +90,7 @@ def _losses(subject: Subject, result: Robustness) -> Markup:
         cells = (cell(found.get(key)) for key in result.conditions)
         lines.append(tag("tr", tag("td.entry", name_link(name, address)), *cells))
     titles = (
-        f"Clean {metric_label(result.metric)}" if key == CLEAN else condition_label(key)
+        f"Clean {score_label(result.metric, result.mean_of)}" if key == CLEAN else condition_label(key)
         for key in result.conditions
     )
     losses = table([tag("th", "Entry"), *(tag("th.number", title) for title in titles)], lines)

@@ -1,5 +1,6 @@
 import dataclasses
 import inspect
+import json
 import typing
 from xml.etree import ElementTree
 
@@ -82,11 +83,14 @@ def test_a_dataframe_has_one_figure_or_text_in_each_cell(results):
 @pytest.mark.parametrize("format", ["table", "json", "csv", "markdown", "latex"])
 def test_every_result_has_every_format(results, format):
     for call, result in results.items():
-        if (call, format) == ("robustness", "json"):
-            with pytest.raises(affectbench.Refused, match="Use csv"):
-                affectbench.render(result, format)
-        else:
-            assert len(affectbench.render(result, format).splitlines()) >= 2, call
+        assert len(affectbench.render(result, format).splitlines()) >= 2, call
+
+
+def test_scores_under_noise_are_rows_in_json_with_null_for_no_loss(results):
+    clean, noisy = json.loads(affectbench.render(results["robustness"], "json"))["table"]
+    assert (clean["entry"], clean["condition"], clean["loss"]) == (NAME, "clean", None)
+    assert clean["score"] == pytest.approx(results["score"].score)
+    assert noisy["loss"] == pytest.approx(clean["score"] - noisy["score"])
 
 
 def test_render_refuses_what_is_no_result():

@@ -89,10 +89,11 @@ def breakdown_sheet(result: "Breakdown", most_rows: int | None = None) -> Sheet:
         notes.append(
             f"These are {len(scores)} of {count(len(result.scores), 'clip')}. CSV and JSON have them all."
         )
+    subject = f"{metric_label(result.metric)} by {result.by}" if result.facts is None else "The hardest clips"
     return Sheet(
         [result.by.capitalize(), *(name for name, _ in columns)],
         list(zip(scores.index, *(values for _, values in columns), strict=True)),
-        f"{metric_label(result.metric)} by {result.by}: {_where(result)}",
+        f"{subject}: {_where(result)}",
         notes,
         csv_only=csv_only,
     )
@@ -137,7 +138,7 @@ def gaps_sheet(result: "Breakdown") -> Sheet:
 def confusion_sheet(result: "Confusion") -> Sheet:
     counts = result.counts.round(2)
     whole = bool((counts % 1 == 0).all(axis=None))
-    notes = ["Columns are the predicted classes, and cells are clips, as a mean over runs."]
+    notes = ["Columns are the predicted classes. Each cell counts clips, as a mean over runs."]
     if result.shares_speakers:
         notes.append(SHARED_SPEAKERS_NOTE)
     return Sheet(
@@ -156,12 +157,12 @@ def robustness_sheet(result: "Robustness") -> Sheet:
     if result.shares_speakers:
         columns, rows = [*columns, "Speakers"], [[*row, "shared"] for row in rows]
     where = heading(result.task, result.split, result.synthetic)
-    loss = "this score less the clean one" if result.lower_is_better else "the clean score less this one"
+    loss = "this score minus the clean one" if result.lower_is_better else "the clean score minus this one"
     notes = [f"Low and high are the ends of 95% intervals. A loss is {loss}."]
     return Sheet(
         columns,
         rows,
-        f"{metric_label(result.metric)} under each condition: {where}",
+        f"{score_label(result.metric, result.mean_of)} under each condition: {where}",
         notes + robustness_notes(result),
     )
 
@@ -169,7 +170,9 @@ def robustness_sheet(result: "Robustness") -> Sheet:
 def robustness_notes(result: "Robustness") -> list[str]:
     notes = [OPTIMISTIC] if result.optimistic else []
     if result.clean_only:
-        notes.append(f"Left out, with no run under noise or in a room: {some(result.clean_only, 12)}.")
+        notes.append(
+            f"Left out, because they were scored only on clean audio: {some(result.clean_only, 12)}."
+        )
     if result.shares_speakers:
         notes.append(SHARED_SPEAKERS_NOTE)
     return notes

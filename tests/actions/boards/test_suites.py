@@ -94,7 +94,9 @@ def test_a_worse_score_under_noise_is_a_positive_loss(suite, metric, worse):
     enter("poor", SUITES[suite], 0.9, condition="snr0")
     clean, noisy = enter("a", SUITES[suite], 0.1), enter("a", SUITES[suite], 0.7, seed=1, condition="snr0")
     before, after = (np.mean([mean_score(t, metric, side) for t in SUITES[suite]]) for side in (clean, noisy))
-    table = affectbench.robustness(suite).table
+    result = affectbench.robustness(suite)
+    assert str(result).startswith(f"Mean {metric.upper()} under each condition")
+    table = result.table
     assert table["entry"].tolist() == ["a", "a", "poor", "poor"]
     row = table.iloc[1]
     assert (row["score"], row["loss"]) == pytest.approx((after, worse * (after - before)))

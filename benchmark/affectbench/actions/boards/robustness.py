@@ -1,9 +1,11 @@
 """How much of each entry's score survives noise and reverberation."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import field_serializer
 
 from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.boards.board_entry import BoardEntry
@@ -11,6 +13,7 @@ from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.display import displayed
+from affectbench.base.json_values import Opaque
 from affectbench.scoring.significance import estimate
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
@@ -26,7 +29,7 @@ class Robustness:
     metric: str
     synthetic: bool
     conditions: list[str]
-    table: pd.DataFrame
+    table: Opaque[pd.DataFrame]
     """A row for each `entry` and `condition`: its `score` in the 95 % interval from `low` to `high`, and its
     `loss` from clean, from `loss_low` to `loss_high`. Only entries with a distorted condition are listed, the
     best on clean audio first."""
@@ -37,6 +40,12 @@ class Robustness:
     shares_speakers: bool = False
     clean_only: tuple[str, ...] = ()
     """The entries that `table` leaves out, because they have no score under a distorted condition."""
+    mean_of: tuple[str, ...] = ()
+    """For a suite, whose `metric` is "mean": the metrics of its tasks."""
+
+    @field_serializer("table")
+    def _as_rows(self, table: pd.DataFrame) -> Any:
+        return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def robustness(
@@ -75,6 +84,7 @@ def robustness(
         board_scope.lower_is_better,
         sample.shares_speakers,
         tuple(name for name, found in entries.items() if found.keys() == {CLEAN}),
+        tuple(dict.fromkeys(board_scope.metrics)) if board_scope.metric == "mean" else (),
     )
 
 

@@ -18,12 +18,12 @@ from affectbench.output.charts.vega_lite import (
     score_title,
 )
 from affectbench.output.conditions import condition_label, in_a_room
-from affectbench.output.labels import metric_label
+from affectbench.output.labels import score_label
 
 
 def noise_chart(result: Robustness, entries: Sequence[str]) -> Chart:
     """A line for each entry, and a second one for the conditions in a room."""
-    metric, labels = metric_label(result.metric), short_names(entries, LONGEST_SERIES_NAME)
+    metric, labels = score_label(result.metric, result.mean_of), short_names(entries, LONGEST_SERIES_NAME)
     points = [
         {
             "series": label,
