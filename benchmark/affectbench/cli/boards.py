@@ -20,7 +20,8 @@ from affectbench.cli.printing import show
 part_option = click.option(
     "--part",
     type=click.Choice(["public", "private", "all"]),
-    help="In a challenge's phase. Default: public, and private once it closes. all is every entry, on all clips.",
+    help="Which speakers of a challenge to score. Default: public until the close, and then private. "
+    '"all" shows every entry on the whole split.',
 )
 
 
@@ -54,7 +55,8 @@ def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
     type=click.Choice(["speakers-and-seeds", "seeds"]),
     default="speakers-and-seeds",
     show_default=True,
-    help="seeds is the A-VB paper's paired t-test, which asks only about these very clips.",
+    help='The default asks whether a lead would hold for new speakers. "seeds" is a paired t-test over seeds, '
+    "which says nothing about other speakers.",
 )
 @condition_option
 @part_option
@@ -63,7 +65,8 @@ def board(workspace: Path, /, task: str, format: str, **options: Any) -> None:
 def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **options: Any) -> None:
     """Tell whether A is really better than B.
 
-    A and B are names of entries, or else prediction files or folders of seeds, which are not stored.
+    A and B are the names of two stored entries. They can also be two prediction files, or two folders with a
+    file for each seed. Files are compared without being stored.
     """
     from affectbench.output.analysis_sheets import comparison_sheets
 
@@ -77,7 +80,8 @@ def compare(workspace: Path, /, task: str, a: str, b: str, format: str, **option
 @click.option(
     "--by",
     default="target",
-    help="target or class (the default), clip, speaker, fold, a manifest column such as gender, or confusion.",
+    help="How to group the clips: class or target (the default), speaker, fold, clip, or a column of the corpus "
+    "such as gender. Use confusion for a confusion matrix.",
 )
 @split_option
 @metric_option
@@ -94,9 +98,9 @@ def breakdown(
     format: str,
     **options: Any,
 ) -> None:
-    """Show where scores come from, and whether groups such as women and men score differently.
+    """Show scores by class or group, and test the gaps between groups such as women and men.
 
-    Without ENTRY, it takes every entry on the board. --by clip lists the clips that they find hardest.
+    Without ENTRY, it shows every entry on the board. --by clip lists the clips that the entries find hardest.
     """
     from affectbench.output.analysis_sheets import breakdown_sheets, confusion_sheet
 

@@ -15,35 +15,45 @@ from affectbench.cli.options import metric_option, split_option
 @click.argument("kind")
 @click.argument("task")
 @click.argument("entries", metavar="[ENTRY]...", nargs=-1)
-@click.option("--out", required=True, metavar="FILE", help="Its name ends in .pdf, .svg or .png.")
-@click.option("--width", type=float, metavar="INCHES", help="Default: 3.3, one column of a two-column paper.")
+@click.option("--out", required=True, metavar="FILE", help="The file to write, ending in .pdf, .svg or .png.")
+@click.option(
+    "--width",
+    type=float,
+    metavar="INCHES",
+    help="The figure's width. Default: 3.3, one column of a two-column paper.",
+)
 @split_option
 @metric_option
 @click.option("--condition", help="The audio condition. Default: clean.")
 @part_option
 @click.option("--by", help="For breakdown and difference: class, speaker, fold or a column such as gender.")
-@click.option("--target", help="For agreement, pitch and energy. Default: the task's first.")
-@click.option("--features", metavar="SPEC", help="For layers: the encoder.")
-@click.option("--head", metavar="SPEC", help="For layers. Default: linear.")
 @click.option(
-    "--seeds", type=click.IntRange(1, 1000), metavar="N", help="For layers. Default: the task's own."
+    "--target", help="For agreement, pitch and energy: the target to show. Default: the task's first."
+)
+@click.option("--features", metavar="SPEC", help="For layers: the encoder.")
+@click.option("--head", metavar="SPEC", help="For layers: the head to train. Default: linear.")
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="For layers: how many seeds. Default: the task's own.",
 )
 @click.option("--device", help="For layers: auto, the default, or any torch device.")
 @click.pass_obj
 def plot(workspace: Path, /, kind: str, task: str, entries: tuple[str, ...], **options: Any) -> None:
-    """Save a chart as PDF, SVG or PNG. It is readable in one column of a paper, and in grey.
+    """Save a chart as PDF, SVG or PNG. It fits one column of a paper, and can be printed in grey.
 
     \b
     KIND is one of:
       scores      each entry's score, with its interval and its seeds
-      verdicts    who is significantly ahead of whom
+      verdicts    which entries are significantly ahead of which
       tasks       the scores on each task of a suite
       boxes       how each entry's seeds are spread
       robustness  the scores under noise and reverberation
       breakdown   up to six entries' scores by class, speaker or another group
       difference  the gap between two entries in each group
       confusion   one entry's confusion matrix
-      agreement   one entry's predicted values against the true ones
+      agreement   one entry's predictions against the labels (first seed, up to 1,500 clips)
       seeds       one entry's score with each seed
       layers      the score of each layer of an encoder
       pitch       the pitch of each class's recordings

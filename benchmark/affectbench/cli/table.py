@@ -18,11 +18,17 @@ from affectbench.cli.printing import show, tell
     "entries",
     metavar="NAME",
     multiple=True,
-    help="A row. Repeat it for more, in their order. Default: those that have every task, the best first.",
+    help="An entry to show as a row. Repeat it for more rows, in your order. Default: every entry that has a "
+    "score on all the tasks, the best first.",
 )
-@click.option("--metrics", metavar="NAMES", multiple=True, help="Such as uar,wa. Default: each task's own.")
 @click.option(
-    "--against", metavar="NAME", help="Star each score that differs significantly from this entry's."
+    "--metrics",
+    metavar="NAMES",
+    multiple=True,
+    help="The metrics to show, such as uar,wa. Default: each task's own.",
+)
+@click.option(
+    "--against", metavar="NAME", help="Put a star on each score that differs significantly from this entry's."
 )
 @split_option
 @condition_option
@@ -30,9 +36,10 @@ from affectbench.cli.printing import show, tell
 @format_option
 @click.pass_obj
 def table(workspace: Path, /, tasks: tuple[str, ...], format: str, **options: Any) -> None:
-    """Make a paper's table: systems by tasks, with the mean.
+    """Make a table for a paper, with a row for each entry and a column for each task.
 
-    A suite stands for its tasks. With --format latex, the table fits a paper of one column or two.
+    TASK can also be a suite. Several tasks get a column for their mean. With --format latex, the table fits a
+    paper with one or two columns.
     """
     from affectbench.output.paper_sheet import paper_sheet
 

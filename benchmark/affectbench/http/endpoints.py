@@ -138,7 +138,11 @@ def check(workspace: WorkspaceView, task: str, form: Form) -> Checked:
     "/tasks/{task}/entries", "entry", ("files", "name"), ("split", "description", "trained_on"), status=201
 )
 def submit(workspace: WorkspaceView, task: str, form: Form) -> Receipt:
-    """Store an entry. The same name and predictions count once, however often they are sent."""
+    """Store an entry. The same name and predictions count once, however often they are sent.
+
+    To correct `description` or `trained_on` before the close, send the entry again with the new value. This uses
+    no try. A field that you leave out stays as it is, and an empty one is cleared.
+    """
     return entering.enter(
         task,
         form.files(),
@@ -160,7 +164,7 @@ def pick_final(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
 
 @router.write("/tasks/{task}/withdraw", "withdrawal", ("name",), ("split",))
 def withdraw(workspace: WorkspaceView, task: str, form: Form) -> TeamStatus:
-    """Withdraw an entry. The try is not returned."""
+    """Withdraw an entry. This does not give the try back."""
     status.withdraw_own(task, form.name(), split=form.text("split"), workspace=workspace)
     return team(workspace)
 

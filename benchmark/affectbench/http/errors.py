@@ -27,7 +27,23 @@ class Stalled(Refused):
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a request was not met. `code` names the kind of reason, and `problems` lists each fault."""
+    """Why a request failed. No failure uses a try. `problems` lists each fault, and `code` is one of these:
+
+    - `malformed` (400, 405): a field or parameter is missing or unknown, or the method is wrong.
+    - `unauthorised` (401): the token is missing, wrong or revoked.
+    - `forbidden` (403): the phase is not open, or you may not see this.
+    - `unknown` (404): there is no such address, task, split or entry.
+    - `stalled` (408): the upload stopped arriving.
+    - `name-taken` (409): your team has other predictions, or a withdrawn entry, under this name.
+    - `too-large` (413): the upload is too large, or has too many files.
+    - `invalid` (422): the files or the request cannot be used.
+    - `quota` (429): no try is left. `Retry-After` is sent if tomorrow brings one.
+    - `rate` (429): there were too many requests. Wait for `Retry-After` seconds.
+    - `fault` (500, 503): the server failed, and its log has the reason.
+    - `unavailable` (503): the organiser must correct the labels or the task's file.
+
+    A request for an unknown host (400) or from another site's page (403) is answered with `error` alone.
+    """
 
     error: str
     code: str

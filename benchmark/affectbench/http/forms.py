@@ -33,7 +33,10 @@ _FIELD_SCHEMAS: dict[str, dict[str, Any]] = {
         "maxItems": limits.MAX_FILES,
     },
     "name": {"description": "The entry's name.", "type": "string", "minLength": 1},
-    "split": {"description": "The split of the phase that is meant.", "type": "string"},
+    "split": {
+        "description": "The phase's split. By default, the ids in the files decide, or else it is the current phase's.",
+        "type": "string",
+    },
     "description": {"description": "Visitors can read it.", "type": "string"},
     "trained_on": {
         "description": "Each corpus that a pretrained model saw.",

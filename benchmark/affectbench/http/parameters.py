@@ -30,7 +30,11 @@ class Parameters(BaseModel):
 
 
 class SplitParameters(Parameters):
-    split: str | None = Field(None, description="By default, that of the task's current phase.")
+    split: str | None = Field(
+        None,
+        description="By default, that of the task's open phase, or else of the last to close or the first to come. "
+        "A task without phases has its own default.",
+    )
 
 
 class ConditionParameters(SplitParameters):

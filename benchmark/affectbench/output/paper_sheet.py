@@ -42,7 +42,8 @@ def paper_sheet(table: PaperTable, format: str) -> Sheet:
     notes += mark_notes
     if table.left_out and format in ("table", "html"):
         notes.append(
-            f"Left out, for lack of a task: {count(len(table.left_out), 'entry', 'entries')}. Add any with --entry."
+            f"The table leaves out {count(len(table.left_out), 'entry', 'entries')} without a score on every task. "
+            "Choose the rows with --entry."
         )
     name = table.name if table.condition == CLEAN else f"{table.name} {condition_name(table.condition)}"
     return Sheet(["System", *headings], rows, title, notes, csv_only=further, groups=groups, name=name)
@@ -116,7 +117,9 @@ def _data_notes(table: PaperTable) -> list[str]:
             own.append(f"Each team's final entry, on the {table.parts[task.name]} part{{}}.")
         if task.folds:
             own.append(
-                "Scores are means over folds{}." if task.over_folds == "mean" else "Folds are pooled{}."
+                "Scores are means over folds{}."
+                if task.over_folds == "mean"
+                else "Predictions are pooled over folds{}."
             )
         if task.synthetic:
             own.append("The data are synthetic{}, so the figures say nothing about real speech.")

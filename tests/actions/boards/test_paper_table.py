@@ -57,7 +57,7 @@ def test_by_default_the_rows_are_the_boards(tables):
         [row.name for row in affectbench.board("world").rows],
         ["partial"],
     )
-    assert "for lack of a task: 1 entry" in str(result)
+    assert "leaves out 1 entry without a score on every task" in str(result)
     assert all(column.cells["strong"].best for column in result.columns)
 
 

@@ -178,7 +178,7 @@ def _by_clip(scope: Scope, entries: Sequence[str], condition: str) -> Breakdown:
     if reference.task.classes:
         metric, meaning = (
             "wa",
-            'A score is the share of runs that are right, and "taken for" their commonest mistake.',
+            'A score is the share of an entry\'s runs that are right. "Taken for" is the most common mistake.',
         )
     scores, facts = hardest_first(reference, {name: _runs(scope, name, condition) for name in entries})
     human = None

@@ -95,7 +95,7 @@ def _robustness(task: str, entries: Sequence[str], **options: Any) -> Chart:
     result = affectbench.robustness(task, **options)
     if not (names := result.table["entry"].unique().tolist()):
         raise Refused(
-            f"no entry of {task} has been scored under noise. Give run the option --conditions all."
+            f'no entry of {task} has been scored under noise. First use "run" with --conditions all.'
         )
     for name in entries:
         if name not in names:
