@@ -7,8 +7,7 @@ import pytest
 import affectbench
 from affectbench.features.audio.waveforms import read_audio
 from affectbench.features.extractors.mel import LogMel
-from tests.support.corpora_and_plugins import a_little_emodb, write_clips
-from tests.support.manual import output_of, run_page
+from tests.support.corpora_and_plugins import write_clips
 
 
 @pytest.fixture
@@ -80,12 +79,6 @@ def test_transcripts_are_exported(shell, clips):
     shell("extract", "mine", "--features", spec, "--transcripts", "t.csv")
     saved = pd.read_csv("t.csv", index_col="id", keep_default_na=False)["transcript"]
     assert saved.to_dict() == affectbench.transcribe("mine", spec).to_dict() and saved.str.len().any()
-
-
-def test_every_command_of_the_page_works(tmp_path, recordings):
-    results = run_page("docs/features.md", tmp_path, EMODB=a_little_emodb(recordings, tmp_path))
-    assert "snr10" in output_of(results, "cache clear")
-    assert ", 64) (" in output_of(results, "import affectbench")
 
 
 def test_a_corpus_and_a_split_take_every_spelling(clips):

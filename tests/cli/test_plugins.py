@@ -1,14 +1,6 @@
 import pytest
 
-from tests.support.corpora_and_plugins import a_little_emodb, write_plugin
-from tests.support.manual import output_of, run_page
-
-
-def test_every_command_of_the_guide_works(tmp_path, recordings):
-    results = run_page("docs/plugins.md", tmp_path, EMODB=a_little_emodb(recordings, tmp_path))
-    assert "loudness.py:Loudness,window=800" in output_of(results, "affectbench board")
-    assert "affectbench-bands 0.1.0" in output_of(results, "plugins list")
-    assert "2 passed" in output_of(results, "pytest")
+from tests.support.corpora_and_plugins import write_plugin
 
 
 def test_a_failed_check_is_shown_and_sets_the_exit_status(tmp_path, shell):

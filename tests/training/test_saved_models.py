@@ -104,7 +104,7 @@ def test_a_run_needs_no_configuration_folder(tmp_path, become, caplog):
     become("me")
     complete(unit(tmp_path / "model"))
     assert not unit(tmp_path / "model").missing()
-    assert "this command only" in caplog.text
+    assert "train these models again" in caplog.text
 
 
 def test_saved_predictions_are_never_unpickled(tmp_path):

@@ -14,18 +14,43 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_EXTRACTOR_SETTINGS = """"affectbench plugins list" shows all extractors. These have settings:
+
+\b
+logmel       bands=64
+hf           model=ID_OR_FOLDER, layer=none (or a number, best or all),
+             precision=fp32 (or bf16), padding=true (for Whisper),
+             vad=false (true adds audEERING's arousal, dominance and valence).
+             Named encoders, such as w2v2-base, have the same settings.
+words        asr=whisper-base (or any CTC or Whisper model), language=en
+             (none guesses it), bert=google-bert/bert-base-uncased, layer=none
+classifier   model=ID_OR_FOLDER, names=A/B (new names for its labels),
+             trained_on=A/B (corpora that its model card does not list)
+hear         module=NAME, weights=PATH, embedding=scene (or timestamp)
+precomputed  path=PATH
+
+Put a path with a comma or a plus sign in double quotes: 'precomputed,path="a+b.npz"'.
+"""
 
 
-@click.command()
+@click.command(epilog=_EXTRACTOR_SETTINGS)
 @click.argument("corpus")
 @click.option("--features", required=True, metavar="SPEC", help="An extractor, or several joined by +.")
-@click.option("--out", type=_FILE, help='An .npz file for "ids" and "features", one pooled row per clip.')
-@click.option("--transcripts", type=_FILE, help="A .csv file for what the words extractor heard.")
-@click.option("--split", help="Only this split's clips. Default: all.")
 @click.option(
-    "--frames", is_flag=True, help="Keep every frame, for a head that needs them, not just the mean."
+    "--out",
+    type=_FILE,
+    help='Write an .npz file with the arrays "ids" and "features", one row for each clip.',
 )
-@click.option("--condition", default=CLEAN, show_default=True, help="Distort the audio first: snr10, ...")
+@click.option(
+    "--transcripts", type=_FILE, help="Write the transcripts of the words extractor to a .csv file."
+)
+@click.option("--split", help="Extract only this split's clips. Default: all.")
+@click.option(
+    "--frames", is_flag=True, help="Keep every frame instead of the mean, as tc-gru and fusion need."
+)
+@click.option(
+    "--condition", default=CLEAN, show_default=True, help="Distort the audio first, for example with snr10."
+)
 @device_option
 @scheduler_option
 @format_option
@@ -66,7 +91,10 @@ def cache(context: click.Context, format: str) -> None:
 @format_option
 @click.pass_obj
 def clear(workspace: Path, spec: str | None, format: str) -> None:
-    """Delete the cached features of SPEC, or else all of them and the trained models. No entry is lost."""
+    """Delete cached features. No entry is lost.
+
+    SPEC names one extractor. Without it, all features and all trained models are deleted.
+    """
     _show(format, affectbench.clear_cache(spec, workspace=workspace), "Freed")
 
 

@@ -11,7 +11,7 @@ from affectbench.cli.printing import show
 
 @click.group()
 def plugins() -> None:
-    """List, start and check feature extractors."""
+    """List, create and check feature extractors."""
 
 
 @plugins.command("list")
@@ -39,8 +39,10 @@ def new(name: str) -> None:
 def check(spec: str, device: str, format: str) -> None:
     """Try an extractor on short, long, silent and loud clips.
 
-    SPEC is a name, file.py:Class or package.module:Class, then any settings. The exit status is 1 if a
-    check fails.
+    It must give finite features of one width. They must be the same on a second call, and the same alone as in
+    a batch, to within 1e-4. The exit status is 1 if a check fails.
+
+    SPEC is a name, file.py:Class or package.module:Class, and then any settings.
     """
     from affectbench.output.feature_sheets import plugin_checks_sheet
 

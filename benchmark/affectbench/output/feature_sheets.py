@@ -7,7 +7,7 @@ from affectbench.output.sheets import Sheet
 
 def plugins_sheet(plugins: pd.DataFrame) -> Sheet:
     columns = ["name", "source", "extra", "licence", "description"]
-    notes = ["A lone file needs no name: --features file.py:Class"]
+    notes = ["To use an extractor in a file of your own, write --features file.py:Class"]
     return Sheet(columns, plugins[columns].to_numpy().tolist(), notes=notes)
 
 

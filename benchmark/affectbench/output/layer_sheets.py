@@ -30,8 +30,8 @@ def layers_title(result: "LayerScores") -> str:
 
 def layer_notes(result: "LayerScores") -> list[str]:
     notes = [
-        f"Layer {result.best} does best here, but picking it on the scored clips flatters it. "
-        "With layer=best, run chooses a layer without them."
+        f"Layer {result.best} scores best, but picking it on the scored clips makes its score too optimistic. "
+        "For a result to report, run with layer=best."
     ]
     if result.contaminated:
         notes.append("The encoder was trained on a corpus that is scored here.")

@@ -85,7 +85,7 @@ def _grid(
     if reproduction.changes:
         notes.append(f"This run departs from the recipe: {' '.join(reproduction.changes)}")
     if any(outcome.selected_on_scored_split for outcome, _ in scored):
-        notes.append("† Selected on the scored split.")
+        notes.append("† Training was tuned on the scored split, so the score is too optimistic.")
     if any(score.synthetic for _, score in scored):
         notes.append("The corpus is synthetic: these scores say nothing of real recordings.")
     return Sheet(("system", *headings), rows, f"{reproduction.title}: {what}", notes)

@@ -85,7 +85,7 @@ def _in_threads(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         with threadpool_limits(cores // jobs, "blas"):
             yield from (future.result() for future in as_completed(map(pool.submit, calls)))
     except KeyboardInterrupt:
-        log.info("Finishing the units under way")
+        log.info("Finishing the work that has already started")
         raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

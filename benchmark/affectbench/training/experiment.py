@@ -189,6 +189,6 @@ def _teacher(system: System, task: Task, student: Head) -> tuple[tuple[Features,
         return (), None
     features, head = _features_and_head(teaching, task)
     if not (student.distils and head.distils):
-        raise Refused("in distillation, the student's and the teacher's heads are each tc-gru or fusion")
+        raise Refused("with --teacher, both --head and --teacher-head must be tc-gru or fusion")
     student.check_teacher(head)
     return features, head

@@ -121,7 +121,7 @@ def _by_fold(clips: Clips) -> dict[str, Clips]:
     reference.require_folds()
     if len(reference.fold_names) < 2:
         raise Refused(
-            f"{task.name} is cross-validated by {protocol_of(task).fold_source}, so it needs two or more"
+            f"{task.name} is cross-validated by {protocol_of(task).fold_source}, which must give two or more folds"
         )
     order = np.argsort(reference.fold_numbers, kind="stable")
     positions = np.split(order, np.bincount(reference.fold_numbers).cumsum()[:-1])

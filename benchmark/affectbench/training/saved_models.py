@@ -45,7 +45,9 @@ def _user_key(file: Path) -> bytes:
                         opened.write(fresh)
         return file.read_bytes()
     except OSError as error:
-        log.warning("%s cannot be used (%s), so saved models serve this command only", file, error.strerror)
+        log.warning(
+            "%s cannot be used (%s), so later commands will train these models again", file, error.strerror
+        )
         return fresh
 
 
@@ -58,7 +60,8 @@ def save_model(folder: Path, model: Model, key: bytes, *, needed: bool) -> bool:
     content = pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
     if not needed and len(content) > LARGEST_SHARE * shutil.disk_usage(folder).free:
         log.warning(
-            "The disk has too little room to keep a model of %.0f MB. Another condition would train it again.",
+            "A model of %.0f MB is not saved, because the disk has too little room. "
+            "Ask for all --conditions in one command, or it will be trained again.",
             len(content) / 1e6,
         )
         return False

@@ -63,7 +63,7 @@ def test_a_missing_extra_is_named_with_its_worker_before_anything_is_extracted(d
         (("affectbench", "__version__", "0.0"), "it has affectbench 0.0"),
         (
             ("affectbench.features.extraction.factory", "DECODER", "older"),
-            "logmel is not the same where it runs",
+            "logmel is not the same on a worker",
         ),
         (("sys.modules", "affectbench.parallel.cluster", None), ".*ModuleNotFoundError"),
     ],
@@ -111,5 +111,5 @@ def test_recordings_and_workspaces_that_workers_do_not_share_are_refused(dask, t
     with pytest.raises(Refused, match="cannot write in the workspace"):
         check(OWN / "shared", tmp_path / "audio")
     shutil.copytree(tmp_path / "shared", dask.folder / "shared")
-    with pytest.raises(Refused, match="not a shared one"):
+    with pytest.raises(Refused, match="must be shared"):
         check(OWN / "shared", tmp_path / "audio")

@@ -167,7 +167,7 @@ def test_rounding_is_no_edit_but_randomness_is_never_reused(tmp_path, caplog, mo
     stream(spec, clips, tmp_path)
     stream(spec, clips, tmp_path, workers=(workers := InTurn()))
     assert workers.clips == extracted
-    assert ("other features each time" in caplog.text) == bool(extracted)
+    assert ("different features each time" in caplog.text) == bool(extracted)
     one_command = {load_features(spec)[0].identity(clips, tmp_path, workers) for _ in range(2)}
     assert len(one_command) == 1
 
@@ -188,7 +188,7 @@ def test_each_feature_is_compared_on_its_own_scale(before, after, same):
 
 def test_a_worker_whose_plugin_differs_adds_nothing_to_the_cache(tmp_path):
     body = "def load(self): self.gain = np.random.default_rng().normal(size=9)\ndef extract(self, w): return self.gain"
-    with pytest.raises(Refused, match="other features in one worker"):
+    with pytest.raises(Refused, match="different features in one worker"):
         stream(write_plugin(tmp_path / "p.py", body), write_clips(tmp_path, 4), tmp_path, workers=Apart())
     assert not list(tmp_path.glob("*/*.shard"))
 

@@ -73,7 +73,9 @@ def _can_write(workspace: Path) -> None:
 def _shares_folder(mark: Path) -> None:
     """Listing the folder makes a network file system look again."""
     if mark.parent.is_dir() and mark not in mark.parent.iterdir():
-        raise Refused(f"its {mark.parent} is another folder than the command's, not a shared one")
+        raise Refused(
+            f"its {mark.parent} is a separate folder from the command's. The workspace must be shared"
+        )
 
 
 def _can_read(files: list[str]) -> None:

@@ -110,8 +110,8 @@ class ExtractorFactory:
     def _require_same(self, extractor: Extractor) -> None:
         if self._fingerprint_of(extractor) != self.fingerprint:
             raise Refused(
-                f"{self.spec} is not the same where it runs as where it was asked for",
-                ["Its weights, what its prepare() returns or a library's version differs."],
+                f"{self.spec} is not the same on a worker as in the command",
+                ["Its weights, a library's version or the result of its prepare() is different."],
             )
 
     def _fingerprint_of(self, extractor: Extractor) -> str:

@@ -47,9 +47,7 @@ class Lookup:
             return self._with_every_layer(self.complete("layers")).part(0, depth)
         if self.factory.layer == "all":
             if form != "pooled":
-                raise Refused(
-                    f"{self.factory.spec}: layer=all is for pooled features. Give a layer's number."
-                )
+                raise Refused(f"{self.factory.spec}: layer=all gives no frames. Give a layer's number.")
             return replace(self.in_form("layers"), flat=True)
         if form != "pooled":
             return replace(self.complete(form), flat=form == "audio")

@@ -45,7 +45,7 @@ def stable(setting: object) -> object:
         return stable((place, function.__defaults__, function.__kwdefaults__, cells))
     if " at 0x" in repr(setting):
         raise Refused(
-            f"a setting holds a {type(setting).__name__}, whose value the feature cache cannot tell. "
-            'Make it in load(), or give its field metadata={"shapes_features": False}.'
+            f"a setting holds a {type(setting).__name__}, and the cache cannot tell when that changes. "
+            'Create it in load(), or give its field metadata={"shapes_features": False}.'
         )
     return repr(setting)

@@ -70,7 +70,7 @@ class ShardWorkers:
         """A dead worker says nothing, so the clips that were under way are tried again, each alone."""
         from joblib import cpu_count
 
-        log.info("A worker died. Looking for the clip that ends it.")
+        log.info("A worker died. Looking for the clip that caused this.")
         digests = self.recordings.digests
         done = {*compress(digests, shelf.find(digests).found), *self.recordings.faults}
         left = ([clip for clip in order.clips if clip.digest not in done] for order in orders)

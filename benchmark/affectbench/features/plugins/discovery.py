@@ -36,7 +36,10 @@ def offers() -> list[Offer]:
     for offer in installed():
         if offer.name in BUILT_IN:
             log.warning(
-                "%s is a built-in name. Run that of %s as %s.", offer.name, offer.source, offer.target
+                "%s is a built-in name. To use the one from %s, write %s.",
+                offer.name,
+                offer.source,
+                offer.target,
             )
         found.append(offer)
     return found
@@ -66,7 +69,9 @@ def target_of(name: str) -> str:
     targets = [plugin.target for plugin in plugins if plugin.name == name]
     if not targets:
         if Path(name).suffix and Path(name).exists():
-            raise Refused(f"{name} is no extractor. To read features from it, write precomputed,path={name}")
+            raise Refused(
+                f"{name} is not an extractor. To read features from it, write precomputed,path={name}"
+            )
         raise unknown("extractor", name, [*BUILT_IN, *(plugin.name for plugin in plugins)])
     if len(targets) > 1:
         raise Refused(f'several packages offer an extractor "{name}". Write one of: {", ".join(targets)}')

@@ -99,7 +99,7 @@ def write_shard_if_alike(expected: Mapping[Clip, Sample], order: ShardOrder) -> 
         wanted = {clip.digest: sample for clip, sample in expected.items()}
         if found and not agree(wanted, found, _TOLERANCE_BETWEEN_WORKERS):
             raise Refused(
-                f"{order.factory.spec} gives other features in one worker than it gave when the work began",
+                f"{order.factory.spec} gives different features in one worker than at the start",
                 ["A file that it reads has changed or differs between machines, or its weights are random."],
             )
         _confirmed.add(key)

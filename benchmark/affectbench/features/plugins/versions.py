@@ -91,7 +91,7 @@ def _find_version(factory: ExtractorFactory, clips: Sequence[Clip], cache: Path,
 
     if not agree(_by_digest(samples), measured(samples)):
         log.warning(
-            "%s gives other features each time for the same clip, so nothing of an earlier run is reused. "
+            "%s gives different features each time for the same clip, so nothing of an earlier run is reused. "
             "Seed its random numbers in extract(), and put its model in evaluation mode.",
             factory.spec,
         )
@@ -101,7 +101,7 @@ def _find_version(factory: ExtractorFactory, clips: Sequence[Clip], cache: Path,
     else:
         version = Version(digest_of([(c.digest, _as_lists(s)) for c, s in samples.items()]), samples)
     if recorded:
-        log.info("%s gives other features than before, so they are extracted again.", factory.spec)
+        log.info("%s now gives different features, so all are extracted again.", factory.spec)
     _write_version(folder, version)
     return version
 

@@ -83,7 +83,7 @@ class Estimator(Head):
 
     def confirm(self) -> None:
         if _fingerprint(self.source) != self.fingerprint:
-            raise Refused(f"{self.source.spec} has other parameters or library versions there")
+            raise Refused(f"{self.source.spec} has different parameters or library versions on this worker")
 
     def check(self, task: Task, streams: int) -> None:
         name, estimator = self.source.spec.name, self.source.make()

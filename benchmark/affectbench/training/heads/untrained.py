@@ -107,7 +107,9 @@ class Untrained(Head):
             log.warning("%s: the model never predicts %s", task.name, some(lacking, 12))
         if spare:
             log.warning(
-                "%s: these are no classes of the task, and are ignored: %s", task.name, some(spare, 12)
+                "%s: these labels are ignored, because the task has no such classes: %s",
+                task.name,
+                some(spare, 12),
             )
         return outputs
 
@@ -135,7 +137,7 @@ def _target_outputs(task: Task, names: Sequence[str]) -> list[int]:
     outputs = [positions.get(name_key(name), -1) for name in names]
     if faulty := [target for position, target in enumerate(task.targets) if outputs.count(position) != 1]:
         raise Refused(
-            f"each target of {task.name} needs exactly one feature of its name, which is not so for {some(faulty, 12)}",
+            f"each target of {task.name} needs exactly one feature with its name. Check {some(faulty, 12)}",
             [f"The features are: {some(list(names), 12)}"],
         )
     return outputs

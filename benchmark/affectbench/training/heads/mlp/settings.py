@@ -22,3 +22,4 @@ class MlpSettings:
     delta: NonNegativeFloat = 0.01
     """How far the validation loss must fall below its best to count as better."""
     dtype: Literal["float32", "float64"] = "float32"
+    """In float64, a seed gives the same model alone or among others. In float32, rounding makes long runs drift."""
