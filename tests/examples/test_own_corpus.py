@@ -15,6 +15,6 @@ def test_own_corpus(tmp_path):
 
     results = run_page("docs/own-corpus.md", tmp_path, HOME=tmp_path)
     assert "0.5000" in output_of(results, "score calls")
-    assert cells(output_of(results, "--name scenes"), "id", "scene, line")
+    assert cells(output_of(results, "--name calls"), "speaker", "who")
     assert "acted (synthetic): 128 clips" in output_of(results, "--name acted")
     assert cells(output_of(results, "--name rated"), "label", "valence")

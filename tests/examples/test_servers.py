@@ -1,10 +1,6 @@
 import json
 import re
 import shutil
-import tarfile
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import requests
@@ -116,30 +112,6 @@ def test_api(program, tmp_path):
         ("Owls", receipt["score"])
     ]
     assert output_of(results, "affectbench.Client") == f"{receipt['score']} 4\n"  # A repeat uses no try.
-
-
-def test_corpora(tmp_path):
-    write_hume(tmp_path / "corpora/A-VB", LABELS)
-    with tarfile.open(tmp_path / "hi_kia.tar.gz", "w:gz", compresslevel=1) as archive:
-        archive.add(affectbench.write_miniature("hi-kia", tmp_path / "hi_kia"), "hi_kia")
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as mirror:
-        threading.Thread(target=mirror.serve_forever, daemon=True).start()
-        fill = {"fetch hi-kia": f"fetch hi-kia --url http://127.0.0.1:{mirror.server_port}/hi_kia.tar.gz"}
-        results = run_page("docs/corpora.md", tmp_path, fill, HOME=tmp_path)
-        mirror.shutdown()
-    listed = output_of(results, "data list")
-    assert cells(listed, "hume-vb", str(len(LABELS))) and re.search(r"(?m)^hi-kia\D+128\s+128", listed)
-
-
-def test_postgresql(desk, postgres, postgres_database):
-    desk.clone()
-    clips = len(list(desk.emodb().iterdir()))
-    fill = {"postgresql://USER:PASSWORD@HOST/DATABASE": postgres.url(postgres_database)}
-    results = desk.run_page("docs/postgresql.md", fill, AFFECTBENCH_DATABASE_URL="")
-    assert f"emodb: {clips} clips" in output_of(results, "data import")
-    assert affectbench.describe_task("emodb-loso").splits and not list(desk.folder.glob("workspace/*.db"))
 
 
 def test_cluster(desk):

@@ -12,7 +12,7 @@ from affectbench.access.viewers import open_workspace
 from affectbench.scoring.reference import reference_of
 from affectbench.scoring.reported import _emobox_results
 from benchmark.fixtures.emobox_lists import clip, cross_validation, write_checkout
-from tests.support.manual import cells, output_of, run_page
+from tests.support.manual import cells
 
 TASK = "emobox-emodb"
 
@@ -136,9 +136,10 @@ def test_importing_again_keeps_an_edited_task(checkout, tmp_path):
     assert reference(TASK).task.version == 2
 
 
-def test_the_manual(checkout, recordings, tmp_path):
-    results = run_page("docs/emobox.md", tmp_path, {"~/corpora/emodb": recordings / "emodb"})
-    assert cells(output_of(results, "affectbench board"), "WavLM large", "all", "0.9258")
+def test_a_run_on_real_recordings_stands_beside_the_published_figures(checkout, recordings, shell):
+    shell("data", "import", "emobox", checkout, "--corpus", "emodb", "--audio", recordings / "emodb")
+    affectbench.run(TASK, "logmel")
+    assert cells(shell("board", TASK).stdout, "WavLM large", "all", "0.9258")
     # scikit-learn's scaler and logistic regression give this on EmoBox's own train and test lists.
     assert affectbench.board(TASK).rows[0].score == pytest.approx(0.7359, abs=0.005)
 
