@@ -97,6 +97,14 @@ def test_a_filled_in_template_is_a_valid_submission(shell, tmp_path):
     assert affectbench.score("mood", tmp_path / "a.csv").score == 0.25
 
 
+def test_an_entry_is_described_and_shown_in_plain_words(shell, tmp_path):
+    open_study(tmp_path / "workspace", clips := study_clips())
+    affectbench.submit("heat", guesses(clips, "heat"), "a", description="old")
+    assert 'It was "old"' in shell("entries", "describe", "heat", "a", "new words").stderr
+    shown = [line.split() for line in shell("entries", "show", "heat", "a").stdout.splitlines()]
+    assert ["description", "new", "words"] in shown and ["marks", "single", "run"] in shown
+
+
 def test_what_native_code_prints_stays_out_of_the_results():
     script = """
 import os, click

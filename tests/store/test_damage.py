@@ -102,7 +102,7 @@ def test_a_damaged_entry_is_not_said_to_have_stopped_covering_its_split(study, c
     store_manifest(Manifest("study", CLIPS))
     (unranked,) = affectbench.board("mood").incomplete
     assert unranked.reason.startswith("cannot be scored on split") and "are damaged" in unranked.reason
-    assert "kept, but damaged" in caplog.text and "no longer" not in caplog.text
+    assert "are damaged, and are not ranked" in caplog.text and "no longer" not in caplog.text
 
 
 def test_a_report_is_written_although_an_entry_is_damaged(study, tmp_path, shell):

@@ -14,10 +14,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PATH = click.Path(path_type=Path)
-_speakers_option = click.option("--speakers", type=_PATH, metavar="FILE", help="A table of clip and speaker.")
-_audio_option = click.option("--audio", type=_PATH, metavar="DIR", help="Find the recordings here, by name.")
+_speakers_option = click.option(
+    "--speakers", type=_PATH, metavar="FILE", help="A table with the columns clip and speaker."
+)
+_audio_option = click.option(
+    "--audio", type=_PATH, metavar="DIR", help="Look for the recordings anywhere in this folder."
+)
 _replace_option = click.option(
-    "--replace", is_flag=True, help="Allow changed clips or splits, and lost labels or audio paths."
+    "--replace",
+    is_flag=True,
+    help="Import even if clips or splits change, or labels or audio paths are lost.",
 )
 
 
@@ -64,11 +70,23 @@ class _Kinds(click.Group):
 def import_() -> None:
     """Import a corpus. Its audio stays where it is.
 
-    CORPUS is one that "data list" shows, and PATH its folder. For your own corpus, use a command below.
+    CORPUS is a built-in corpus, and PATH is its folder or one label file. For your own corpus, use one of the
+    commands below.
 
     \b
       affectbench data import emodb ~/corpora/emodb
       affectbench data import table clips.csv --name calls
+
+    Files are found by name at any depth. To score, you need only the files that hold the labels:
+
+    \b
+      hume-vb      high_info.csv, two_info.csv, culture_info.csv or type_info.csv
+                   (data_info.csv adds countries, and speakers if it has them)
+      msp-podcast  labels_consensus.csv (Partitions.txt adds the unlabelled split test3)
+      iemocap      SessionN/dialog/EmoEvaluation/*.txt
+      meld         train_sent_emo.csv, dev_sent_emo.csv or test_sent_emo.csv
+                   (keep each split's recordings in a folder with train, dev or test in its name)
+      the others   the recordings, whose names hold the labels, or a list of those names
     """
 
 
@@ -103,11 +121,14 @@ def _own_corpus_options(command: Callable[..., None]) -> Callable[..., None]:
             multiple=True,
             metavar="ROLE=NAME",
             callback=_roles,
-            help="The column for id, audio, start, end, speaker, split, fold or label. ROLE= means none.",
+            help="Give a column a role: id, audio, start, end, speaker, split, fold or label. "
+            "Leave NAME empty to give the role to no column.",
         ),
         _speakers_option,
-        click.option("--shared-speakers", is_flag=True, help="Allow a speaker in two splits."),
-        click.option("--open", is_flag=True, help="Visitors may see per-clip labels."),
+        click.option(
+            "--shared-speakers", is_flag=True, help="Allow a speaker in two splits. The scores are marked."
+        ),
+        click.option("--open", is_flag=True, help="Let visitors of the leaderboard see each clip's label."),
         _replace_option,
         format_option,
         click.pass_obj,
@@ -124,7 +145,7 @@ def _own_corpus_options(command: Callable[..., None]) -> Callable[..., None]:
 def import_table(workspace: Path, /, format: str, **options: Any) -> None:
     """Import a table with a row for each clip.
 
-    Several files, or a folder of them, are one for each split: train.csv, dev.csv and test.csv.
+    If each split has its own file, such as train.csv, dev.csv and test.csv, give them all, or their folder.
     """
     _show_report(affectbench.import_table(workspace=workspace, **options), format)
 
@@ -136,14 +157,21 @@ def import_table(workspace: Path, /, format: str, **options: Any) -> None:
 def import_folder(workspace: Path, /, format: str, **options: Any) -> None:
     """Import recordings whose paths hold their labels.
 
-    In the pattern, {NAME} is a column, {NAME:2} is one of two characters, and * is text to ignore.
+    In the pattern, {NAME} is a column, {NAME:2} is a column that is two characters long, and * is text to
+    ignore.
     """
     _show_report(affectbench.import_folder(workspace=workspace, **options), format)
 
 
 @import_.command("audformat")
 @click.argument("folder", type=_PATH)
-@click.option("--table", "tables", multiple=True, metavar="NAME", help="A table that gives clips and labels.")
+@click.option(
+    "--table",
+    "tables",
+    multiple=True,
+    metavar="NAME",
+    help="Take the clips and labels from this table. Repeat it for more.",
+)
 @_audio_option
 @_own_corpus_options
 def import_audformat(workspace: Path, /, format: str, **options: Any) -> None:
@@ -160,9 +188,10 @@ def import_audformat(workspace: Path, /, format: str, **options: Any) -> None:
 @format_option
 @click.pass_obj
 def import_emobox(workspace: Path, /, format: str, **options: Any) -> None:
-    """Import EmoBox's folds and labels for a corpus, as the task emobox-NAME.
+    """Import EmoBox's folds and labels for one corpus.
 
-    CHECKOUT is a copy of github.com/emo-box/EmoBox. Its lists alone are enough to score.
+    CHECKOUT is a copy of github.com/emo-box/EmoBox. Its lists alone are enough to score. The corpus and its
+    task are called emobox-NAME.
     """
     _show_report(affectbench.import_emobox(workspace=workspace, **options), format)
 
@@ -176,8 +205,11 @@ def import_emobox(workspace: Path, /, format: str, **options: Any) -> None:
 def fetch(workspace: Path, corpus: str, url: str | None, replace: bool, format: str) -> None:
     """Download an open corpus into the workspace, and import it.
 
-    "data list" names the corpora that can be fetched, and their licences. Given a suite, such as
-    multilingual, it fetches each of its corpora that the workspace lacks.
+    "data list" names the corpora that can be fetched, and their licences. For a suite, such as multilingual,
+    it fetches each corpus that the workspace lacks. If a download fails, run the command again.
+
+    A download is verified against a known checksum, except for hi-kia (about 750 MB) and emogator, for which
+    we know none.
     """
     from affectbench.actions.data.fetching import names_suite
 
@@ -204,12 +236,12 @@ def list_(workspace: Path, format: str) -> None:
 @click.option("--condition", required=True, help="Such as snr10, reverb or reverb-snr10.")
 @click.option("--out", required=True, type=_PATH, metavar="DIR", help="The folder for the WAV files.")
 @click.option("--split", help="Only the clips of this split.")
-@click.option("--noises", type=_PATH, metavar="DIR", help="Your noise recordings, for the generated ones.")
-@click.option("--rooms", type=_PATH, metavar="DIR", help="Your room responses, for the generated ones.")
+@click.option("--noises", type=_PATH, metavar="DIR", help="Use your noise recordings, not generated noise.")
+@click.option("--rooms", type=_PATH, metavar="DIR", help="Use your room responses, not generated ones.")
 @format_option
 @click.pass_obj
 def distort(workspace: Path, /, format: str, **options: Any) -> None:
-    """Write a corpus under noise or reverberation, as "run" hears it."""
+    """Write a copy of a corpus with the same noise or reverberation that "run" adds."""
     from affectbench.output.corpus_sheets import distorted_sheet
 
     done = affectbench.distort_corpus(workspace=workspace, **options)

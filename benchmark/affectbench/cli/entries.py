@@ -1,4 +1,4 @@
-"""entries: list, show, withdraw, restore, combine, export and sync."""
+"""entries: list, show, describe, withdraw, restore, combine, export and sync."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from affectbench.cli.printing import records, show, tell
 
 @click.group()
 def entries() -> None:
-    """List, show, withdraw, restore, combine, export and sync stored entries."""
+    """Look at, change and share the stored entries."""
 
 
 @entries.command("list")
@@ -50,22 +50,41 @@ def show_(workspace: Path, /, task: str, name: str, format: str, **options: Any)
 @entries.command()
 @click.argument("task")
 @click.argument("name")
+@click.argument("description")
 @split_option
 @click.pass_obj
-def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
-    """Take an entry off its board. Its predictions are kept."""
-    affectbench.withdraw(task, name, split=split, workspace=workspace)
-    click.echo(f'Withdrew "{name}".', err=True)
+def describe(workspace: Path, task: str, name: str, description: str, split: str | None) -> None:
+    """Set an entry's description. An empty one ("") clears it."""
+    tell(affectbench.describe_entry(task, name, description, split=split, workspace=workspace))
 
 
 @entries.command()
 @click.argument("task")
 @click.argument("name")
-@click.option("--as", "as_name", metavar="NAME", help="Put it back under this name, in place of what has it.")
+@split_option
+@click.pass_obj
+def withdraw(workspace: Path, task: str, name: str, split: str | None) -> None:
+    """Take an entry off its board. Its predictions are kept."""
+    affectbench.withdraw(task, name, split=split, workspace=workspace)
+    tell(f'Withdrew "{name}". To undo this, use "entries restore".')
+
+
+@entries.command()
+@click.argument("task")
+@click.argument("name")
+@click.option(
+    "--as",
+    "as_name",
+    metavar="NAME",
+    help="Restore it under this name. An entry that has the name is withdrawn.",
+)
 @split_option
 @click.pass_obj
 def restore(workspace: Path, task: str, name: str, as_name: str | None, split: str | None) -> None:
-    """Put a withdrawn or replaced entry back. A team's is named TEAM/NAME."""
+    """Put a withdrawn or replaced entry back on its board.
+
+    For a team's entry, write TEAM/NAME.
+    """
     click.echo(affectbench.restore(task, name, as_name=as_name, split=split, workspace=workspace), err=True)
 
 
@@ -75,7 +94,7 @@ def restore(workspace: Path, task: str, name: str, as_name: str | None, split: s
 @click.option("--name", required=True, help="The ensemble's name.")
 @click.option("--description", help="What to say about the ensemble.")
 @split_option
-@click.option("--replace", is_flag=True, help="Replace other predictions of this name. They can be restored.")
+@click.option("--replace", is_flag=True, help="Replace an entry that has this name. It can be restored.")
 @format_option
 @click.pass_obj
 def combine(workspace: Path, /, task: str, members: tuple[str, ...], format: str, **options: Any) -> None:
@@ -95,13 +114,20 @@ def combine(workspace: Path, /, task: str, members: tuple[str, ...], format: str
 @entries.command()
 @click.argument("task", required=False)
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--to", type=click.Path(file_okay=False), default="submissions", show_default=True)
+@click.option(
+    "--to",
+    type=click.Path(file_okay=False),
+    default="submissions",
+    show_default=True,
+    help="The folder to write to.",
+)
 @split_option
 @click.pass_obj
 def export(workspace: Path, task: str | None, names: tuple[str, ...], to: str, split: str | None) -> None:
-    """Write entries as plain files, with your own tasks, for "entries sync".
+    """Write entries as plain files, for "entries sync" to read.
 
     Without NAME, it writes all the entries of the task or suite. Without TASK, it writes those of every task.
+    Your own task files go with them. Labels and audio do not.
     """
     for folder in affectbench.export_entries(task, *names, to=to, split=split, workspace=workspace):
         click.echo(folder)
@@ -110,12 +136,16 @@ def export(workspace: Path, task: str | None, names: tuple[str, ...], to: str, s
 @entries.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
 @click.option(
-    "--replace", is_flag=True, help="Take the folder's predictions, details and tasks where they differ."
+    "--replace", is_flag=True, help="Where the folder differs from what is stored, take the folder's version."
 )
 @format_option
 @click.pass_obj
 def sync(workspace: Path, folder: str | None, replace: bool, format: str) -> None:
-    """Store the entries and tasks under FOLDER. Default: ./submissions, or else the bundled entries."""
+    """Store the exported entries and tasks in FOLDER.
+
+    Without FOLDER, it reads ./submissions if that exists, and otherwise the bundled baselines. It skips an
+    entry whose corpus is not imported, and a withdrawn entry stays withdrawn.
+    """
     from affectbench.output.entry_sheets import sync_sheet
 
     results = affectbench.sync_entries(folder, replace=replace, workspace=workspace)

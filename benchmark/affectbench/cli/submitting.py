@@ -20,7 +20,7 @@ from affectbench.cli.printing import show, tell
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 own_split_option = click.option(
-    "--split", help="val, test, test1, ... Default: the one that the ids belong to."
+    "--split", help="Such as val or test. Default: the split that the clips belong to."
 )
 server_option = click.option(
     "--server", metavar="URL", help="Send the files to a challenge, with the token in $AFFECTBENCH_TOKEN."
@@ -64,7 +64,8 @@ def check(
 def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **options: Any) -> None:
     """Score prediction files, storing nothing.
 
-    Each file is one seed, or one fold of a seed as in fold3-seed1.csv. A folder stands for the tables in it.
+    Give one file for each seed. If each fold has its own file, name them like fold3-seed1.csv. You can also
+    give the folder that holds the files.
     """
     from affectbench.output.entry_sheets import score_sheets
 
@@ -75,18 +76,19 @@ def score(workspace: Path, /, task: str, files: tuple[str, ...], format: str, **
 @click.command()
 @click.argument("task")
 @files_argument
-@click.option("--name", required=True, help="The entry's name: any printable text.")
+@click.option("--name", required=True, help="The entry's name, of up to 500 characters.")
 @click.option("--description", help='How the predictions were made. "" clears a stored description.')
 @click.option(
     "--trained-on",
     multiple=True,
     metavar="CORPUS",
-    help='A corpus that a pretrained model in it saw. "" clears them.',
+    help="A corpus that your pretrained model was trained on. The board marks the entry if that corpus is "
+    'the scored one. "" clears the list.',
 )
 @own_split_option
 @prediction_column_option
 @condition_option
-@click.option("--replace", is_flag=True, help="Replace other predictions of this name. They can be restored.")
+@click.option("--replace", is_flag=True, help="Replace an entry that has this name. It can be restored.")
 @server_option
 @format_option
 @click.pass_obj
@@ -102,7 +104,8 @@ def submit(
 ) -> None:
     """Score prediction files and store them as one entry.
 
-    Each file is one seed, or one fold of a seed as in fold3-seed1.csv. A folder stands for the tables in it.
+    Give one file for each seed. If each fold has its own file, name them like fold3-seed1.csv. You can also
+    give the folder that holds the files.
     """
     options["trained_on"] = options["trained_on"] or None
     if server is not None:

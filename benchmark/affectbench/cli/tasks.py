@@ -11,12 +11,12 @@ from affectbench.cli.printing import show
 
 @click.command()
 @click.argument("task", required=False)
-@click.option("--template", is_flag=True, help="Print a CSV with every clip's id, to fill in.")
+@click.option("--template", is_flag=True, help="Print a CSV file with every clip's id, for you to fill in.")
 @split_option
 @format_option
 @click.pass_obj
 def tasks(workspace: Path, task: str | None, template: bool, split: str | None, format: str) -> None:
-    """List the tasks, or describe one and its submission format."""
+    """List the tasks, or describe one task and its prediction files."""
     from affectbench.output.task_sheets import task_sheets, tasks_sheet
     from affectbench.tables.writing import csv_bytes
 

@@ -54,10 +54,10 @@ def _check_unread_times(clips: pd.DataFrame) -> None:
     if not (names := [name for name in clips.columns if name_key(name) in usual]):
         return
     fault = f"this corpus was imported without taking {some(names)} as times"
-    advice = 'To hear only the parts, run its "data import" again with --replace.'
+    advice = 'To use only the parts, run its "data import" again with --replace.'
     if clips["audio"].dropna().duplicated().any():
         raise Refused(f"clips share a recording, but {fault}", [advice])
-    log.warning("every recording is heard whole, because %s. %s", fault, advice)
+    log.warning("every recording is used whole, because %s. %s", fault, advice)
 
 
 def overlapping(recordings: Ints, times: Floats, rows: Ints, others: Ints) -> Array:

@@ -61,7 +61,7 @@ def one_spelling(speakers: pd.Series) -> pd.Series:
         )
     if joined:
         log.warning(
-            "%s had more than one spelling, and each now has the first: %s. "
+            "%s had more than one spelling, and the first spelling of each is used: %s. "
             "If any are different people, give them clearly different ids.",
             count(len(joined), "speaker"),
             some([_listed(group) for group in joined], _GROUPS_SHOWN),

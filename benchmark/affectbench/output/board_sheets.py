@@ -100,8 +100,8 @@ def _too_few_speakers(board: Board) -> str:
 def _gap_notes(board: Board) -> list[str]:
     if board.detectable_gap is None:
         return []
-    clips = f"The {board.part} part" if board.phase else f"These {board.clips:,} clips{of_speakers(board)}"
-    return [f"{clips} can detect a gap of about {board.detectable_gap:.3f} (80% power)."]
+    clips = f"the {board.part} part" if board.phase else f"these {board.clips:,} clips{of_speakers(board)}"
+    return [f"On {clips}, the test can detect a gap of about {board.detectable_gap:.3f} (80% power)."]
 
 
 def board_notes(board: Board) -> list[str]:
@@ -144,7 +144,7 @@ def _unranked_sheets(board: Board, *, briefly: bool) -> list[Sheet]:
     faulty = [(name, reason) for name, reason in rows if not reason.startswith("has no entry for")]
     notes = []
     if briefly and (lacking := len(rows) - len(faulty)) > _FEW:
-        rows, notes = faulty, [f"Not ranked, for lack of a task: {count(lacking, 'entry', 'entries')}."]
+        rows, notes = faulty, [f"{lacking} more entries are not ranked, because they do not have every task."]
     if not rows:
         return [Sheet([], [], notes=notes)] if notes else []
     return [Sheet(["Entry", "Why"], rows, "Not ranked", notes)]

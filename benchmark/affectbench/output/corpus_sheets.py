@@ -41,7 +41,7 @@ def corpora_sheet(corpora: pd.DataFrame) -> Sheet:
     ]
     absent, notes = corpora[corpora["clips"] == 0], []
     if len(absent):
-        notes.append('One without clips is not imported: see "data import".')
+        notes.append('A corpus without a number of clips is not imported yet. See "data import --help".')
     if fetchable := ", ".join(absent["corpus"][absent["fetchable"]]):
         notes.append(f'"data fetch" downloads {fetchable}.')
     return Sheet(["corpus", "clips", "audio", "speakers", "labels", "licence", "tasks"], rows, notes=notes)
@@ -60,7 +60,7 @@ def _counts_sheet(corner: str, table: pd.DataFrame, title: str = "", notes: Sequ
 def _findings(report: ImportReport) -> list[str]:
     findings = []
     if not report.splits["audio"].any():
-        findings.append("No audio: enough to score, and to run precomputed features.")
+        findings.append("There is no audio. You can still score predictions, and run precomputed features.")
     elif missing := report.missing_audio:
         findings.append(f"Missing audio for {count(len(missing), 'clip')}: {some(missing)}")
     for across, where in ((True, "in two splits or folds"), (False, "within one split or fold")):
@@ -73,10 +73,10 @@ def _findings(report: ImportReport) -> list[str]:
             findings.append(f"Identical audio {where}: {some(groups)}")
     if report.unknown_speakers:
         clips = count(report.unknown_speakers, "clip")
-        findings.append(f"No speaker id for {clips}. In a verdict, each counts as a speaker of its own.")
+        findings.append(f"No speaker id for {clips}. The statistical test counts each as a separate speaker.")
     if report.shared_speakers:
         speakers = [f"{name} ({', '.join(splits)})" for name, splits in report.shared_speakers.items()]
-        findings.append(f"{count(len(speakers), 'speaker')} on both sides of a split: {some(speakers)}")
+        findings.append(f"{count(len(speakers), 'speaker')} in more than one split: {some(speakers)}")
     if across_folds := report.speakers_across_folds:
         findings.append(f"{count(len(across_folds), 'speaker')} in more than one fold: {some(across_folds)}")
     return findings

@@ -85,13 +85,16 @@ def check_sheet(found: "Checked") -> Sheet:
 
 def entry_sheets(entry: "Entry") -> list[Sheet]:
     origin = entry.origin.details()
-    facts = {"seeds": entry.seeds, "marks": entry.marks, **origin.get("notes", {}), **origin, "notes": None}
+    seeds, marks = ", ".join(map(str, entry.seeds)), ", ".join(entry.marks)
+    facts = {"seeds": seeds, "marks": marks, **origin.get("notes", {}), **origin, "notes": None}
     for key in ("versions", "revisions"):
         facts[key] = ", ".join(f"{name} {version}" for name, version in origin.get(key, {}).items())
     facts["sources"] = ", ".join(entry.origin.sources)
     rows = [(key, fact_text(value)) for key, value in facts.items() if value]
     notes = (
-        ["The text of the sources is in the JSON format and in an export."] if entry.origin.sources else []
+        ['To read the source files, pass --format json, or use "entries export".']
+        if entry.origin.sources
+        else []
     )
     return [*score_sheets([entry.score]), Sheet(["Fact", "Value"], rows, notes=notes)]
 

@@ -29,7 +29,7 @@ def task_sheets(found: Description) -> list[Sheet]:
             Sheet(["Split", "Clips", "Speakers", "Labelled"], rows, notes=shared_speaker_notes(found))
         )
     if found.header:
-        layout = "A submission has a row for each clip of one split, under this header:"
+        layout = "A prediction file has this header, and then a row for each clip of one split:"
         sheets.append(Sheet([], [], notes=[layout, ",".join(found.header)]))
     return sheets
 

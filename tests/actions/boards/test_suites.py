@@ -191,7 +191,9 @@ def test_a_board_in_the_terminal_has_two_lines_under_it(shell):
 def test_many_entries_that_lack_a_task_take_one_line(shell):
     for seed, name in enumerate(("one", "two", "three")):
         enter(name, ["south-mood"], 0.5, seed, runs=1)
-    assert shell("board", "world").stdout.endswith("Not ranked, for lack of a task: 3 entries.\n")
+    assert shell("board", "world").stdout.endswith(
+        "3 more entries are not ranked, because they do not have every task.\n"
+    )
     assert "three" in shell("board", "world", "--format", "markdown").stdout
 
 

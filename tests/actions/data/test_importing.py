@@ -33,7 +33,7 @@ def test_an_official_partitions_faults_are_reported_and_not_refused(shell, tmp_p
     assert "msp-podcast (synthetic): 248 clips" in printed
     assert f"Missing audio for 1 clip: {gone}" in printed
     assert f"Identical audio in two splits or folds: {train} (train) = {test} (test1)" in printed
-    assert "1 speaker on both sides of a split: both (test1, train)" in printed
+    assert "1 speaker in more than one split: both (test1, train)" in printed
 
 
 def test_identical_audio_is_told_by_fold_where_speakers_are_left_out(shell, tmp_path):

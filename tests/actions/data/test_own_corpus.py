@@ -114,7 +114,7 @@ def test_an_official_split_may_share_speakers_when_asked(shell, tmp_path):
     assert (
         "2 speakers are in both train and test. If this split is official, pass --shared-speakers" in refusal
     )
-    assert "2 speakers on both sides of a split" in shell(*command, "c", "--shared-speakers").stdout
+    assert "2 speakers in more than one split" in shell(*command, "c", "--shared-speakers").stdout
     shell(*command, "d", "--column", "split=")
     assert open_workspace().catalogue.task("d").protocol == "leave-one-speaker-out"
 

@@ -56,7 +56,7 @@ def test_a_changed_folder_needs_replace_and_exporting_again_drops_old_seeds(expo
 def test_an_older_folder_changes_no_stated_detail_unless_asked(exported):
     affectbench.submit("heat", exported[1], "a/b", description="newer", trained_on=["study"])
     (kept,) = affectbench.sync_entries(exported[1])
-    assert kept.outcome == "unchanged" and "description, trained_on stayed" in kept.reason
+    assert kept.outcome == "unchanged" and "differs in description, trained_on" in kept.reason
     assert affectbench.entry("heat", "a/b").origin.description == "newer"
     (taken,) = affectbench.sync_entries(exported[1], replace=True)
     assert taken.outcome == "updated" and 'It was "newer"' in taken.reason

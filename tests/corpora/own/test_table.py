@@ -76,7 +76,7 @@ def test_a_typing_error_among_numbers_is_pointed_out(clips, messages):
         ("nr,label\na,x\n", "no column with a usual name for the clips. .*--column id=NAME"),
         ("id label\na x\n", "separates its columns with spaces"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        ("id,start,end\na,2,1\n", 'column end: "1" leaves the clip no length'),
+        ("id,start,end\na,2,1\n", 'column end: "1" is not after the clip'),
         ("id,start,end\na,-1,1\n", "is negative"),
         ("id,start,end\na,0,1:30\n", '"1:30" is not a time'),
         ("id,start,end\na,0,inf\n", '"inf" is not a time'),

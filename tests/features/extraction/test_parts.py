@@ -88,7 +88,7 @@ def test_times_that_an_earlier_import_kept_as_facts_are_not_ignored(tmp_path, ti
     with pytest.raises(Refused, match=r"clips share a recording, but .* without taking start"):
         heard(clips, tmp_path)
     assert len(heard(clips[:1], tmp_path)[0]) == RATE
-    assert "every recording is heard whole" in caplog.text
+    assert "every recording is used whole" in caplog.text
 
 
 @pytest.fixture

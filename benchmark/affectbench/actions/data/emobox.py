@@ -42,7 +42,7 @@ def _offer_task(manifest: Manifest, classes: dict[str, str], workspace: Workspac
     """Write the task, unless its file is there, which the user may have edited. Returns what to do next."""
     path = workspace.path / "tasks" / f"{manifest.corpus}.toml"
     if path.exists():
-        return (f"Kept the task {path}. To have it written afresh, delete it and import again.",)
+        return (f"Kept the task {path}. To get a new one, delete it and import again.",)
     with replacing(path) as file:
         tomli_w.dump(_task_keys(manifest, classes), file)
     workspace.forget_catalogue()

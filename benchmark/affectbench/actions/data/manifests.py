@@ -50,7 +50,7 @@ def _require_no_loss(tasks: dict[str, Task], stored: Manifest, fresh: Manifest) 
         kinds = ["your own corpus" if is_own(each) else "the built-in corpus" for each in (stored, fresh)]
         raise Refused(
             f"the workspace has {kinds[0]} named {fresh.corpus}. Import {kinds[1]} into another workspace, "
-            "or pass --replace to put it in that one's place; no entry is deleted."
+            "or pass --replace to replace the stored corpus. No entry is deleted."
         )
     if losses := _losses(stored, fresh) or _broken(tasks, stored, fresh):
         raise Refused(
@@ -111,12 +111,23 @@ def _score_again(workspace: WorkspaceView, tasks: dict[str, Task], manifest: Man
         outdated = [standing for standing in scored if today.outdates(standing.origin)]
         unscored = [each for each in scored if each.problem and each not in outdated]
         if damaged := [each.label for each in unscored if each.damaged]:
-            log.warning("kept, but damaged, on %s, split %s: %s", name, split, some(damaged))
+            log.warning(
+                "these entries of %s, split %s, are damaged, and are not ranked: %s",
+                name,
+                split,
+                some(damaged),
+            )
         if uncovered := [each.label for each in unscored if not each.damaged]:
-            log.warning("kept, but no longer covering %s, split %s: %s", name, split, some(uncovered))
+            log.warning(
+                "these entries of %s, split %s, no longer cover the clips, and are not ranked: %s",
+                name,
+                split,
+                some(uncovered),
+            )
         if outdated and condition == CLEAN:
             log.warning(
-                "set aside on %s, split %s, until they are run again on the new folds, speakers and labels: %s",
+                "these entries of %s, split %s, are set aside until you run them again, because their "
+                "folds, speakers or labels have changed: %s",
                 name,
                 split,
                 some([standing.label for standing in outdated]),

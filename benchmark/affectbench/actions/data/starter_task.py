@@ -60,7 +60,7 @@ def offer_task(manifest: Manifest, declared: Sequence[str], workspace: Workspace
     limit = "" if trainable else "It can score, but training needs splits, folds or every clip's speaker. "
     return (
         f'Wrote the task {path}, for the {kind} of {some(targets)} under the protocol "{keys["protocol"]}". '
-        f"{limit}Look it over, then:",
+        f"{limit}Check that file, then run:",
         f"  affectbench {command}",
     )
 
@@ -90,7 +90,7 @@ def _why_no_task(clips: pd.DataFrame, declared: Sequence[str]) -> tuple[str, ...
     usable = [name for name in labels if _has_classes(clips[name]) or _has_ratings(clips[name])]
     if usable:
         return (
-            f"No task was written, because it is not plain what to predict: {some(usable, 12)}.",
+            f"No task was written, because it is not clear what to predict: {some(usable, 12)}.",
             "Import again, and name one column of classes, or each column of ratings, like this:",
             f"  --column {command_line([f'label={usable[0]}'])}",
         )

@@ -136,7 +136,10 @@ def _warn(task: str, members: Sequence[Standing], method: str, runs: int) -> Non
         if len(member.seeds) > runs:
             used = f"{runs} of the {count(len(member.seeds), 'run')}"
             log.warning(
-                '%s: only the first %s of "%s" have a partner, and are used', task, used, member.label
+                '%s: only the first %s of "%s" are used, because another entry has fewer',
+                task,
+                used,
+                member.label,
             )
     if method == VOTE and len(members) == 2:
         log.warning(

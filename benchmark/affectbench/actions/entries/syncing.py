@@ -167,7 +167,7 @@ def _write(transaction: Transaction, entry: Draft, replace: bool) -> tuple[Outco
     written = write_entry(transaction, entry, differing if replace else (), replace)
     reasons = list(written.changes)
     if differing and not replace:
-        reasons.append(f"The stored {', '.join(differing)} stayed. Pass --replace to take the folder's.")
+        reasons.append(f"The folder differs in {', '.join(differing)}. To take its version, pass --replace.")
     return written.outcome, reasons
 
 

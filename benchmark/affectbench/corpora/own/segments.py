@@ -42,7 +42,7 @@ def parts(table: Table, roles: Roles) -> pd.DataFrame:
     starts, ends = times(table, start), times(table, last)
     if end is None:
         ends += starts.fillna(0)
-    refuse_cells(table, last, ends <= starts.fillna(0), "leaves the clip no length", _ADVICE)
+    refuse_cells(table, last, ends <= starts.fillna(0), "is not after the clip's start", _ADVICE)
     return pd.DataFrame({"start": starts, "end": ends})
 
 

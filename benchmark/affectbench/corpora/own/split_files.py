@@ -69,6 +69,6 @@ def _split_in_name(source: TableSource) -> str:
     if len(found) != 1:
         raise Refused(
             f"{name} has no column of splits, and its name does not say one, as train.csv, dev.csv and "
-            "test.csv do. Rename it or leave it out. To join files that are no splits, pass --column split="
+            "test.csv do. Rename it or leave it out. To join files that are not splits, pass --column split="
         )
     return found.pop()

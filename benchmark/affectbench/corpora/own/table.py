@@ -153,7 +153,9 @@ def _audio(
 
 def _warn_of_shared_recordings(paths: pd.Series) -> None:
     if sharing := int(paths.duplicated(keep=False).sum()):
-        log.warning("%s share recordings, and each is heard whole. %s", count(sharing, "clip"), PARTS_ADVICE)
+        log.warning(
+            "%s share recordings, and each uses the whole recording. %s", count(sharing, "clip"), PARTS_ADVICE
+        )
 
 
 def _with_values(clips: pd.DataFrame, table: Table, kept: dict[str, str]) -> pd.DataFrame:
