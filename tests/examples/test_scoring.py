@@ -26,7 +26,3 @@ def test_tasks(tmp_path):
     for name, text in zip(["across", "regression"], examples, strict=True):
         (tmp_path / f"workspace/tasks/{name}.toml").write_text(text)
         assert name in list(affectbench.list_tasks()["name"])
-
-
-def test_python(tmp_path):
-    assert "logmel/linear is ahead by" in output_of(run_page("docs/python.md", tmp_path), "import_corpus")

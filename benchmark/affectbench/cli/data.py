@@ -70,8 +70,8 @@ class _Kinds(click.Group):
 def import_() -> None:
     """Import a corpus. Its audio stays where it is.
 
-    CORPUS is a built-in corpus, and PATH is its folder or one label file. For your own corpus, use one of the
-    commands below.
+    CORPUS is a built-in corpus, and PATH is its folder or one label file. It takes --speakers and
+    --replace, as the commands below do. Use those for your own corpus.
 
     \b
       affectbench data import emodb ~/corpora/emodb

@@ -81,4 +81,4 @@ def test_clips_without_a_speaker_are_counted_in_the_report_and_on_the_board(shel
     clips = CLIPS.iloc[:-1].assign(speaker=CLIPS["speaker"].mask(CLIPS.index < 30)).drop(columns="audio")
     report = affectbench.import_table(clips, "study", replace=True)
     assert "No speaker id for 30 clips" in " ".join(import_sheets(report)[0].notes)
-    assert "no speaker id (30)" in shell("board", "heat").stdout
+    assert "no speaker id (30)" in shell("board", "heat", "--format", "markdown").stdout
