@@ -63,9 +63,10 @@ def test_features(desk):
 
 
 def test_plugins(desk):
+    np.save(desk.folder / "filters.npy", np.eye(800, 5))
     results = desk.run_page("docs/plugins.md")
     assert cells(output_of(results, "plugins check"), "usual clip") == [
-        ["usual clip", "ok", "shape (196, 1), finite"]
+        ["usual clip", "ok", "shape (196, 5), finite"]
     ]
     packaged = output_of(results, "plugins new")
     assert "2 passed" in packaged and cells(packaged, "bands", "affectbench-bands 0.1.0")

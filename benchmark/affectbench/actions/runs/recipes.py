@@ -101,6 +101,23 @@ def run_recipe(
 
     `tasks` replace the recipe's own and `only` picks among its systems. `settings` go to every head that has
     them, such as `{"epochs": 3}`, and `swaps` put one extractor in place of another.
+
+    A name is that of a built-in recipe, or of a file in the workspace's `recipes` folder. The file has these keys:
+
+    - `tasks` lists tasks or suites. `title`, `description`, `split` and `conditions` are optional.
+    - Each `[[systems]]` table needs `features` and `head`. It may have `name`, `seeds`, `noisy_copies`, `teacher`
+      and `teacher_head`, which are as in `run`, and `reported`, which is its name among the published figures.
+    - `[defaults]` gives any of those keys to every system that lacks it.
+    - Each `[[comparisons]]` table names two systems as `a` and `b`. It may have a `method`, as in `compare`, and
+      `reported`, which maps tasks to published p-values.
+
+    A test split is always validated on `val` if that has labels. Otherwise, a system's key `validation` says
+    where its epoch is chosen, and `validation_share` says how much is held out (0.1 by default):
+
+    - `speakers`, the default, holds out training speakers.
+    - `clips` holds out training clips, stratified by class.
+    - `official` uses the corpus's own column `fold_NAME` for each fold, or else acts as `clips`.
+    - `scored` uses `val` when `val` is scored, which marks the entry. Otherwise it acts as `speakers`.
     """
     workspace, settings, swaps = open_workspace(workspace), settings or {}, swaps or {}
     found = load_recipe(recipe, workspace.path / "recipes")

@@ -67,7 +67,9 @@ def run(
 ) -> list[Result]:
     """Train `head` on `features` and store an entry for each task. Returns a result per task and condition.
 
-    `head` and `seeds` default to the task's own. A repeat of a stored run changes nothing.
+    `features` and `head` are each a name and any settings, such as `"w2v2-base,layer=6"` and `"mlp,epochs=30"`.
+    `head` and `seeds` default to the task's own. The other arguments are the options of `affectbench run`.
+    A repeat of a stored run changes nothing.
     """
     typed = {
         "features": features,
