@@ -157,8 +157,9 @@ def restore(server: str, name: str, **options: Any) -> None:
 @click.argument("folder", type=click.Path(file_okay=False))
 @click.pass_obj
 def backup(workspace: Path, folder: str) -> None:
-    """Copy the workspace as of one moment, even while it is served.
+    """Copy the workspace safely, even while a server is running.
 
-    FOLDER becomes a workspace of its own, without the feature cache and the models.
+    FOLDER becomes a new workspace, with the database and your tasks and recipes. Cached features and models
+    are left out, because they can be made again.
     """
     click.echo(affectbench.backup(folder, workspace=workspace))

@@ -119,7 +119,8 @@ def test_a_released_run_which_heard_whole_recordings_is_set_aside(dialogues, she
     assert len(affectbench.board("c").rows) == 1
     with open_workspace(None).database.write() as session:
         row = session.query(EntryRow).one()
-        row.origin = {key: value for key, value in row.origin.items() if not key.startswith("training_")}
+        newer = ("training_data", "training_state", "versions")
+        row.origin = {key: value for key, value in row.origin.items() if key not in newer}
     assert not affectbench.board("c").rows
     shell("data", "import", "table", dialogues, "--name", "c", "--replace")
     assert not affectbench.board("c").rows
