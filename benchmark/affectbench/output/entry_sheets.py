@@ -69,13 +69,10 @@ def folds_sheet(score: Score) -> Sheet:
 
 def fold_notes(scores: Sequence[Score]) -> list[str]:
     """Which of the two cross-validated figures each task ranks on."""
-    notes = []
-    for score in scores:
-        if score.folds:
-            notes.append(
-                f"{score.task} is scored by {metric_label(score.metric)} {_OVER_FOLDS[score.over_folds]}."
-            )
-    return list(dict.fromkeys(notes))
+    rules = {s.task: f"{metric_label(s.metric)} {_OVER_FOLDS[s.over_folds]}" for s in scores if s.folds}
+    if len(rules) > 1 and len(set(rules.values())) == 1:
+        return [f"Each cross-validated task is scored by {next(iter(rules.values()))}."]
+    return [f"{task} is scored by {rule}." for task, rule in rules.items()]
 
 
 def check_sheet(found: "Checked") -> Sheet:

@@ -41,9 +41,9 @@ def test_the_command_prints_the_curve_and_refuses_what_has_none(encoder, tmp_pat
     words = ["layers", "avb-two", "--features"]
     printed = json.loads(shell(*words, encoder, "--metric", "mae", "--format", "json").stdout)
     assert printed["lower_is_better"] and list(printed["table"][2]) == ["layer", "score", "low", "high"]
-    assert "Layer 1 does best here" in shell(*words, encoder, "--metric", "mae").stdout
+    assert "Layer 1 scores best" in shell(*words, encoder, "--metric", "mae").stdout
     plotted = shell("plot", *words, encoder, "--metric", "mae", "--out", tmp_path / "curve.svg").stdout
-    assert "Layer 1 does best here" in plotted and "MAE (lower" in (tmp_path / "curve.svg").read_text()
+    assert "Layer 1 scores best" in plotted and "MAE (lower" in (tmp_path / "curve.svg").read_text()
     for given, message in (
         (["logmel"], "logmel has no layers"),
         ([f"logmel+{encoder}"], "one encoder"),
