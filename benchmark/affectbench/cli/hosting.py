@@ -11,23 +11,34 @@ from affectbench.cli.options import format_option
 from affectbench.cli.printing import records, show
 
 server_option = click.option(
-    "--server", metavar="URL", required=True, help="The challenge's address. The token is $AFFECTBENCH_TOKEN."
+    "--server",
+    metavar="URL",
+    required=True,
+    help="The challenge's address. Put your team's token in the variable AFFECTBENCH_TOKEN.",
 )
-phase_split_option = click.option("--split", help="Default: that of the task's current phase.")
+phase_split_option = click.option(
+    "--split", help="The split of the phase that you mean. Default: the current phase's."
+)
 
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--kit", metavar="DIR", help="Write the participants' kit as a new folder.")
-@click.option("--log", "log_", is_flag=True, help="Print the audit log.")
+@click.option(
+    "--kit",
+    metavar="DIR",
+    help="Write what teams need (audio, training labels and templates) to a new folder.",
+)
+@click.option("--log", "log_", is_flag=True, help="Print the log of submissions, refusals and changes.")
 @click.option("--end", is_flag=True, help="Remove the rules. Every split becomes an ordinary board again.")
-@click.option("--replace", is_flag=True, help="Go ahead even where that undermines entries already made.")
+@click.option("--replace", is_flag=True, help="Make the change even if it is unfair to existing entries.")
 @format_option
 @click.pass_obj
 def host(
     workspace: Path, file: Path | None, kit: str | None, log_: bool, end: bool, replace: bool, format: str
 ) -> None:
     """Check and install a challenge's rules. Without FILE, show those that are installed.
+
+    FILE is a TOML file like this one:
 
     \b
     name = "Vocal bursts 2027"
@@ -39,13 +50,13 @@ def host(
     closes = 2027-03-15T23:59:59-12:00
     max_entries = 20      # for each team and task; by default "unlimited"
     max_per_day = 2       # by default 5; may be "unlimited"
-    private_share = 0.3   # speakers scored at the close; by default 0.5; may be 0
+    private_share = 0.3   # the share of speakers who decide the final ranking; by default 0.5
     """
     from affectbench.base.atomic_files import require_unused
     from affectbench.output.challenge_sheets import audit_sheet, rules_sheet
 
     if [log_, end, bool(file or kit)].count(True) > 1:
-        raise click.UsageError("--log and --end each stand alone.")
+        raise click.UsageError("--log and --end cannot be used together, or with FILE or --kit.")
     if log_:
         table = affectbench.audit_log(workspace=workspace)
         show(format, records(table), audit_sheet(table))
@@ -60,9 +71,11 @@ def host(
         affectbench.host(file, replace=replace, workspace=workspace)
     rules = affectbench.challenge(workspace)
     if rules is None:
-        raise Refused('no rules are installed. See "affectbench host -h".')
+        raise Refused('no rules are installed. Install them with "affectbench host FILE".')
     if file:
-        click.echo('Installed the rules. "team add" makes tokens, and "serve" takes entries.', err=True)
+        click.echo(
+            'Installed the rules. Add teams with "team add", and accept their entries with "serve".', err=True
+        )
     if kit:
         click.echo(f"Wrote the kit to {affectbench.write_kit(kit, workspace=workspace)}.", err=True)
     show(format, rules, rules_sheet(rules))
@@ -70,14 +83,17 @@ def host(
 
 @click.group()
 def team() -> None:
-    """Manage a challenge's teams or, with --server, your own team's entries."""
+    """Manage a challenge's teams, or your own team's entries.
+
+    The organiser uses add, list, replace and revoke. A team uses status, pick, withdraw and restore, with --server.
+    """
 
 
 @team.command()
 @click.argument("name")
 @click.pass_obj
 def add(workspace: Path, name: str) -> None:
-    """Add a team, and print its token. It is never shown again."""
+    """Add a team and print its token. Save the token, because it is never shown again."""
     click.echo(affectbench.add_team(name, workspace=workspace))
 
 
@@ -126,7 +142,7 @@ def status(server: str, format: str) -> None:
 @server_option
 @phase_split_option
 def pick(server: str, name: str, **options: Any) -> None:
-    """Make one of your team's entries its final one, in place of the latest."""
+    """Choose the entry that ranks your team. Until you choose, your latest entry does."""
     affectbench.Client(server).pick_final(name=name, **options)
     click.echo(f'"{name}" is your final entry.', err=True)
 
@@ -137,9 +153,9 @@ def pick(server: str, name: str, **options: Any) -> None:
 @server_option
 @phase_split_option
 def withdraw(server: str, name: str, **options: Any) -> None:
-    """Withdraw one of your team's entries. The try is not returned."""
+    """Withdraw one of your team's entries. This does not give the try back."""
     affectbench.Client(server).withdraw(name=name, **options)
-    click.echo(f'Withdrew "{name}". Until the close, "team restore" undoes that.', err=True)
+    click.echo(f'Withdrew "{name}". You can undo that with "team restore" until the phase closes.', err=True)
 
 
 @team.command()

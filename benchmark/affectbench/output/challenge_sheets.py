@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from affectbench.access.rules import Rules, in_words
+from affectbench.access.rules import UNLIMITED, Rules, in_words
 from affectbench.actions.hosting.receipts import Receipt, TaskStatus, TeamEntry
 from affectbench.base.wording import count
 from affectbench.output.sheets import Sheet
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 def rules_sheet(rules: Rules) -> Sheet:
-    columns = ["Phase", "State", "Tasks", "Split", "Opens", "Closes", "Tries", "A day", "Private"]
+    columns = ["Phase", "State", "Tasks", "Split", "Opens", "Closes", "Tries", "Per day", "Private part"]
     rows = [
         (
             *(p.name, p.state(), ", ".join(p.tasks), p.split, in_words(p.opens), in_words(p.closes)),
-            *(p.max_entries or "any", p.max_per_day or "any", f"{p.private_share:.0%}"),
+            *(p.max_entries or UNLIMITED, p.max_per_day or UNLIMITED, f"{p.private_share:.0%}"),
         )
         for p in rules.phases
     ]
@@ -77,11 +77,16 @@ def status_sheets(tasks: Sequence[TaskStatus]) -> list[Sheet]:
         for entry in task.entries
     ]
     tries = [
-        (t.phase, t.task, t.state, *("any" if n is None else n for n in (t.tries_left, t.tries_left_today)))
+        (
+            t.phase,
+            t.task,
+            t.state,
+            *(UNLIMITED if n is None else n for n in (t.tries_left, t.tries_left_today)),
+        )
         for t in tasks
     ]
     columns = ["Phase", "Task", "Entry", "Received", "Runs", "Public score", "State"]
     return [
         Sheet(columns, entries, notes=[] if entries else ["Your team has no entries yet."]),
-        Sheet(["Phase", "Task", "State", "Tries left", "Today"], tries),
+        Sheet(["Phase", "Task", "State", "Tries left", "Left today"], tries),
     ]

@@ -42,7 +42,8 @@ def host(file: Path | str, *, replace: bool = False, workspace: WorkspaceLike = 
         entered = entered_splits(transaction)
         if not replace and (dangers := list(_dangers(transaction, events, entered))):
             raise Refused(
-                "these rules undermine entries already made. Pass --replace to install them.", dangers
+                "these rules would be unfair to existing entries. Pass --replace to install them anyway.",
+                dangers,
             )
         earlier = stored_challenge(transaction) or StoredChallenge(secrets.token_hex(32), None, [])
         held = _held(workspace, earlier, events, entered)
@@ -176,7 +177,7 @@ def _dangers(transaction: Transaction, events: list[Event], entered: set[tuple[s
             if new is None:
                 yield f"{where} is in no phase, so its board would disappear"
             elif (new.private_share, new.split_by_clip) != (old.private_share, old.split_by_clip):
-                yield f"{where} would be divided anew, so scores would cross between its parts"
+                yield f"{where} would be divided anew, so clips would move between its public and private parts"
             elif old.private_share and old.state() == "closed" and new.state() != "closed":
                 yield f"{where} would open again, but its private ranking has been shown"
 

@@ -42,7 +42,7 @@ def write_kit(folder: Path | str, *, workspace: WorkspaceLike = None) -> Path:
     """Write the participants' kit as a new folder, with a folder in it for each split, and return it."""
     workspace = open_local(workspace, "write the kit")
     if (challenge := installed(workspace)) is None:
-        raise Refused('no rules are installed. See "affectbench host -h".')
+        raise Refused('no rules are installed. Install them with "affectbench host FILE".')
     names = dict.fromkeys(task for phase in challenge.rules.phases for task in phase.tasks)
     tasks = [workspace.catalogue.task(name) for name in names]
     with new_folder(folder) as kit:
