@@ -45,29 +45,29 @@ nav:
   - Install: install.md
   - Tutorials:
       - your-extractor.md
-      - paper.md
+      - From your corpus to a paper: paper.md
       - challenge.md
   - How to:
-      - scoring.md
-      - corpora.md
-      - own-corpus.md
-      - running.md
-      - features.md
-      - plugins.md
-      - robustness.md
-      - analysis.md
-      - papers.md
-      - leaderboard.md
-      - hosting.md
-      - cluster.md
-      - store.md
+      - Score predictions: scoring.md
+      - Get a corpus: corpora.md
+      - Import your own corpus: own-corpus.md
+      - Train a system: running.md
+      - Choose features: features.md
+      - Write an extractor: plugins.md
+      - Test under noise: robustness.md
+      - Make tables and figures: analysis.md
+      - Run the three papers' systems: papers.md
+      - Browse the leaderboard: leaderboard.md
+      - Set up and protect a challenge: hosting.md
+      - Use a GPU or a cluster: cluster.md
+      - Keep your results safe: store.md
   - Reference:
       - commands.md
-      - tasks.md
+      - Tasks and their keys: tasks.md
       - python.md
       - api.md
       - files.md
-      - statistics.md
+      - Metrics and tests: statistics.md
       - glossary.md
       - architecture.md
   - Measurements:
