@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import sklearn
@@ -7,6 +8,8 @@ import affectbench
 from affectbench.access.viewers import open_workspace
 from affectbench.store.origin import Origin
 from tests.support.corpora_and_plugins import write_plugin
+from tests.support.lab import Lab
+from tests.support.page_reading import read
 
 
 def test_an_entry_records_what_made_it_and_keeps_the_code_from_visitors(tmp_path, shell):
@@ -37,6 +40,44 @@ def test_an_entry_records_what_made_it_and_keeps_the_code_from_visitors(tmp_path
     synced = affectbench.entry("hikia-loso", "mine", workspace=tmp_path / "other")
     assert synced.origin == origin.model_copy(update={"training_state": ""})
     assert (synced.score.score, synced.marks) == (score.score, ("synthetic",))
+
+
+def test_visitors_see_no_folder_in_a_name_and_the_local_user_keeps_it(tmp_path):
+    lab, folder = Lab(tmp_path), tmp_path / "private"
+    folder.mkdir()
+    shutil.copy(lab.file, folder)
+    lab.write_features(seed=1)
+    (folder / "heads.py").write_text("from sklearn.naive_bayes import GaussianNB\n")
+    systems = [
+        (lab.features, "ridge"),
+        (f"precomputed,path={folder / 'features.npz'}", "ridge"),
+        (lab.features, f"{folder / 'heads.py'}:GaussianNB"),
+    ]
+    scores = {"/".join(system): affectbench.run("kinds", *system)[0].score for system in systems}
+    scores["all"] = affectbench.combine("kinds", *scores, name="all")[0].score
+    assert {row.label: row.score for row in affectbench.board("kinds").rows} == scores
+
+    visitor = open_workspace().as_visitor()
+    board = affectbench.board("kinds", workspace=visitor)
+    names = [row.label for row in board.rows]
+    assert sorted(name.partition("#")[0] for name in set(names)) == [
+        "all",
+        "precomputed,path=features.npz/heads.py:GaussianNB",
+        *["precomputed,path=features.npz/ridge"] * 2,
+    ]
+    entries = [affectbench.entry("kinds", name, workspace=visitor) for name in names]
+    assert [entry.score.score for entry in entries] == [row.score for row in board.rows]
+    results = [
+        board,
+        *entries,
+        affectbench.compare("kinds", *names[:2], workspace=visitor),
+        affectbench.breakdown("kinds", workspace=visitor),
+    ]
+    pages = [read(visitor, "entry", "kinds", entry=name).text for name in names]
+    assert tmp_path.name not in affectbench.render(results, "json") + "".join(pages)
+    assert sum(f"numpy {np.__version__}" in page for page in pages) == len(systems)
+    for name, score in scores.items():  # A link that was made with the whole name still leads to its entry.
+        assert affectbench.entry("kinds", name, workspace=visitor).score.score == score
 
 
 def test_visitors_see_no_folder_of_any_option():

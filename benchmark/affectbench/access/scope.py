@@ -27,6 +27,7 @@ from affectbench.scoring.scores import Measurement, Score, metric_named, metrics
 from affectbench.scoring.task import Task
 from affectbench.store.challenges import team_tries
 from affectbench.store.entries import entries_of, with_name
+from affectbench.store.origin import name_for_visitors
 from affectbench.store.standings import NoProbabilities, Selection, Standing, read_values, standings
 from affectbench.store.training_data import OUTDATED, TrainingData
 
@@ -92,8 +93,11 @@ class Scope:
         return self.shown(replace(score, runs=self.shown_runs(score.runs)))
 
     def standings(self, condition: str, metric: str) -> list[Standing]:
-        """The entries on view: in a phase, one for each team."""
-        return self._standings(condition, metric, Selection(finals_only=self.part != WHOLE))
+        """The entries on view: in a phase, one for each team. A visitor gets names without local folders."""
+        found = self._standings(condition, metric, Selection(finals_only=self.part != WHOLE))
+        if self.workspace.may_see_machine:
+            return found
+        return [replace(each, name=name_for_visitors(each.name, each.origin)) for each in found]
 
     def own_standings(self, condition: str, metric: str) -> list[Standing]:
         """The entries of the viewer's team."""
@@ -104,6 +108,8 @@ class Scope:
         found = with_name(self._standings(condition, metric, Selection(name=name)), name)
         if self.phase and all(standing.label != name for standing in found):
             found = self._standings(condition, metric, Selection(owner=name, finals_only=True)) or found
+        if not (found or self.workspace.may_see_machine):  # The name may be one that only visitors see.
+            found = with_name(self.standings(condition, metric), name)
         if not found:
             raise self._missing(name, condition, metric)
         if len(found) > 1:

@@ -1,8 +1,9 @@
 """How an entry was made."""
 
+import hashlib
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import Field, JsonValue, model_validator
@@ -10,7 +11,7 @@ from pydantic import Field, JsonValue, model_validator
 from affectbench.base.declarations import Declaration
 
 _ROOT = r"(?:[/~]|\.\.|[A-Za-z]:)"
-_FOLDERS = re.compile(rf'(?<="){_ROOT}[^"]*[/\\](?=[^"])|(?<![^=+]){_ROOT}[^,+:]*[/\\](?=[^,+])')
+_FOLDERS = re.compile(rf'(?<="){_ROOT}[^"]*[/\\](?=[^"])|(?<![^=+/]){_ROOT}[^,+:]*[/\\](?=[^,+])')
 """The folders of a path that does not start in the working folder: in a spec's quotes, or outside them."""
 
 
@@ -61,13 +62,30 @@ class Origin(Declaration):
     def for_visitors(self) -> "Origin":
         """Without the user's code, and with only the last part of each path on the user's machine."""
         public = {key: value for key, value in self.details().items() if key != "sources"}
-        for key in public.keys() & {"features", "head", "notes"}:
+        for key in public.keys() & {"features", "head", "notes", "members"}:
             public[key] = _without_folders(public[key])
         try:
             public["command"] = shlex.join(map(_without_folders, shlex.split(self.command)))
         except ValueError:  # An entry's folder may hold any text.
             public["command"] = ""
+        if public.get("members", []) != list(self.members):
+            public["command"] = ""  # Visitors know those members by other names.
         return Origin(**public)
+
+
+def name_for_visitors(name: str, details: Mapping[str, Any]) -> str:
+    """An entry's name without the folders in its specs. A short hash then tells it from the same file elsewhere.
+
+    >>> name_for_visitors("/home/me/mine.py:Mine/linear", {"features": "/home/me/mine.py:Mine", "head": "linear"})
+    'mine.py:Mine/linear#3a04c6'
+    """
+    specs = (details.get("features"), details.get("head"), details.get("notes", {}).get("teacher"))
+    short = name
+    for spec in sorted((spec for spec in specs if isinstance(spec, str)), key=len, reverse=True):
+        short = short.replace(spec, _without_folders(spec))
+    if short == name:
+        return name
+    return f"{short}#{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
 def _without_folders(value: Any) -> Any:
