@@ -10,8 +10,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
 
+import pandas as pd
 import pytest
 
+import affectbench
+from affectbench.actions.data.baselines import baselines_folder
 from affectbench.corpora.synthetic import write_miniature
 
 CLIP = "EmoGator-main/data/mp3/000005-02-1.mp3"
@@ -181,6 +184,22 @@ def test_a_suite_goes_on_after_a_failure_and_then_fetches_only_what_is_missing(s
     again = shell("data", "fetch", "multilingual", "--format", "json")
     assert again.stderr.count("Downloading") == 1
     assert {row["corpus"]: row["clips"] for row in json.loads(again.stdout)} == dict.fromkeys(clips, 1)
+
+
+@pytest.mark.parametrize("fetched", ["urdu", "urdu-alone"])
+def test_after_a_fetch_the_baselines_are_on_the_boards(serve, shell, publish, tmp_path, fetched):
+    names = baselines_folder() / "urdu" / "log-mel-spectrum" / "seed-0.csv"
+    clips = [[f"all/{name}.wav"] for name in pd.read_csv(names)["id"]]
+    publish("urdu", url=serve(archive(*clips)), recordings_sha256=None)
+    affectbench.import_corpus("urdu", names)  # As the demo does, so that only the audio is missing.
+    (tmp_path / "workspace" / "tasks").mkdir(exist_ok=True)
+    (tmp_path / "workspace" / "tasks" / "urdu-alone.toml").write_text('tasks = ["urdu", "cross-urdu"]')
+    assert "baselines to the board of urdu" in shell("data", "fetch", fetched).stderr
+    assert affectbench.clips("urdu")["audio"].count() == 400
+    for task in ("urdu", "cross-urdu"):
+        assert "Whisper small, all layers" in [row.name for row in affectbench.board(task).rows]
+    affectbench.withdraw("urdu", "Log-mel spectrum")
+    assert "baseline" not in shell("data", "fetch", fetched).stderr
 
 
 def test_an_unknown_name_suggests_corpora_and_suites(shell):

@@ -1,18 +1,18 @@
-"""A workspace to look at: real EmoDB results, and synthetic miniatures of the three papers' corpora."""
+"""A workspace to look at: real results in six languages, and synthetic miniatures of the three papers' corpora."""
 
 import os
 from pathlib import Path
 
 from affectbench.access.viewers import WorkspaceView, open_workspace
+from affectbench.actions.data.baselines import baselines_folder
 from affectbench.actions.data.importing import import_corpus
 from affectbench.actions.entries.syncing import bundled_entries, sync_entries
 from affectbench.actions.runs.running import run
 from affectbench.base.errors import Refused
 from affectbench.base.progress import log
-from affectbench.corpora.builtin.emodb import CLASSIC_CLIPS
 from affectbench.corpora.synthetic import write_miniature
 
-REAL_TASK = "emodb-loso"
+REAL_SUITE = "multilingual"
 SYNTHETIC_TASKS = {
     "hume-vb": ("avb-high", "avb-two", "avb-culture", "avb-type"),
     "msp-podcast": ("msp-dimensional",),
@@ -32,19 +32,23 @@ def build_demo(folder: Path | str = "demo-workspace") -> WorkspaceView:
         raise Refused(f"{workspace.path} is a workspace in use, and the demo needs one of its own")
     miniatures.mkdir(parents=True, exist_ok=True)
     imported = workspace.corpora()
-    if "emodb" not in imported:
-        import_corpus("emodb", str(CLASSIC_CLIPS), workspace=workspace)
+    members = workspace.catalogue.members(workspace.catalogue.find(REAL_SUITE))
+    for task in members:
+        if task.corpus not in imported:
+            # A clip's name says its speaker and its label, so any file of predictions is enough to score.
+            names = min((baselines_folder() / task.name).glob("*/*.csv"))
+            import_corpus(task.corpus, names, workspace=workspace)
     for result in sync_entries(bundled_entries(), workspace=workspace):
         if result.outcome == "refused":
             log.warning("%s", result.reason)
     tasks: list[str] = []
-    for corpus, names in SYNTHETIC_TASKS.items():
+    for corpus, its_tasks in SYNTHETIC_TASKS.items():
         # A real corpus that the user has since imported here is left alone.
         if corpus not in imported or workspace.manifest(corpus).synthetic:
             import_corpus(
                 corpus, write_miniature(corpus, miniatures / corpus), replace=True, workspace=workspace
             )
-            tasks += names
+            tasks += its_tasks
     if tasks:
         for features in _FEATURES:
             run(tasks, features, "linear", replace=True, workspace=workspace)

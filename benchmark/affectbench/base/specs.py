@@ -25,8 +25,12 @@ class Spec:
     settings: Mapping[str, str]
 
     def __str__(self) -> str:
-        pairs = (f"{key}={_quoted(value)}" for key, value in sorted(self.settings.items()))
-        return ",".join((_quoted(self.name), *pairs))
+        return followed_by(_quoted(self.name), self.settings)
+
+
+def followed_by(name: str, settings: Mapping[str, str]) -> str:
+    pairs = (f"{key}={_quoted(value)}" for key, value in sorted(settings.items()))
+    return ",".join((name, *pairs))
 
 
 def parse_spec(text: str) -> Spec:

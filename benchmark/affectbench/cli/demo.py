@@ -22,7 +22,7 @@ def demo(ctx: click.Context, no_serve: bool) -> None:
     The workspace is ./demo-workspace, unless --workspace names another. Away from a terminal, the command
     that serves it is printed instead.
     """
-    from affectbench.actions.demo import REAL_TASK, SYNTHETIC_TASKS, build_demo
+    from affectbench.actions.demo import REAL_SUITE, SYNTHETIC_TASKS, build_demo
     from affectbench.cli.serving import serve
     from affectbench.output.board_sheets import board_sheets
 
@@ -31,8 +31,8 @@ def demo(ctx: click.Context, no_serve: bool) -> None:
     logging.getLogger("affectbench").setLevel(logging.WARNING)
     workspace = build_demo(ctx.obj) if named else build_demo()
     logging.getLogger("affectbench").setLevel(logging.INFO)
-    click.echo("Real results: this benchmark's own systems on the Berlin Database of Emotional Speech.\n")
-    show("table", None, *board_sheets(affectbench.board(REAL_TASK, workspace=workspace), "table"))
+    click.echo("Real results: this benchmark's own systems on six corpora, in six languages.\n")
+    show("table", None, *board_sheets(affectbench.board(REAL_SUITE, workspace=workspace), "table"))
     synthetic = ", ".join(task for tasks in SYNTHETIC_TASKS.values() for task in tasks)
     click.echo(f"\nThese boards hold synthetic data, and say nothing about the real corpora:\n  {synthetic}")
     command = command_line([sys.executable, "-m", "affectbench", "--workspace", str(workspace.path), "serve"])

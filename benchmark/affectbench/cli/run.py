@@ -139,10 +139,16 @@ def run(
         raise click.UsageError(f"{stray[0]} can only be used with --recipe.")
     if not tasks or features is None:
         raise click.UsageError("Name a task and pass --features, or pass --recipe.")
+    from affectbench.actions.runs.running import boards_of_suites
+    from affectbench.output.board_sheets import board_sheets
     from affectbench.output.run_sheets import result_sheets
 
     results = affectbench.run(tasks, features, workspace=workspace, **given)
-    show(format, results, *result_sheets(results))
+    sheets = result_sheets(results)
+    if format == "table":
+        for board in boards_of_suites(tasks, results, workspace):
+            sheets += board_sheets(board, format)
+    show(format, results, *sheets)
 
 
 def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:

@@ -55,7 +55,10 @@ def speaker_facts(
     speakers: pd.Series, file: TableSource | None, key: str, **facts: str
 ) -> dict[str, pd.Series]:
     """Each clip's `facts`, which name columns of a table that has the speakers in its column `key`."""
-    if file is None or not (column := (table := read_table(file, [key], headless=["id"])).find(key)):
+    if file is None:
+        return {}
+    table = read_table(file, [key, *NAME_COLUMNS], headless=["id"])
+    if not (column := table.find(key)):
         return {}
     names = {name: fact for fact, title in facts.items() if (name := table.find(title))}
     known = pd.DataFrame(columns.any_kind(table, list(names))).rename(columns=names)

@@ -175,7 +175,9 @@ def _screen_notes(board: Board) -> list[str]:
         return board_notes(board)
     if board.rows[0].interval is None:
         return [*phase_notes(board), f"† The best score. {_too_few_speakers(board)}"]
-    tied = " ".join(["† Tied for first, by a t-test over speakers and seeds.", *_gap_notes(board)])
+    alone = len(board.rows) > 1 and sum(bool(row.tied_for_first) for row in board.rows) == 1
+    verdict = "No other entry is tied with it" if alone else "Tied for first"
+    tied = " ".join([f"† {verdict}, by a t-test over speakers and seeds.", *_gap_notes(board)])
     return [*phase_notes(board), tied, *([OPTIMISTIC] if board.optimistic else [])]
 
 

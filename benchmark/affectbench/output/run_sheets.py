@@ -16,6 +16,7 @@ from affectbench.scoring.scores import Score
 from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE
 
 _MOST_TARGETS_SHOWN = 4
+_MOST_TASKS_WITH_EVERY_METRIC = 4
 
 
 def result_sheets(results: Sequence[Result]) -> list[Sheet]:
@@ -61,8 +62,9 @@ def _grid(
     conditions = {score.condition for _, score in scored}
     columns: dict[str, dict[str, Cell]] = {}
     sources = []
+    has_room = len({score.task for _, score in scored}) <= _MOST_TASKS_WITH_EVERY_METRIC
     for outcome, score in scored:
-        for metric in score.metrics:
+        for metric in score.metrics if has_room else [score.metric]:
             if (cell := ours(score, metric)) is None:
                 continue
             dagger = "†" if outcome.selected_on_scored_split else ""

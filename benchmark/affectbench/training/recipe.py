@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.declarations import Declaration, read_toml
 from affectbench.base.errors import unknown
-from affectbench.base.specs import Spec, parse_joined, parse_spec
+from affectbench.base.specs import Spec, followed_by, parse_joined, parse_spec
 from affectbench.base.wording import suggestion
 from affectbench.scoring.verdicts import DEFAULT_METHOD, METHODS
 from affectbench.training.heads.registry import head_settings
@@ -150,5 +150,5 @@ def changed(
     if system.teacher:
         values |= {"teacher": with_swaps(system.teacher), "teacher_head": with_settings(system.teacher_head)}
     if system.name:
-        values["name"] = str(Spec(system.name, applied))
+        values["name"] = followed_by(system.name, applied)
     return System.of(values, f'the system "{system.label}"')

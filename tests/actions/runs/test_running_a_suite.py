@@ -70,3 +70,11 @@ def test_away_from_a_terminal_the_lines_give_the_time_left(monkeypatch):
     with progress.progress("Extracting", 100) as advance:
         advance(10)
     assert lines == ["Extracting", "Extracting: 10%, about 4 min left"]
+
+
+def test_a_run_on_a_suite_ends_with_its_place_among_its_rivals(plugin, shell):
+    alone = shell("run", "world", "--features", plugin, "--head", "ridge", "--name", "mine").stdout
+    assert "Rank" not in alone
+    printed = shell("run", "world", "--features", "logmel", "--head", "ridge").stdout
+    assert printed.endswith(shell("board", "world").stdout)
+    assert "mine" in printed

@@ -93,6 +93,13 @@ def test_nemo_has_gender_and_age_despite_padded_speaker_ids(tmp_path):
         assert clips[["gender", "age"]].to_numpy().tolist() == [["female", 45], ["male", 31]]
 
 
+@pytest.mark.parametrize("corpus", CLIPS)
+def test_a_file_of_predictions_names_the_clips_and_gives_no_label(corpus, tmp_path):
+    clips = read_corpus(corpus, write(tmp_path / "audio", CLIPS[corpus])).clips
+    pd.DataFrame({"id": clips["id"], "emotion": "wrong"}).to_csv(tmp_path / "seed-0.csv", index=False)
+    assert read_corpus(corpus, tmp_path / "seed-0.csv").clips["emotion"].equals(clips["emotion"])
+
+
 def test_a_clone_of_crema_d_without_git_lfs_is_enough_to_score(tmp_path, messages):
     names = [f"{actor}_DFA_{emotion}_XX" for actor in range(1001, 1006) for emotion in ("ANG", "SAD")]
     for name in names:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectbench.access.viewers import WorkspaceLike, open_local, open_workspace
+from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_local, open_workspace
+from affectbench.actions.data.baselines import add_baselines
 from affectbench.actions.data.importing import list_corpora, store_and_report
 from affectbench.base.atomic_files import filling
 from affectbench.base.errors import Refused, Unknown, unknown
@@ -20,7 +21,10 @@ from affectbench.scoring.task import Suite
 def fetch_corpus(
     corpus: str, *, url: str | None = None, replace: bool = False, workspace: WorkspaceLike = None
 ) -> ImportReport:
-    """Download an open corpus into the workspace, once, and import it. `url` is a mirror of its archive."""
+    """Download an open corpus into the workspace, once, import it, and put the baselines on its boards.
+
+    `url` is a mirror of its archive.
+    """
     workspace, corpus = open_local(workspace, "import a corpus"), corpus.strip().lower()
     known = builtin_corpus(corpus)
     if not (url := url or known.url):
@@ -39,7 +43,9 @@ def fetch_corpus(
         log.info("Using the earlier download. To download again, delete %s", folder)
     else:
         _download(corpus, url, folder)
-    return store_and_report(read_corpus(corpus, folder), replace, workspace)
+    report = store_and_report(read_corpus(corpus, folder), replace, workspace)
+    add_baselines(workspace, corpus)
+    return report
 
 
 def fetch_suite(suite: str, *, replace: bool = False, workspace: WorkspaceLike = None) -> pd.DataFrame:
@@ -52,8 +58,9 @@ def fetch_suite(suite: str, *, replace: bool = False, workspace: WorkspaceLike =
     tasks = workspace.catalogue.members(workspace.catalogue.find(suite))
     corpora, failures = list(dict.fromkeys(task.corpus for task in tasks)), []
     for corpus in corpora:
-        if corpus in workspace.corpora() and not (replace and corpus in CORPORA):
+        if _is_there(workspace, corpus) and not (replace and corpus in CORPORA):
             log.info("The workspace already has %s.", corpus)
+            add_baselines(workspace, corpus)
             continue
         try:
             fetch_corpus(corpus, replace=replace, workspace=workspace)
@@ -68,6 +75,13 @@ def fetch_suite(suite: str, *, replace: bool = False, workspace: WorkspaceLike =
         )
     listed = list_corpora(workspace=workspace)
     return listed[listed["corpus"].isin(corpora)].reset_index(drop=True)
+
+
+def _is_there(workspace: WorkspaceView, corpus: str) -> bool:
+    """An open corpus that was imported from its clips' names alone, as the demo's are, still lacks its audio."""
+    if (stored := workspace.imported(corpus)) is None:
+        return False
+    return is_own(stored) or not builtin_corpus(corpus).url or bool(stored.clips["audio"].count())
 
 
 def names_suite(name: str, workspace: WorkspaceLike = None) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from affectbench.access.viewers import WorkspaceLike, WorkspaceView, open_workspace
+from affectbench.actions.boards.ranking import Board, board
 from affectbench.actions.entries.submitting import store_runs
 from affectbench.actions.runs.naming import PlannedEntry
 from affectbench.actions.runs.planning import Options, Planner
@@ -20,6 +21,7 @@ from affectbench.base.errors import Refused
 from affectbench.base.progress import log
 from affectbench.scoring.predictions import predictions_table
 from affectbench.scoring.scores import Score
+from affectbench.scoring.task import Suite
 from affectbench.store.origin import Origin
 from affectbench.store.training_data import TrainingData
 from affectbench.tables.writing import csv_bytes
@@ -92,6 +94,22 @@ def run(
     entries = planner.entries([system], planner.tasks(tasks), name is not None)
     by_entry = run_entries(planner, entries, lambda system: words)
     return Results(result for results in by_entry.values() for result in results)
+
+
+def boards_of_suites(
+    names: Sequence[str], results: Sequence[Result], workspace: WorkspaceLike
+) -> list[Board]:
+    """Where a run stands: the board of each suite among `names` on which it has rivals."""
+    workspace = open_workspace(workspace)
+    clean = {r.task: r.split for r in results if isinstance(r, Score) and r.condition == CLEAN}
+    boards = []
+    for suite in map(workspace.catalogue.find, names):
+        if isinstance(suite, Suite) and all(task in clean for task in suite.tasks):
+            splits = {clean[task] for task in suite.tasks}
+            boards.append(
+                board(suite.name, split=splits.pop() if len(splits) == 1 else None, workspace=workspace)
+            )
+    return [each for each in boards if len(each.rows) > 1]
 
 
 def run_entries(
