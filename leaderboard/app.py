@@ -1,5 +1,6 @@
 """Shows a page's blocks with Streamlit. Text reaches it only as escaped HTML, or where it is literal."""
 
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from affectbench.access.admission import Admission
 from affectbench.access.client_limits import TooFast
 
 from .address import Address
-from .blocks import Action, Block, Chart, Charts, Controls, Downloads, Request
+from .blocks import Action, Block, Chart, Charts, Controls, Download, Downloads, Request
 from .controls import controls_form
-from .markup import callout, refusal_box, tag
+from .markup import callout, download_links, refusal_box, tag
 from .views.pages import VIEWS, page, page_title
 from .visits import TOKEN_COOKIE, address_of, viewer_for
 
@@ -35,8 +36,8 @@ def show_page(folder: Path, address: Address, admission: Admission) -> None:
     except TooFast as refusal:
         _show_markup(refusal_box(refusal))
         return
-    for position, block in enumerate(page(request, VIEWS)):
-        _show(block, str(position))
+    for block in page(request, VIEWS):
+        _show(request, block)
     _show_markup(tag("span.drawn", data_address=address_of(query)))  # Tells app.js that the page is whole.
 
 
@@ -44,34 +45,30 @@ def _show_markup(markup: Markup) -> None:
     st.html(tag("div.ab", markup))
 
 
-def _show(block: Block, key: str) -> None:
+def _show(request: Request, block: Block) -> None:
     match block:
         case Markup():
             _show_markup(block)
         case Chart():
             if block.caption:
-                _show(tag("p.caption", block.caption), key)
+                _show_markup(tag("p.caption", block.caption))
             st.vega_lite_chart(spec=block.figure, theme=None, width="stretch", alt=block.summary)
         case Charts(charts):
             columns = st.columns(max(2, len(charts)), gap="medium")
             for position, chart in enumerate(charts):
                 with columns[position]:
-                    _show(chart, f"{key}-{position}")
+                    _show(request, chart)
         case Controls(controls):
             _show_markup(controls_form(controls))
         case Action():
             _show_action(block)
-        case Downloads(downloads):
-            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-                st.text(block.label)
-                for download in downloads:
-                    st.download_button(
-                        download.label,
-                        download.content,
-                        download.file_name,
-                        key=f"download-{key}-{download.file_name}",
-                        on_click="ignore",
-                    )
+        case Downloads():
+            _show_markup(download_links(block, partial(_download_link, request)))
+
+
+def _download_link(request: Request, download: Download) -> Markup:
+    """Streamlit's own downloads would answer whoever has their address. `PlainServer` answers this one."""
+    return tag("a", download.label, href=address_of({**request.query, "download": [download.file_name]}))
 
 
 def _show_action(action: Action) -> None:

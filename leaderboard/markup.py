@@ -1,7 +1,7 @@
 """The pages' HTML. Whatever is not already `Markup` is escaped, so a stranger's text stays text."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from markupsafe import Markup, escape
@@ -12,6 +12,24 @@ from affectbench.output.formats import render
 from affectbench.output.sheets import Cell, Sheet, cell_text
 
 from .blocks import Change, Download, Downloads
+
+_DOCUMENT = Markup("""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+{assets}
+<main class="ab">
+{body}
+</main>
+</html>
+""")
+
+
+def document(title: str, assets: Markup, blocks: Iterable[Markup | None]) -> Markup:
+    """A whole page that needs no Streamlit. `assets` are its styles and scripts."""
+    return _DOCUMENT.format(title=title, assets=assets, body=join(blocks, "\n"))
 
 
 def tag(name: str, /, *children: object, **attributes: str | None) -> Markup:
@@ -103,6 +121,10 @@ def file_name(*parts: str) -> str:
     """A name that is safe in a header and on any disk. A long part is cut, so that none after it is lost."""
     joined = "-".join(without_accents(part)[:48] for part in parts)
     return re.sub(r"[^A-Za-z0-9]+", "-", joined).strip("-")[:200]
+
+
+def download_links(block: Downloads, link: Callable[[Download], Markup]) -> Markup:
+    return tag("nav.pills", tag("span", block.label), *map(link, block.downloads), aria_label=block.label)
 
 
 def sheet_downloads(

@@ -18,7 +18,7 @@ from affectbench.http.app import api_mount
 from .address import Address
 from .app import show_page
 from .guard import Guard
-from .submit_server import SubmitServer
+from .plain_server import PlainServer
 
 _OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -62,7 +62,7 @@ def serve(
             routes=[api],
             middleware=[
                 Middleware(Guard, address),
-                Middleware(SubmitServer, folder, address, admission, api.path),
+                Middleware(PlainServer, folder, address, admission, api.path),
             ],
         )
         config = uvicorn.Config(

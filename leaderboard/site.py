@@ -18,27 +18,16 @@ from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.atomic_files import filling
 
 from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
-from .markup import join, tag
+from .markup import document, download_links, tag
 from .views.pages import VIEWS, page, page_title
 
 CONTENTS = ".affectbench-report"
 """Lists a report's files, so that the next one removes them and no others."""
 _DOWNLOADS = "downloads"
-_DOCUMENT = Markup("""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<link rel="icon" href="data:,">
-<link rel="stylesheet" href="pages.css">
+_ASSETS = Markup("""<link rel="stylesheet" href="pages.css">
 <link rel="stylesheet" href="site.css">
 <script defer src="vega.js"></script>
-<script defer src="site.js"></script>
-<main class="ab">
-{body}
-</main>
-</html>
-""")
+<script defer src="site.js"></script>""")
 
 
 def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = None) -> Path:
@@ -55,8 +44,7 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
         while site.waiting:
             name, query = site.waiting.popitem()
             request = Request(visitor, query, site.address_of, static=True, fetched=site.fetched)
-            body = join(map(site.html, page(request, VIEWS)), "\n")
-            site.write(name, _DOCUMENT.format(title=page_title(request), body=body))
+            site.write(name, document(page_title(request), _ASSETS, map(site.html, page(request, VIEWS))))
         for name in ("pages.css", "site.css", "site.js"):
             site.write(name, (files("affectbench.leaderboard") / "assets" / name).read_bytes())
         site.write("vega.js", _vega_script())
@@ -97,8 +85,8 @@ class _Site:
                 return tag("figure", tag("p.caption", caption) if caption else None, plot)
             case Charts(charts):
                 return tag("div.charts", *map(self.html, charts))
-            case Downloads(downloads, label):
-                return tag("nav.pills", tag("span", label), *map(self._link, downloads), aria_label=label)
+            case Downloads():
+                return download_links(block, self._link)
         return None
 
     def _link(self, download: Download) -> Markup:

@@ -23,6 +23,6 @@ def viewer_for(folder: Path, address: Address, token: str) -> WorkspaceView:
 
 
 def address_of(query: Query) -> str:
-    """The app follows a link in place if it starts with "?". The Submit page is a document of its own."""
-    start = "./?" if "submit" in query.get("page", ()) else "?"
+    """The app follows a link in place if it starts with "?". The Submit page and downloads are not the app's."""
+    start = "./?" if "submit" in query.get("page", ()) or "download" in query else "?"
     return start + urlencode(query, doseq=True)

@@ -107,11 +107,8 @@ def _on_task(subject: Subject, task: Task, name: str) -> Iterator[Block]:
         sheet = folds_sheet(found.score)
         yield section("Over folds", " ".join(fold_notes([found.score]))) + sheet_table(sheet)
     yield _making(subject, found)
-    if board.phase and found.owner == request.workspace.team:
-        # Streamlit's downloads answer whoever has their address, and this one asks for the token each time.
-        address = request.link("submit", task=subject.name, split=board.split, predictions=name)
-        yield tag("nav.pills", tag("span", "Download"), tag("a", _PREDICTIONS, href=address))
-    elif not (board.phase or request.static):
+    kept_to_its_team = board.phase and found.owner != request.workspace.team
+    if not (kept_to_its_team or request.static):
         archive = f"{subject.file_name(name)}.zip"
         yield Downloads([Download(_PREDICTIONS, archive, partial(_zipped, subject, name))])
     runs, metric = (row.run_scores, board.metric) if row else (found.score.runs, found.score.metric)

@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 from affectbench.access.admission import Admission
 from affectbench.http.app import api_mount
 from affectbench.leaderboard.address import Address
-from affectbench.leaderboard.submit_server import SubmitServer
+from affectbench.leaderboard.plain_server import PlainServer
 
 ORIGIN = "http://127.0.0.1"
 
@@ -17,7 +17,7 @@ def site(workspace):
     """Use it in a `with` block, which keeps one event loop for all its requests."""
     admission = Admission(workspace)
     api = api_mount(admission)
-    app = SubmitServer(Starlette(routes=[api]), workspace.path, Address(), admission, api.path)
+    app = PlainServer(Starlette(routes=[api]), workspace.path, Address(), admission, api.path)
     return TestClient(app, base_url=ORIGIN, headers={"Origin": ORIGIN})
 
 

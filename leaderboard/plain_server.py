@@ -1,8 +1,9 @@
-"""Serves the Submit page as plain HTML, in front of Streamlit.
+"""Serves the Submit page as plain HTML, and the downloads of every page, in front of Streamlit.
 
-A form is one request that names all it needs, so it does not depend on a session or on what a tab saw last.
+Each is one request that names all it needs, so it does not depend on a session or on what a tab saw last.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
@@ -14,21 +15,20 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from affectbench import Forbidden, Refused, entry_predictions
+from affectbench import Forbidden, Refused
 from affectbench.access.admission import Admission
 from affectbench.access.client_limits import TooFast
 from affectbench.access.viewers import WorkspaceView
-from affectbench.base.errors import unknown
+from affectbench.base.errors import Unknown, unknown
 from affectbench.http.errors import Malformed, failure
 from affectbench.http.forms import Form, receive, receive_any
 from affectbench.http.writes import Writes, client_address
 
 from .address import Address
-from .archives import zipped_predictions
-from .blocks import Request
-from .markup import file_name, join, tag
+from .blocks import Downloads, Request
+from .markup import document, note, tag
 from .posting import POSTS, refusal_answer
-from .views.pages import page, page_title
+from .views.pages import VIEWS, page, page_name, page_title
 from .views.submit import submit_page
 from .visits import TOKEN_COOKIE, address_of, viewer_for
 
@@ -36,24 +36,12 @@ _READING = ("GET", "HEAD", "OPTIONS")
 _ASSETS = files("affectbench.leaderboard") / "assets"
 _STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "site.css", "submit.css"))
 _SCRIPT = (_ASSETS / "submit.js").read_text("utf-8")
-_DOCUMENT = Markup("""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<link rel="icon" href="data:,">
-<style>{style}</style>
-<script type="module">{script}</script>
-<main class="ab">
-{body}
-</main>
-</html>
-""")
+_HEAD = Markup(f'<style>{_STYLE}</style>\n<script type="module">{_SCRIPT}</script>')
 
 
 @dataclass(frozen=True)
-class SubmitServer:
-    """Answers at `?page=submit`, and lets no other upload reach Streamlit, which would keep it in memory."""
+class PlainServer:
+    """Answers `?page=submit` and `?download=`. No upload reaches Streamlit, which would keep it in memory."""
 
     app: ASGIApp
     folder: Path
@@ -65,7 +53,8 @@ class SubmitServer:
         app = self.app
         if scope["type"] == "http" and not f"{scope['path']}/".startswith(f"{self.api_path}/"):
             http = HttpRequest(scope, receive)
-            if scope["path"] == "/" and http.query_params.get("page") == "submit":
+            is_download = http.method in _READING and http.query_params.get("download")
+            if scope["path"] == "/" and (is_download or http.query_params.get("page") == "submit"):
                 app = await self._answer(http)
                 app.headers["Cache-Control"] = "no-store"
             elif http.method not in _READING:
@@ -91,13 +80,15 @@ class SubmitServer:
                 self.admission.count_read(client_address(http))
             except TooFast as refusal:  # Drawing the page around it would be the work that is limited.
                 return failure(refusal)
-        if (name := request.get("predictions")) is None:
+        if (name := request.get("download")) is None:
             return _document(request, Markup())
-        task = request.get("task") or ""
-        team = self.admission.sign_in(token, client_address(http), f"download for {task}")
-        tables = entry_predictions(task, name, split=request.get("split"), workspace=team)
-        saving = {"Content-Disposition": f'attachment; filename="{file_name(task, name)}.zip"'}
-        return Response(zipped_predictions(tables), headers=saving, media_type="application/zip")
+        if response := _download(request, name):
+            return response
+        if token and not request.workspace.may_change:  # A spoilt token is the likelier cause.
+            self.admission.sign_in(token, client_address(http), f"download for {request.get('task')}")
+        raise Unknown(
+            "this file is not on offer now. Either its page has changed, or you must sign in as its team."
+        )
 
     async def _post(self, http: HttpRequest, token: str) -> Response:
         if "origin" not in http.headers:  # The guard has refused any origin but this server's own.
@@ -143,8 +134,22 @@ class SubmitServer:
         return Request(viewer_for(self.folder, self.address, token), query, address_of)
 
 
+def _download(request: Request, name: str) -> Response | None:
+    """The page is drawn again for whoever asks, so they get no file that it would not offer them."""
+    groups = (block.downloads for block in page(request, VIEWS) if isinstance(block, Downloads))
+    download = next((each for group in groups for each in group if each.file_name == name), None)
+    if download is None:
+        return None
+    saving = {"Content-Disposition": f'attachment; filename="{download.file_name}"'}
+    return Response(download.content(), headers=saving, media_type="application/octet-stream")
+
+
+def _refused_download(request: Request, answer: Markup) -> Iterator[Markup]:
+    query = {key: values for key, values in request.query.items() if key != "download"}
+    yield answer + note(tag("a", "Back to the page", href=address_of(query)))
+
+
 def _document(request: Request, answer: Markup, status: int = 200) -> Response:
-    blocks = page(request, {"submit": partial(submit_page, answer=answer)})
-    body = join((tag("div", block) for block in blocks), "\n")
-    parts = {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "body": body}
-    return HTMLResponse(_DOCUMENT.format(title=page_title(request), **parts), status)
+    view = _refused_download if request.get("download") else submit_page
+    blocks = page(request, {page_name(request): partial(view, answer=answer)})
+    return HTMLResponse(document(page_title(request), _HEAD, (tag("div", block) for block in blocks)), status)

@@ -1,4 +1,4 @@
-"""The Submit page's forms, without a browser. They pass through the same actions, rates and log as the API."""
+"""The Submit page's forms and the downloads, without a browser. They share the API's actions, rates and log."""
 
 import io
 import re
@@ -113,15 +113,28 @@ def test_a_teams_form_does_not_become_the_local_users_when_hosting_ends(study, c
     assert "nothing was done" in answer_of(answer) and len(affectbench.list_entries(workspace=study)) == 1
 
 
-def test_each_download_of_predictions_needs_the_teams_current_token(study, client, token):
-    address = "/?page=submit&task=heat&split=test&predictions=red/one"
-    assert zipfile.ZipFile(io.BytesIO(client.get(address).content)).namelist() == ["seed-0.csv"]
+def test_each_download_about_a_teams_earlier_entry_needs_its_current_token(study, client, token):
+    rival = affectbench.add_team("blue", workspace=study)
+    for seed, team in enumerate(("red", "blue"), 1):
+        enter("heat", uploads(study, seed=seed), "two", workspace=study.as_visitor(team))
+    about = {"task": "heat", "entry": "red/one", "a": "red/one", "b": "blue/two"}
+    predictions = {"page": "entry", **about, "download": "heat-test-red-one.zip"}
+    comparison = {"page": "compare", **about, "download": "heat-test-ccc-red-one-against-blue-two.csv"}
+    board = {"page": "board", "task": "heat", "download": "heat-test-ccc-clean-public.csv"}
+
+    def statuses():
+        return [client.get("/", params=query).status_code for query in (predictions, comparison, board)]
+
+    archive = zipfile.ZipFile(io.BytesIO(client.get("/", params=predictions).content))
+    assert archive.namelist() == ["seed-0.csv"]
+    assert "red/one" in client.get("/", params=comparison).text
     affectbench.replace_token("red", workspace=study)
-    assert client.get(address).status_code == 401
-    press(client, "sign-in", "heat", data={"token": affectbench.add_team("blue", workspace=study)})
-    assert client.get(address).status_code == 403
+    assert statuses() == [401, 401, 200]
+    press(client, "sign-in", "heat", data={"token": rival})
+    assert statuses() == [404, 404, 200]
     press(client, "sign-out", "heat")
-    assert client.get(address).status_code == 401
+    assert statuses() == [404, 404, 200]
+    assert "you must sign in as its team" in client.get("/", params=comparison).text
 
 
 def test_a_team_is_offered_a_form_only_for_a_task_that_it_can_enter(study, client, token):
