@@ -116,6 +116,9 @@ if (!window.followsLinksInPlace) {
     }
   };
 
+  // The server reads the cookie once, when this tab connects. submit.js says when another tab has changed it.
+  new BroadcastChannel("affectbench-sign-in").onmessage = () => location.reload();
+
   // Back and Forward.
   addEventListener("popstate", (event) => {
     if (!event.isTrusted) return;

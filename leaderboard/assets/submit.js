@@ -3,6 +3,10 @@ const answer = () => document.getElementById("answer");
 const entryForm = (within) => within.querySelector("form.entry");
 const chosen = new WeakMap(); // Each picker's files, which the browser forgets when more are added.
 
+// Tabs share the cookie. Signing in spares the other Submit pages, which may hold a draft.
+const otherTabs = new BroadcastChannel("affectbench-sign-in");
+otherTabs.onmessage = ({ data }) => data === "sign-out" && location.reload();
+
 function showAnswer() {
   answer().focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -87,6 +91,8 @@ document.addEventListener("submit", async (event) => {
 
   const main = request?.response?.querySelector("main.ab");
   if (main) {
+    const kind = new URL(address, location).searchParams.get("do");
+    if (request.status === 200 && ["sign-in", "sign-out"].includes(kind)) otherTabs.postMessage(kind);
     showPage(main, !(request.status === 200 && address === entryForm(document)?.getAttribute("action")));
   } else if (changed) {
     choose(picker, [...picker.files].filter((file) => file !== changed));

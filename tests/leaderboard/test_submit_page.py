@@ -202,6 +202,22 @@ def test_no_click_vanishes_after_a_restart_a_new_token_or_the_close(join, site, 
     assert entries(team) == {"patient": True}
 
 
+def test_signing_out_ends_the_teams_view_in_its_other_tabs(join, site, study, page):
+    team = join("robins")
+    for seed, name in enumerate(("earlier", "latest")):
+        enter("heat", uploads(study, seed=seed), name, workspace=team)
+    tabs = []
+    for query in ("page=entry&task=heat&entry=robins/earlier", "page=submit&task=heat"):
+        with page.expect_popup() as opened:
+            page.evaluate("address => void open(address)", f"{site.url}/?{query}")
+        tabs.append(opened.value)
+        expect(opened.value.locator(".name", has_text="earlier")).to_be_visible()
+    press(page, "Sign out")
+    entry, submit = tabs
+    expect(entry.get_by_role("alert")).to_contain_text('entry "robins/earlier"')
+    expect(submit.get_by_label("Token")).to_be_visible()
+
+
 def test_a_team_plays_a_challenge_from_its_template_to_the_final_ranking(join, site, study, page, tmp_path):
     join("wrens", max_entries=2)
     page.get_by_role("link", name="format and template").click()
