@@ -44,7 +44,11 @@ class Address:
 
     def is_own_page(self, origin_header: str, host_header: str) -> bool:
         """Whether a browser's request comes from a page that this server sent."""
-        own = (origin_of(f"http://{host_header}"), origin_of(self.public_url or ""))
+        public = origin_of(self.public_url or "")
+        own = [public]
+        # Under a name that has TLS, a page without it can be anybody's who sits on the network.
+        if public is None or public != origin_of(f"https://{host_header}"):
+            own.append(origin_of(f"http://{host_header}"))
         return (origin := origin_of(origin_header)) is not None and origin in own
 
     def listen(self) -> socket.socket:

@@ -36,6 +36,12 @@ def test_a_page_is_the_server_s_own_only_from_the_same_port_or_the_public_addres
         assert not PROXIED.is_own_page(origin, "localhost:8501")
 
 
+def test_behind_tls_a_plain_page_of_the_same_name_is_another_sites():
+    assert PROXIED.is_own_page("https://bench.example", "bench.example")
+    assert not PROXIED.is_own_page("http://bench.example", "bench.example")
+    assert PROXIED.is_own_page("http://127.0.0.1:8501", "127.0.0.1:8501")
+
+
 def test_a_busy_port_and_a_malformed_public_address_are_clear_errors(shell):
     with Address(port=0).listen() as taken:
         port = taken.getsockname()[1]
