@@ -97,6 +97,8 @@ document.addEventListener("submit", async (event) => {
   } else if (changed) {
     choose(picker, [...picker.files].filter((file) => file !== changed));
     complain(`${changed.name} has changed since you chose it, so nothing was sent. Add it again.`);
+  } else if (request.status === 413) {
+    complain("These files are too large for this server, so nothing was stored."); // A proxy's answer.
   } else {
     const fault = request.status ? `answered with error ${request.status}` : "did not answer";
     form.querySelector(":popover-open")?.hidePopover();

@@ -162,6 +162,10 @@ def test_files_add_up_enter_only_checks_and_a_slow_upload_arrives_whole(join, st
     answers(page, "Valid: 3 runs")
     assert entries(team) == {}
 
+    page.route(re.compile("do=entry"), lambda route: route.fulfill(status=413, body="nginx"), times=1)
+    press(page, "Submit entry")
+    answers(page, "too large for this server")
+
     page.route(re.compile("do=entry"), lambda route: held.append(route))
     with page.expect_request(re.compile("do=entry")):
         page.get_by_role("button", name="Submit entry").dblclick()
