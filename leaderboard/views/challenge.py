@@ -13,7 +13,7 @@ from affectbench.base.wording import count
 from ..blocks import Request
 from ..markup import callout, facts, join, note, tag
 
-_ADDRESS = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)")
+_ADDRESS = re.compile(r"(https?://[^\s<>\"“”]*[^\s<>\"“”'’.,;:!?)\]]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)")
 
 
 def challenge_intro(request: Request, rules: Rules) -> Markup:

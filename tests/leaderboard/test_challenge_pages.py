@@ -11,7 +11,7 @@ from tests.support.page_reading import read
 from tests.support.studies import guesses, open_study
 
 ABOUT = {
-    "description": "Guess the <b>mood</b>.\n\nSee https://example.org/rules, or javascript:alert(1).",
+    "description": 'Guess the <b>mood</b>.\n\nSee "https://example.org/rules", or javascript:alert(1).',
     "contact": "Write to team@example.org.",
     "url": "https://example.org/moods",
     "data_url": "https://example.org/kit.zip",
