@@ -21,6 +21,7 @@ TOPICS = {
     "mlp": "benchmark.speed.models.mlp",
     "running": "benchmark.speed.models.running",
     "sequence": "benchmark.speed.models.sequence",
+    "suite": "benchmark.speed.models.suite",
     "endpoints": "benchmark.speed.serving.endpoints",
     "pages": "benchmark.speed.serving.pages",
     "rush": "benchmark.speed.serving.rush",

@@ -1,6 +1,6 @@
 """Speech encoders against a transformers loop over one clip at a time, on the same cores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,8 @@ def excerpts(seconds: float, number: int, seed: int = 0) -> list[Floats32]:
     return np.split(speech, lengths.cumsum().astype(int))[:number]
 
 
-def _compare(model: str, sizes: Sequence[tuple[float, int]], **settings: bool) -> Iterator[Ratio]:
+def plain_loop(model: str) -> Callable[[Sequence[Floats32]], None]:
+    """What a user would write: one clip at a time, which Whisper pads to 30 seconds."""
     network = transformers.AutoModel.from_pretrained(model)
     preprocess = transformers.AutoFeatureExtractor.from_pretrained(model)
     encode = network.encoder if "whisper" in model else network
@@ -34,10 +35,14 @@ def _compare(model: str, sizes: Sequence[tuple[float, int]], **settings: bool) -
             values = preprocess(clip, sampling_rate=RATE, return_tensors="pt")[network.main_input_name]
             encode(values).last_hidden_state.mean(1)
 
+    return loop
+
+
+def _compare(model: str, sizes: Sequence[tuple[float, int]], **settings: bool) -> Iterator[Ratio]:
     ours = {
         precision: SpeechEncoder(model, precision=precision, **settings) for precision in ("fp32", "bf16")
     }
-    contenders = {"loop": loop} | {name: encoder.pool_layers for name, encoder in ours.items()}
+    contenders = {"loop": plain_loop(model)} | {name: encoder.pool_layers for name, encoder in ours.items()}
     for contender in contenders.values():
         contender(excerpts(1, 1))
     for seconds, number in sizes:

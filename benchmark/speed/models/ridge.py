@@ -18,13 +18,15 @@ TASK = Task(name="t", corpus="c", targets=("kind",), classes=tuple("abcdefg"), m
 SPEAKERS = 10
 
 
-def _ratio(clips: int, dim: int, folds: int) -> Ratio:
+def beside_a_grid_search(
+    clips: int, dim: int, folds: int, speakers: int = SPEAKERS, repeats: int = 2
+) -> Ratio:
     """Both sides choose on one held-out speaker, and then fit on all the training speakers."""
     rng = np.random.default_rng(0)
     features = rng.standard_normal((clips, dim), dtype=np.float32)
-    labels, speakers = rng.integers(7, size=clips), np.arange(clips) % SPEAKERS
+    labels, speaker = rng.integers(7, size=clips), np.arange(clips) % speakers
     everything = Examples(TASK, (Stream("", "pooled", InMemory(features), np.arange(clips)),), labels)
-    sides = [(speakers == fold, speakers == (fold + 1) % SPEAKERS) for fold in range(folds)]
+    sides = [(speaker == fold, speaker == (fold + 1) % speakers) for fold in range(folds)]
 
     def theirs() -> None:
         for scored, held in sides:
@@ -45,12 +47,12 @@ def _ratio(clips: int, dim: int, folds: int) -> Ratio:
             Ridge().fit(train, validation, [0]).predict(test.streams)
 
     what = f"ridge, {clips:,} clips of {dim:,} features"
-    return Ratio(what, "RidgeClassifier in a grid search", best_of(2, theirs), best_of(2, ours))
+    return Ratio(what, "RidgeClassifier in a grid search", best_of(repeats, theirs), best_of(repeats, ours))
 
 
 def measure() -> Iterator[Ratio]:
-    yield _ratio(535, 10_000, SPEAKERS)
-    yield _ratio(2000, 10_000, 1)
+    yield beside_a_grid_search(535, 10_000, SPEAKERS)
+    yield beside_a_grid_search(2000, 10_000, 1)
 
 
 if __name__ == "__main__":
