@@ -22,7 +22,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, RandomizedSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 """
@@ -101,6 +101,20 @@ def test_each_seed_reaches_a_nested_random_state_also_in_another_process(lab, mo
         model, test = fitted(lab, RandomForestClassifier(5, random_state=seed), "kind")
         np.testing.assert_allclose(table[["a", "b", "c"]], model.predict_proba(test), atol=1e-3)
     assert entry.seeds == (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        "RandomizedSearchCV(LogisticRegression(), {'C': [1e-9, 1]}, n_iter=2, cv=2, scoring='neg_log_loss')",
+        "GridSearchCV(LogisticRegression(), {'C': [1]}, cv=GroupKFold(2, shuffle=True))",
+        "GridSearchCV(make_pipeline(LogisticRegression()), {'logisticregression': [LogisticRegression()]}, cv=2)",
+    ],
+)
+def test_a_search_that_two_seeds_end_alike_is_not_taken_for_one_without_randomness(lab, search):
+    entry, _ = run(lab, "kinds", head_in(lab, f"head = {search}"), seeds=3)
+    assert len(list(lab.workspace.models.iterdir())) == 3
+    assert entry.marks == ("single run",)
 
 
 def test_one_run_of_an_estimator_that_hides_its_randomness_is_marked_and_repeatable(lab):

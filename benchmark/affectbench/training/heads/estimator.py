@@ -25,7 +25,7 @@ from affectbench.scoring.task import Task
 from affectbench.training.heads.estimator_source import EstimatorSource, estimators_in
 from affectbench.training.heads.interface import DEFAULT_CONTEXT, Examples, FitContext, Head, Model, joined
 from affectbench.training.heads.scaling import Scaler
-from affectbench.training.heads.speaker_splits import fit_by_speaker
+from affectbench.training.heads.speaker_splits import fit_by_speaker, takes_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +65,20 @@ class Estimator(Head):
     source: EstimatorSource
     fingerprint: str
     """A hash of the user's code, the libraries' versions and every parameter."""
+    searches_at_random: bool
 
     extra = None
-    deterministic = None
     uses_speakers = True
 
     @classmethod
     def of(cls, spec: Spec) -> "Estimator":
         source = EstimatorSource.of(spec)
-        return cls(source, _fingerprint(source))
+        return cls(source, _fingerprint(source), any(map(_searches_at_random, estimators_in(source.make()))))
+
+    @property
+    def deterministic(self) -> bool | None:
+        """A trial proves nothing of a random search: two seeds may pick the same candidate, and a third another."""
+        return False if self.searches_at_random else None
 
     def identity(self) -> object:
         return type(self).__name__, self.revision, self.fingerprint
@@ -136,6 +141,17 @@ def _fingerprint(source: EstimatorSource) -> str:
     name = source.spec.name.rpartition(":")[2] if source.plugin else source.spec.name
     versions = sorted(_dependencies(source).versions.items())
     return digest_of(code, name, sorted(source.spec.settings.items()), parameters, versions)
+
+
+def _searches_at_random(estimator: Any) -> bool:
+    """Whether it draws its candidates or its folds, or may pick a candidate that has a seed."""
+    parameters = estimator.get_params(deep=False)
+    cv, candidates = parameters.get("cv"), estimators_in(parameters.get("param_grid"))
+    return (
+        "param_distributions" in parameters
+        or (takes_groups(cv) and getattr(cv, "shuffle", hasattr(cv, "random_state")))
+        or any("random_state" in each.get_params(deep=False) for each in candidates)
+    )
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

@@ -100,8 +100,6 @@ class Head(ABC):
 
     extra: ClassVar[str | None] = "models"
     """The optional dependencies that it needs. Its module imports them only once it fits."""
-    deterministic: ClassVar[bool | None] = False
-    """Whether every seed gives the same model, so that one run is enough. None has a trial find that out."""
     trains: ClassVar[bool] = True
     """Whether it learns at all. If not, it is fitted once, on no clips."""
     uses_speakers: ClassVar[bool] = False
@@ -116,6 +114,11 @@ class Head(ABC):
     @property
     def form(self) -> Form:
         return "pooled"
+
+    @property
+    def deterministic(self) -> bool | None:
+        """Whether every seed gives the same model, so that one run is enough. None has a trial find that out."""
+        return False
 
     def identity(self) -> object:
         """All of the head that shapes its models, as a value whose `repr` says everything."""

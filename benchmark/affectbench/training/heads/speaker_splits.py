@@ -40,11 +40,15 @@ class SpeakerSplits(BaseCrossValidator):  # type: ignore[misc]
 
     def _splitter(self, groups: Ints) -> Any:
         """A splitter that takes groups stays. scikit-learn's others ignore them, and only their number is kept."""
-        if get_routing_for_object(self.cv).consumes("split", ["groups"]):
+        if takes_groups(self.cv):
             return self.cv
         asked = self.cv if isinstance(self.cv, int) else getattr(self.cv, "n_splits", _USUAL_FOLDS)
         folds = max(2, min(asked, len(np.unique(groups))))
         return StratifiedGroupKFold(folds) if self.stratified else GroupKFold(folds)
+
+
+def takes_groups(cv: Any) -> bool:
+    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
 def fit_by_speaker(estimator: Any, features: Array, labels: Array, speakers: Ints, stratified: bool) -> None:
