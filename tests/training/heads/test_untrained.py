@@ -49,6 +49,21 @@ def test_logits_are_not_added_up(model):
     assert table["mood"].tolist() == ["sad", "calm", "calm"]
 
 
+def test_a_corpus_that_is_declared_in_a_later_run_marks_the_stored_entry(model, tmp_path):
+    body = """
+        from dataclasses import field
+        trained_on: tuple[str, ...] = field(default=(), metadata={"shapes_features": False})
+        names = ("glad", "sad", "calm")
+        thread_safe = True
+        def extract(self, x): return x[:3]
+    """
+    features = write_plugin(tmp_path / "declared.py", body)
+    for declared, stored in (("first", ("first",)), ("own", ("first", "own"))):
+        affectbench.run("mood", f"{features},trained_on={declared}", "none", name="ready")
+        assert affectbench.entry("mood", "ready").origin.trained_on == stored
+    assert affectbench.entry("mood", "ready").marks == ("contaminated",)
+
+
 def test_a_model_that_lacks_a_class_must_be_declared(model):
     features = model("sad glad x y z")
     with pytest.raises(Refused, match="named like these classes of mood: calm"):

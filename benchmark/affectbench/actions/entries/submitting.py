@@ -1,5 +1,6 @@
 """Storing the local user's predictions as an entry."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -104,8 +105,13 @@ def store_runs(
     with workspace.database.write() as transaction:
         namesake, stated = entry.namesake(transaction), origin.model_fields_set
         if namesake and namesake.origin.identity == origin.identity:
-            # The user may have corrected the corpora since the first run, which the versions still describe.
-            stated = stated - {"trained_on", "versions"}
+            stated = stated - {"versions"}  # They describe the first run.
+            corpora = (
+                namesake.origin.trained_on
+            )  # The user may have corrected them, so only a new spec adds any.
+            if origin.features != namesake.origin.features:
+                corpora = tuple(dict.fromkeys((*corpora, *origin.trained_on)))
+            entry = dataclasses.replace(entry, origin=origin.model_copy(update={"trained_on": corpora}))
         written = write_entry(transaction, entry, stated, replace)
     for change in written.changes:
         log.warning('%s, "%s": %s', task.name, entry.name, change)

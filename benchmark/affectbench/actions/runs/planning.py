@@ -199,10 +199,18 @@ class Planner:
 
     def stored(self, entry: PlannedEntry) -> list[Score] | None:
         experiment = entry.experiment
-        if experiment.reference.labels is None or entry.supersedes:
+        if experiment.reference.labels is None or entry.supersedes or self._declares_corpora(entry):
             return None
         keys = [condition.key for condition in experiment.conditions]
         return stored_result(self.workspace, experiment.reference, entry.name, entry.identity, keys)
+
+    def _declares_corpora(self, entry: PlannedEntry) -> bool:
+        """Whether a new spec names corpora that the stored entry lacks. They shape no result, but may mark it."""
+        experiment = entry.experiment
+        origin = entry_origin(self.workspace, experiment.reference, entry.name)
+        if origin is None or origin.features == experiment.system.features_spec():
+            return False
+        return any(set(part.trained_on) - set(origin.trained_on) for part in experiment.all_features)
 
     def _without_duplicates(self, planned: Experiment) -> Experiment:
         experiment = without_duplicates(planned, self.inputs)
