@@ -127,7 +127,8 @@ def export(workspace: Path, task: str | None, names: tuple[str, ...], to: str, s
     """Write entries as plain files, for "entries sync" to read.
 
     Without NAME, it writes all the entries of the task or suite. Without TASK, it writes those of every task.
-    Your own task files go with them. Labels and audio do not.
+    Your own task files go with them, and so does the source of your extractors and heads. Labels and audio
+    do not.
     """
     for folder in affectbench.export_entries(task, *names, to=to, split=split, workspace=workspace):
         click.echo(folder)

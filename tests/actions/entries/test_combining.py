@@ -65,11 +65,21 @@ def test_classes_vote_and_a_tie_goes_to_the_entry_named_first(shell):
 
 def test_an_ensemble_inherits_marks_and_the_conditions_that_all_have(study):
     add_entry(study, "heat", "a", 0.1, under="clean,snr0,reverb", trained_on=("study",), licence="CC-BY")
-    add_entry(study, "heat", "b", 0.2, 2, "clean,snr0", first_seed=10, selected_on_scored_split=True)
+    add_entry(
+        study,
+        "heat",
+        "b",
+        0.2,
+        2,
+        "clean,snr0",
+        first_seed=10,
+        selected_on_scored_split=True,
+        licence="MIT; CC-BY",
+    )
     affectbench.combine("heat", "a", "b", name="all", description="ours")
     found = affectbench.entry("heat", "all", condition="snr0")
     assert found.marks == ("two runs", "selected on scored split", "contaminated")
-    assert (found.origin.trained_on, found.origin.licence) == (("study",), "CC-BY")
+    assert (found.origin.trained_on, found.origin.licence) == (("study",), "CC-BY; MIT")
     assert (found.origin.members, found.origin.description) == (("a", "b"), "ours")
     assert affectbench.list_entries()["conditions"].tolist() == [3, 2, 2]
 

@@ -159,6 +159,7 @@ def _origin(
         entries = (find_entry(transaction, task.name, split, each.name, each.owner) for each in members)
         origins = [with_training_data(transaction, entry, task) for entry in entries if entry]
     labels = [member.label for member in members]
+    licences = [licence for each in origins for licence in each.licence.split("; ")]
     command = ["affectbench", "entries", "combine", task.name, *labels, "--name", name, "--split", split]
     return stated_origin(description, None).model_copy(
         update={
@@ -167,7 +168,7 @@ def _origin(
             "run_marks": run_marks_of(members),
             "notes": {"combined by": method},
             "training_data": {key: value for each in origins for key, value in each.training_data.items()},
-            "licence": "; ".join(dict.fromkeys(each.licence for each in origins if each.licence)),
+            "licence": "; ".join(dict.fromkeys(filter(None, licences))),
             "trained_on": tuple(dict.fromkeys(corpus for each in origins for corpus in each.trained_on)),
             "selected_on_scored_split": any(each.selected_on_scored_split for each in origins),
         }

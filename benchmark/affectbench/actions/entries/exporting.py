@@ -36,8 +36,8 @@ def export_entries(
     """Write entries under `to` for `sync_entries` to read in another workspace, and return their folders.
 
     These are the named entries of a task or a suite. Without names, they are all of its entries that are not
-    withdrawn, and without a task, those of every task. The files of your own tasks and suites go with them.
-    No labels and no audio are written.
+    withdrawn, and without a task, those of every task. The files of your own tasks and suites go with them,
+    and so does the source of your extractors and heads. No labels and no audio are written.
     """
     workspace = open_local(workspace, "export entries")
     catalogue, root = workspace.catalogue, Path(to).expanduser()
