@@ -6,7 +6,7 @@ also its schema in the API's OpenAPI document.
 
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import (
     Field,
@@ -20,7 +20,11 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, core_schema
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 T = TypeVar("T")
+Cells = TypeVar("Cells", "pd.DataFrame", "pd.Series")
 
 Opaque = Annotated[T, GetPydanticSchema(lambda *_: core_schema.any_schema())]
 """A field that pydantic cannot write by itself, such as a DataFrame. It needs a `field_serializer`."""
@@ -48,6 +52,11 @@ class Flattened:
         schema["required"].remove(first)
         schema["allOf"] = [schema["properties"].pop(first)]
         return schema
+
+
+def with_none(cells: Cells) -> Cells:
+    """The same cells, with None for each missing one. JSON has no NaN, and a sheet leaves None empty."""
+    return cells.astype(object).where(cells.notna(), None)
 
 
 def to_json(result: object) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from affectbench.base.condition_keys import CLEAN
+from affectbench.base.json_values import with_none
 from affectbench.base.wording import count, some
 from affectbench.output.labels import (
     heading,
@@ -56,8 +57,7 @@ def breakdown_sheet(result: "Breakdown", most_rows: int | None = None) -> Sheet:
     scores, notes = result.scores[:most_rows], list(result.notes)
 
     def cells(values: "pd.Series") -> list[Cell]:
-        shown = values[:most_rows]
-        return shown.astype(object).where(shown.notna(), None).tolist()
+        return with_none(values[:most_rows]).tolist()
 
     columns = [("Clips", cells(result.clips))]
     if result.facts is not None:
@@ -151,7 +151,7 @@ def confusion_sheet(result: "Confusion") -> Sheet:
 
 def robustness_sheet(result: "Robustness") -> Sheet:
     columns = ["Entry", "Condition", "Score", "Low", "High", "Loss", "Loss low", "Loss high"]
-    rows = result.table.astype(object).where(result.table.notna(), None).to_numpy().tolist()
+    rows = with_none(result.table).to_numpy().tolist()
     if result.synthetic:
         columns, rows = [*columns, "Data"], [[*row, "synthetic"] for row in rows]
     if result.shares_speakers:

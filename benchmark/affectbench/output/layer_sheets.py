@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from affectbench.base.json_values import with_none
 from affectbench.output.labels import heading, metric_label
 from affectbench.output.sheets import Sheet
 from affectbench.scoring.verdicts import OPTIMISTIC, SHARED_SPEAKERS_NOTE
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 def layers_sheet(result: "LayerScores") -> Sheet:
     columns = ["Layer", metric_label(result.metric), "Low", "High"]
-    rows = result.table.astype(object).where(result.table.notna(), None).to_numpy().tolist()
+    rows = with_none(result.table).to_numpy().tolist()
     if result.synthetic:
         columns, rows = [*columns, "Data"], [[*row, "synthetic"] for row in rows]
     if result.table["low"].isna().all():

@@ -24,7 +24,7 @@ from affectbench.base.arrays import Array, Ints
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
-from affectbench.base.json_values import NotInJson, Opaque
+from affectbench.base.json_values import NotInJson, Opaque, with_none
 from affectbench.scoring.groups.gaps import GroupGap, Groups
 from affectbench.scoring.groups.shared_classes import UNKNOWN, Basis, on_all_classes, on_shared_classes
 from affectbench.scoring.listeners import Listener, listeners_by_group, listeners_by_output, listeners_of
@@ -91,10 +91,10 @@ class Breakdown:
         columns: dict[str, list[Any]] = {"group": self.scores.index.tolist(), "clips": self.clips.tolist()}
         for key, table in tables.items():
             if table is not None:
-                columns[key] = table.astype(object).where(table.notna(), None).to_dict("records")
+                columns[key] = with_none(table).to_dict("records")
         for key, values in {"difference": self.difference, "human": self.human}.items():
             if values is not None:
-                columns[key] = values.astype(object).where(values.notna(), None).tolist()
+                columns[key] = with_none(values).tolist()
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -13,7 +13,7 @@ from affectbench.actions.boards.board_scope import BoardScope, board_scope_of
 from affectbench.actions.entries.stored_conditions import stored_conditions
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.display import displayed
-from affectbench.base.json_values import Opaque
+from affectbench.base.json_values import Opaque, with_none
 from affectbench.scoring.significance import estimate
 
 _COLUMNS = ("entry", "condition", "score", "low", "high", "loss", "loss_low", "loss_high")
@@ -45,7 +45,7 @@ class Robustness:
 
     @field_serializer("table")
     def _as_rows(self, table: pd.DataFrame) -> Any:
-        return table.astype(object).where(table.notna(), None).to_dict("records")
+        return with_none(table).to_dict("records")
 
 
 def robustness(

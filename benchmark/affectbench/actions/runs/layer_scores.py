@@ -12,7 +12,7 @@ from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.actions.runs.planning import Options, Planner
 from affectbench.base.display import displayed
 from affectbench.base.errors import Refused
-from affectbench.base.json_values import Opaque
+from affectbench.base.json_values import Opaque, with_none
 from affectbench.base.specs import parse_joined
 from affectbench.scoring.catalogue import OWN_SPLITS, require_one_direction
 from affectbench.scoring.metrics import METRICS
@@ -56,7 +56,7 @@ class LayerScores:
 
     @field_serializer("table")
     def _rows(self, table: pd.DataFrame) -> Any:
-        return table.astype(object).where(table.notna(), None).to_dict("records")
+        return with_none(table).to_dict("records")
 
 
 def layers(
