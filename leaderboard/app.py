@@ -1,7 +1,6 @@
 """Shows a page's blocks with Streamlit. Text reaches it only as escaped HTML, or where it is literal."""
 
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
 import streamlit as st
@@ -14,13 +13,12 @@ from affectbench.access.client_limits import TooFast
 from .address import Address
 from .blocks import Action, Block, Chart, Charts, Controls, Download, Downloads, Request
 from .controls import controls_form
-from .markup import callout, download_links, refusal_box, tag
+from .markup import asset_text, callout, download_links, refusal_box, tag
 from .views.pages import VIEWS, page, page_title
 from .visits import TOKEN_COOKIE, address_of, viewer_for
 
-_ASSETS = files("affectbench.leaderboard") / "assets"
-_STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "app.css"))
-_SCRIPT = (_ASSETS / "app.js").read_text("utf-8")
+_STYLE = asset_text("pages.css", "app.css")
+_SCRIPT = asset_text("app.js")
 
 
 def show_page(folder: Path, address: Address, admission: Admission) -> None:

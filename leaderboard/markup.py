@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from importlib.resources import files
 
 from markupsafe import Markup, escape
 
@@ -25,6 +26,11 @@ _DOCUMENT = Markup("""<!doctype html>
 </main>
 </html>
 """)
+
+
+def asset_text(*names: str) -> str:
+    """Styles or scripts of the folder `assets`, one after the other."""
+    return "".join((files("affectbench.leaderboard") / "assets" / name).read_text("utf-8") for name in names)
 
 
 def document(title: str, assets: Markup, blocks: Iterable[Markup | None]) -> Markup:

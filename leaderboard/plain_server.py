@@ -6,7 +6,6 @@ Each is one request that names all it needs, so it does not depend on a session 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
 from anyio import to_thread
@@ -26,16 +25,15 @@ from affectbench.http.writes import Writes, client_address
 
 from .address import Address
 from .blocks import Downloads, Request
-from .markup import document, note, tag
+from .markup import asset_text, document, note, tag
 from .posting import POSTS, refusal_answer
 from .views.pages import VIEWS, page, page_name, page_title
 from .views.submit import submit_page
 from .visits import TOKEN_COOKIE, address_of, viewer_for
 
 _READING = ("GET", "HEAD", "OPTIONS")
-_ASSETS = files("affectbench.leaderboard") / "assets"
-_STYLE = "".join((_ASSETS / name).read_text("utf-8") for name in ("pages.css", "site.css", "submit.css"))
-_SCRIPT = (_ASSETS / "submit.js").read_text("utf-8")
+_STYLE = asset_text("pages.css", "site.css", "submit.css")
+_SCRIPT = asset_text("submit.js")
 _HEAD = Markup(f'<style>{_STYLE}</style>\n<script type="module">{_SCRIPT}</script>')
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from affectbench.access.viewers import WorkspaceLike, open_workspace
 from affectbench.base.atomic_files import filling
 
 from .blocks import Block, Chart, Charts, Download, Downloads, Query, Request
-from .markup import document, download_links, tag
+from .markup import asset_text, document, download_links, tag
 from .views.pages import VIEWS, page, page_title
 
 CONTENTS = ".affectbench-report"
@@ -46,7 +45,7 @@ def write_report(folder: Path | str = "report", *, workspace: WorkspaceLike = No
             request = Request(visitor, query, site.address_of, static=True, fetched=site.fetched)
             site.write(name, document(page_title(request), _ASSETS, map(site.html, page(request, VIEWS))))
         for name in ("pages.css", "site.css", "site.js"):
-            site.write(name, (files("affectbench.leaderboard") / "assets" / name).read_bytes())
+            site.write(name, asset_text(name))
         site.write("vega.js", _vega_script())
         _publish(draft, folder)
     return folder / "index.html"
