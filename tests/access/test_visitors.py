@@ -123,6 +123,7 @@ def test_changing_only_the_private_labels_changes_no_response(probed):
     assert sum(text.startswith(("200", "201")) for text in first.values()) > 100
     for call in ("board", "table", "plot", "breakdown", "clip_audio", "clips"):
         assert any(key.startswith(f"call {call} ") for key in first)
+    assert any("red-old.zip" in key and text.startswith("200 seed-0.csv") for key, text in first.items())
     private = [affectbench.board("both", part="private", workspace=each).rows[0].score for each in probed]
     assert private[0] != private[1]
 

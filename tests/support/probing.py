@@ -12,18 +12,25 @@ import json
 import pkgutil
 import re
 import zipfile
+from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import affectbench
+from affectbench.access import challenges, scope, visibility
 from affectbench.actions import boards
 from affectbench.leaderboard.blocks import Charts, Downloads, Request
+from affectbench.leaderboard.markup import file_name
 from affectbench.leaderboard.posting import POSTS
 from affectbench.leaderboard.views.pages import VIEWS, page
 from affectbench.output.charts.kinds import KINDS
+from affectbench.scoring import catalogue
 from affectbench.scoring.metrics import METRICS
+from affectbench.store.workspace import Workspace
 from tests.support.challenges import TEST, bearer, form
 from tests.support.openapi import operations
 from tests.support.studies import guesses
@@ -56,13 +63,32 @@ _TIMES = re.compile(r'<span class="from-now">.*?</span>|\d{4}-\d\d-\d\d[ T][\d:.
 def all_answers(study, tokens, side_doors, files):
     """What the team "red" is told, by question. `side_doors` are tasks in no phase, and `files` are to send."""
     tasks = (*HOSTED, "both", *side_doors)
-    answers = itertools.chain(
-        _in_python(study.as_visitor("red"), tasks),
-        _in_the_report(study),
-        _in_pages(study.as_visitor("red"), tasks),
-        _over_http(study, tokens["red"], tasks, files),
-    )
+    with _setting_read_once(), site(study) as client:
+        with pytest.MonkeyPatch.context() as patch:  # Until something is sent, the entries stay the same too.
+            patch.setattr(scope, "standings", cache(scope.standings))
+            answers = [
+                *_in_python(study.as_visitor("red"), tasks),
+                *_in_the_report(study),
+                *_in_pages(study.as_visitor("red"), tasks),
+                *_reading_over_http(client, tokens["red"], tasks),
+            ]
+        answers += _sending_over_http(client, files)
     return {question: _TIMES.sub("", answer) for question, answer in answers}
+
+
+@contextmanager
+def _setting_read_once():
+    """No question changes a corpus, a task or the rules, and looking for changes would take half of the time."""
+    rules = cache(challenges.installed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Workspace, "imported", cache(Workspace.imported))
+        patch.setattr(Workspace, "database", property(cache(Workspace.database.fget)))
+        patch.setattr(Workspace, "has_database", True)
+        for module in (challenges, scope, visibility):
+            patch.setattr(module, "installed", rules)
+        patch.setattr(catalogue, "read_task_file", cache(catalogue.read_task_file))
+        patch.setattr("affectbench.leaderboard.site._vega_script", lambda: "")  # It is a library's code.
+        yield
 
 
 def _one_at_a_time(task, keys, values=OPTIONAL):
@@ -116,13 +142,18 @@ def _in_the_report(study):
 def _in_pages(viewer, tasks):
     """Each page of each task, the pages that those link to, and all their charts and downloads."""
     about = {"entry": NAMES[0], "a": NAMES[0], "b": "blue/best"}
-    first = [{"page": name, "task": task, **about} for name in VIEWS for task in tasks]
+    first = [{"page": name, "task": task, **about} for name in VIEWS if name != "overview" for task in tasks]
+    first.append({"page": "overview"})
     for task in HOSTED:
         first += [{"task": task, **options} for options in _one_at_a_time(task, ["metric", "part"])]
     queries = {_address(query := {key: [value] for key, value in each.items()}): query for each in first}
 
     def note_link(query):
-        if query.get("split") not in (["train"], ["val"]):
+        if query.get("page") != [
+            "compare"
+        ]:  # Every link carries the pair along, and only this page reads it.
+            query = {key: values for key, values in query.items() if key not in ("a", "b")}
+        if query.get("split") not in (["train"], ["val"]) and "do" not in query:  # Forms are sent below.
             linked.setdefault(_address(query), query)
         return _address(query)
 
@@ -137,44 +168,62 @@ def _address(query):
     return json.dumps(query, sort_keys=True)
 
 
-def _reads(task):
+def _reads(task, values):
     for endpoint in operations("get"):
         assert set(endpoint.optional) <= set(OPTIONAL)
         needed = {key: REQUIRED[key] for key in endpoint.required}
-        queries = [needed | options for options in _one_at_a_time(task, endpoint.optional)]
+        queries = [needed | options for options in _one_at_a_time(task, endpoint.optional, values)]
         queries += [needed | {key: name} for key in endpoint.required[:1] for name in NAMES[1:]]
         yield from ((endpoint.path.format(task=task), query) for query in queries)
+
+
+def _plain_pages(task):
+    """What the server answers without Streamlit: the Submit page, and downloads."""
+    yield "/", {"page": "submit", "task": task}
     for name in NAMES:
-        yield "/", {"page": "submit", "task": task, "predictions": name}
+        yield (
+            "/",
+            {
+                "page": "entry",
+                "task": task,
+                "entry": name,
+                "download": f"{file_name(task, 'test', name)}.zip",
+            },
+        )
 
 
-def _over_http(study, token, tasks, files):
-    def told(response):
-        assert response.status_code < 429, response.text
-        return f"{response.status_code} {_as_text(response.content)}"
+def _told(response):
+    assert response.status_code < 429, response.text
+    return f"{response.status_code} {_as_text(response.content)}"
 
+
+def _reading_over_http(client, token, tasks):
+    """It leaves the client signed in. The team sees all that a stranger does, so it alone tries every option."""
+    yield "openapi", _told(client.get("/api/openapi.json"))
+    for task in tasks:
+        for path, query in _reads(task, {} if task in HOSTED else OPTIONAL):
+            yield f"nobody {path} {query}", _told(client.get(path, params=query))
+    press(client, "sign-in", "heat", data={"token": token}).raise_for_status()
+    client.headers.update(bearer(token))
+    for task in HOSTED:
+        for path, query in itertools.chain(_reads(task, OPTIONAL), _plain_pages(task)):
+            yield f"red {path} {query}", _told(client.get(path, params=query))
+
+
+def _sending_over_http(client, files):
     def forms(takes_files):
         if takes_files:
             return {kind: form(sent, name=kind) for kind, sent in files.items()}
         return {"old": {"data": {"name": "old", "split": "test"}}}
 
-    with site(study) as client:
-        yield "openapi", told(client.get("/api/openapi.json"))
-        for team, asked in (("nobody", tasks), ("red", HOSTED)):
-            if team == "red":
-                press(client, "sign-in", "heat", data={"token": token}).raise_for_status()
-                client.headers.update(bearer(token))
-            for path, query in itertools.chain(*map(_reads, asked)):
-                if team == "red" or path != "/":
-                    yield f"{team} {path} {query}", told(client.get(path, params=query))
-        for task in (*HOSTED, "glow"):
-            for endpoint in operations("post"):
-                for kind, request in forms("files" in endpoint.required).items():
-                    response = client.post(endpoint.path.format(task=task), **request)
-                    yield f"{endpoint.path} {task} {kind}", told(response)
-        for button, post in POSTS.items():
-            for kind, request in forms("files" in post.fields).items():
-                yield f"form {button} {kind}", told(press(client, button, "heat", "red", **request))
+    for task in (*HOSTED, "glow"):
+        for endpoint in operations("post"):
+            for kind, request in forms("files" in endpoint.required).items():
+                response = client.post(endpoint.path.format(task=task), **request)
+                yield f"{endpoint.path} {task} {kind}", _told(response)
+    for button, post in POSTS.items():
+        for kind, request in forms("files" in post.fields).items():
+            yield f"form {button} {kind}", _told(press(client, button, "heat", "red", **request))
 
 
 def _as_text(value):
