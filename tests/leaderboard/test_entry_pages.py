@@ -85,7 +85,7 @@ def test_compare_does_not_count_the_speakers_of_a_challenge_s_part(tmp_path):
     affectbench.withdraw("heat", "red/try", workspace=study)
     for team, told in ((None, False), ("blue", False), ("red", True)):
         page = read(study.as_visitor(team), "entry", "heat", split="test", entry="red/try")
-        assert ("was withdrawn" in page.text) == told
+        assert ("was disqualified" in page.text) == told
 
 
 def test_robustness_accounts_for_every_entry_and_calls_no_score_a_loss(study):
@@ -94,7 +94,9 @@ def test_robustness_accounts_for_every_entry_and_calls_no_score_a_loss(study):
     page = read(study, "robustness", "mood")
     score = affectbench.entry("mood", "noisy", condition="snr0", workspace=study).score.score
     assert page.rows[1] == ["noisy", "not run", f"loss unknown{score:.3f} reached"]
-    assert "in a room: quiet." in page.text and "in a room: quiet." in page.download("Markdown")
+    assert "only on clean audio: quiet." in page.text and "only on clean audio: quiet." in page.download(
+        "Markdown"
+    )
 
 
 def test_an_entry_shows_its_spread_and_leads_to_its_own_conditions(filled):
