@@ -144,7 +144,7 @@ def test_marks_tell_what_a_score_is(tmp_path, shell):
             assert "synthetic" in shell(*command, "--format", format).stdout
 
 
-def test_listeners_and_published_figures_stand_beside_the_board(tmp_path):
+def test_a_synthetic_board_has_its_listeners_and_no_published_figures(tmp_path):
     folder = write_miniature("hi-kia", tmp_path / "hi-kia")
     affectbench.import_corpus("hi-kia", folder)
     answers = pd.read_csv(next(folder.rglob("human.csv")))
@@ -152,8 +152,7 @@ def test_listeners_and_published_figures_stand_beside_the_board(tmp_path):
     expected = np.mean([accuracy_score(answers["EMOTION"], answers[f"V{i}"]) for i in range(1, 9)])
     board = affectbench.board("hikia-loso", metric="wa")
     figures = {(figure.system, figure.kind): figure.score for figure in board.reported}
-    assert figures["human listeners", "human"] == pytest.approx(expected)
-    assert figures["context", "reported"] == 0.6864
+    assert figures == {("human listeners", "human"): pytest.approx(expected)}
     assert board.rows == []
 
 

@@ -302,10 +302,13 @@ def _row(
 
 
 def _reported(board_scope: BoardScope) -> list[Figure]:
+    """What was published for a real corpus does not stand beside scores on its synthetic miniature."""
+    real = not any(scope.whole.synthetic for scope in board_scope.scopes)
     if isinstance(board_scope.subject, Suite):
-        return suite_figures([scope.whole for scope in board_scope.scopes], board_scope.metrics)
+        references = [scope.whole for scope in board_scope.scopes]
+        return suite_figures(references, board_scope.metrics) if real else []
     scope, metric = board_scope.scopes[0], board_scope.metrics[0]
     human = None if scope.hidden else human_figure(scope.reference, scope.manifest, metric)
-    figures = figures_for(scope.whole)
+    figures = figures_for(scope.whole) if real else []
     published = [figure for figure in figures if figure.metric == metric]
     return [human, *published] if human else published
