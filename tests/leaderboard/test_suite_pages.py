@@ -40,6 +40,18 @@ def test_a_suites_pages_show_each_task_and_lead_to_its_own_split(suites):
         assert any("task=south-mood&split=all" in link for link in links)
 
 
+def test_a_suite_offers_only_the_conditions_that_all_its_tasks_have(tmp_path):
+    workspace = open_workspace(tmp_path)
+    open_suites(workspace.path)
+    first, second = SUITES["errors"]
+    enter("good", [first, second], 0.1, runs=1, workspace=workspace)
+    enter("good", [first], 0.5, runs=1, condition="snr0", workspace=workspace)
+    assert "Robustness" in read(workspace, "board", first).text
+    assert "Robustness" not in read(workspace, "board", "errors").text
+    enter("good", [second], 0.5, runs=1, condition="snr0", workspace=workspace)
+    assert "Robustness" in read(workspace, "board", "errors").text
+
+
 def test_a_suite_is_compared_on_the_metric_in_the_address(suites):
     by_wa = affectbench.compare("world", "good", "poor", metric="wa", workspace=suites)
     assert f"{by_wa.score_b:.4f}" in read(suites, "compare", "world", metric="wa").text

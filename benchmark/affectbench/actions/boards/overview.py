@@ -11,14 +11,24 @@ from affectbench.scoring.catalogue import OWN_SPLITS
 
 
 def boards_with_entries(task: str, *, workspace: WorkspaceLike = None) -> dict[str, list[str]]:
-    """The conditions that have entries, for each labelled split that has any. The default split is first."""
+    """The conditions that have entries, for each labelled split that has any. The default split is first.
+
+    A suite has only the conditions that all its tasks have, because no entry can be ranked under another.
+    """
     workspace = open_workspace(workspace)
     about = describe_task(task, workspace=workspace)
-    tasks = [task.name for task in workspace.catalogue.members(about.subject)]
     splits = sorted((s.name for s in about.splits if s.labelled), key=lambda s: s != about.default_split)
-    # A ranked entry has runs on every task, so the first task's split stands for a suite's own splits.
-    stored = {OWN_SPLITS: about.members[0].split or OWN_SPLITS} if about.members else {}
-    boards = {split: stored_conditions(workspace, tasks, stored.get(split, split)) for split in splits}
+    own_splits = {member.name: member.split for member in about.members if member.split}
+
+    def shared_conditions(split: str) -> list[str]:
+        instead = own_splits if split == OWN_SPLITS else {}
+        first, *others = (
+            stored_conditions(workspace, [task.name], instead.get(task.name, split))
+            for task in workspace.catalogue.members(about.subject)
+        )
+        return [key for key in first if all(key in keys for keys in others)]
+
+    boards = {split: shared_conditions(split) for split in splits}
     return {split: conditions for split, conditions in boards.items() if conditions}
 
 
