@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from affectbench import Robustness, robustness
 from affectbench.base.condition_keys import CLEAN
-from affectbench.base.wording import some
+from affectbench.base.wording import some_names
 from affectbench.output.analysis_sheets import robustness_notes, robustness_sheet
 from affectbench.output.charts.noise import noise_chart
 from affectbench.output.charts.vega_lite import MOST_SERIES
@@ -46,7 +46,7 @@ def robustness_page(request: Request) -> Iterator[Block]:
         yield callout(
             "plain",
             "Not every chosen entry is shown.",
-            tag("p", f"Scored on clean audio alone: {some(absent, 12)}."),
+            tag("p", f"Scored on clean audio alone: {some_names(absent, 12)}."),
         )
     if entries:
         yield noise_chart(result, entries)

@@ -22,17 +22,26 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     spellings = {choice.casefold(): choice for choice in valid}
     if nearest := get_close_matches(name.casefold(), spellings, n=1):
         return f'Did you mean "{spellings[nearest[0]]}"?'
-    return f"Choose from: {some(list(spellings.values()), 30)}." if spellings else "There are none."
+    return f"Choose from: {some_names(list(spellings.values()), 30)}." if spellings else "There are none."
 
 
-def some(items: Sequence[object], limit: int = 5) -> str:
+def some(items: Sequence[object], limit: int = 5, separator: str = ", ") -> str:
     """The first few of a list.
 
     >>> some("abcd", 2)
     'a, b and 2 more'
     """
-    shown = ", ".join(str(item) for item in items[:limit])
+    shown = separator.join(str(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def some_names(names: Sequence[str], limit: int) -> str:
+    """The first few names, with semicolons between them if a name has a comma of its own.
+
+    >>> some_names(["a", "b"], 5), some_names(["Whisper tiny, all layers", "mine"], 5)
+    ('a, b', 'Whisper tiny, all layers; mine')
+    """
+    return some(names, limit, "; " if any("," in name for name in names) else ", ")
 
 
 def listed(items: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.json_values import with_none
-from affectbench.base.wording import count, some
+from affectbench.base.wording import count, some_names
 from affectbench.output.labels import (
     heading,
     interval_label,
@@ -171,7 +171,7 @@ def robustness_notes(result: "Robustness") -> list[str]:
     notes = [OPTIMISTIC] if result.optimistic else []
     if result.clean_only:
         notes.append(
-            f"Left out, because they were scored only on clean audio: {some(result.clean_only, 12)}."
+            f"Left out, because they were scored only on clean audio: {some_names(result.clean_only, 12)}."
         )
     if result.shares_speakers:
         notes.append(SHARED_SPEAKERS_NOTE)
