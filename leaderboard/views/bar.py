@@ -1,11 +1,13 @@
 """The bar at the top of every page. Its menu has every task, and a wide window shows the first few beside it."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from markupsafe import Markup
 
 from affectbench import challenge
 from affectbench.access.viewers import WorkspaceView
+from affectbench.scoring.catalogue import Catalogue
 
 from ..blocks import Request
 from ..markup import tag
@@ -51,7 +53,7 @@ def _task_groups(*, workspace: WorkspaceView) -> dict[str, list[str]]:
         "Synthetic data",
     )
     groups: dict[str, list[str]] = {ours: [], real: [], synthetic: []}
-    for name in sorted(catalogue.everything, key=lambda name: name in catalogue.tasks):
+    for name in sorted(catalogue.everything, key=partial(_place, catalogue)):
         members = catalogue.members(catalogue.everything[name])
         if any(member.corpus not in corpora for member in members):
             continue
@@ -62,6 +64,12 @@ def _task_groups(*, workspace: WorkspaceView) -> dict[str, list[str]]:
         else:
             groups[real].append(name)
     return {title: names for title, names in groups.items() if names}
+
+
+def _place(catalogue: Catalogue, name: str) -> tuple[int, bool]:
+    """The largest suite comes first, and tasks that train on other corpora come last."""
+    members = catalogue.members(catalogue.everything[name])
+    return -len(members), any(member.train_on for member in members)
 
 
 def _that_fit(names: Iterable[str]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 from ..markup import join, name_link, sentence, tag
 from .explanations import split_in_words
 
-_MOST_NAMED = 4
+_MOST_NAMED = 2
 
 
 def badges(marks: Iterable[str]) -> Markup:
@@ -53,7 +53,7 @@ def _where(board: Board) -> str:
         return f"in {corpora} corpora"
     if board.tasks[0].folds and not is_suite(board):
         return f"{'mean' if board.tasks[0].over_folds == 'mean' else 'pooled'} over {count(board.tasks[0].folds, 'fold')}"
-    return "the whole corpus" if is_whole_corpus(board.split) else f"in {split_in_words(board.split)}"
+    return "in one corpus" if is_whole_corpus(board.split) else f"in {split_in_words(board.split)}"
 
 
 def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, Markup]:

@@ -101,7 +101,10 @@ def _gap_notes(board: Board) -> list[str]:
     if board.detectable_gap is None:
         return []
     clips = f"the {board.part} part" if board.phase else f"these {board.clips:,} clips{of_speakers(board)}"
-    return [f"On {clips}, the test can detect a gap of about {board.detectable_gap:.3f} (80% power)."]
+    return [
+        f"On {clips}, the test can detect a gap of about {board.detectable_gap:.3f} (80% power), "
+        "and a smaller one between similar systems."
+    ]
 
 
 def board_notes(board: Board) -> list[str]:
@@ -278,7 +281,13 @@ def _metric_of(task: BoardTask) -> str:
 def _reported_sheet(board: Board) -> Sheet:
     sources = list(dict.fromkeys(figure.source for figure in board.reported))
     rows = [
-        (f.system, f.split, _mean_and_sd(f.score, f.sd), f.max, f"{f.kind} [{sources.index(f.source) + 1}]")
+        (
+            f.system,
+            split_label(f.split),
+            _mean_and_sd(f.score, f.sd),
+            f.max,
+            f"{f.kind} [{sources.index(f.source) + 1}]",
+        )
         for f in board.reported
     ]
     columns = ["System", "Split", board_metric(board), "Max", "Source"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from affectbench.actions.boards.ranking import Board, Row
-from affectbench.output.board_sheets import task_label
+from affectbench.output.board_sheets import board_metric, task_label
 from affectbench.output.charts.board_labels import board_caveats, ranked_labels
 from affectbench.output.charts.chart import Chart, Charts
 from affectbench.output.charts.names import short_names
@@ -38,7 +38,7 @@ _LOOKS = {
 
 def scores_chart(board: Board, rows: Sequence[Row]) -> Chart:
     """Each entry's score with its interval and its seeds, and the listeners' score where there is one."""
-    metric, layout = metric_label(board.metric), Rows(ranked_labels(rows, LONGEST_LINE))
+    metric, layout = board_metric(board), Rows(ranked_labels(rows, LONGEST_LINE))
     leading = "Tied for first" if any(row.tied_for_first for row in board.rows[1:]) else "First"
     scores, seeds = [], []
     for position, row in enumerate(rows):
