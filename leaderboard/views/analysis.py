@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from markupsafe import Markup
 
@@ -32,7 +33,7 @@ _CLIPS_PLAYED = 10
 def analysis_page(request: Request) -> Iterator[Block]:
     subject = Subject.of(request)
     task, board = request.workspace.catalogue.task(subject.name), subject.board()
-    # A report would need a file for each grouping and metric under each condition.
+    # A report would need a file for each grouping under each condition and metric, so it offers neither.
     yield subject.heading("analysis") + subject.choices("analysis", conditions=not request.static)
     if board.phase:
         yield note("The labels of a challenge stay hidden, so there is no view by clip, speaker or class.")
@@ -45,7 +46,10 @@ def analysis_page(request: Request) -> Iterator[Block]:
         yield from _groups(subject, task, entries)
     if task.classes and (shown := entries + [HUMAN for figure in board.reported if figure.kind == "human"]):
         yield section("Confusions", "Percent of each true class, as a mean over runs.")
-        yield from confusion_charts([confusion(subject.name, name, **subject.where) for name in shown])
+        matrix_of = partial(request.fetch, confusion, subject.name)
+        yield from confusion_charts(
+            [matrix_of(name, split=subject.split, condition=subject.condition) for name in shown]
+        )
     yield section("How the classes sound" if task.classes else "How the labels sound")
     yield from _acoustics(subject, task)
 
@@ -64,11 +68,10 @@ def _groups(subject: Subject, task: Task, entries: Sequence[str]) -> Iterator[Bl
         yield section("The hardest clips") + tag("div.choices", pills("By", ways, by))
         yield from _hardest_clips(subject, result)
         return
-    scores = {metric_label(m): request.changed(score=None if m == metrics[0] else m) for m in metrics}
-    choices = (
-        pills("By", ways, by),
-        pills("Metric", scores, metric_label(result.metric)) if result.metric in metrics else None,
-    )
+    choices = [pills("By", ways, by)]
+    if result.metric in metrics and not request.static:
+        scores = {metric_label(m): request.changed(score=None if m == metrics[0] else m) for m in metrics}
+        choices.append(pills("Metric", scores, metric_label(result.metric)))
     yield section(f"{metric_label(result.metric)} by {result.by}") + tag("div.choices", *choices)
     if result.scores.empty:
         yield note("Every group has too few clips to be shown without giving labels away.")
@@ -122,9 +125,7 @@ def _acoustics(subject: Subject, task: Task) -> Iterator[Block]:
     request = subject.request
     (target,) = chosen(request, "target", task.targets, task.targets[:1], 1)
     try:
-        clips = pitch_and_energy(
-            subject.name, target=target, split=subject.split, workspace=request.workspace
-        )
+        clips = request.fetch(pitch_and_energy, subject.name, target=target, split=subject.split)
     except Refused as refusal:
         yield note(sentence(refusal.message))
         return

@@ -8,9 +8,10 @@ from markupsafe import Markup
 
 from affectbench import Board, Forbidden, compare
 from affectbench.output.analysis_sheets import breakdown_sheet, comparison_sheets
+from affectbench.output.board_sheets import task_label
 from affectbench.output.charts.breakdowns import difference_chart
 from affectbench.output.formats import render
-from affectbench.output.labels import heading, metric_label, p_cell, p_label
+from affectbench.output.labels import heading, metric_label, p_cell, p_label, score_label
 from affectbench.output.sheets import Sheet
 from affectbench.scoring.verdicts import SHARED_SPEAKERS_NOTE, Comparison
 
@@ -64,6 +65,10 @@ def compare_page(request: Request) -> Iterator[Block]:
     if subject.task is None:
         sources["task"] = _by_task(subject, board, a, b)
         yield sheet_table(sources["task"])
+    elif request.static and request.get("metric"):  # Breakdowns take most of a report's time.
+        main = metric_label(subject.task.metrics[0])
+        address = with_pair.link("compare", metric=None)
+        yield note("This report breaks the difference down ", tag("a", f"for {main}", href=address), " only.")
     else:
         try:
             breakdowns = subject.breakdowns(a, b, metric=board.metric)
@@ -87,7 +92,7 @@ def _verdict(subject: Subject, board: Board, result: Comparison) -> Markup:
         )
         for letter, name in (("A", result.a), ("B", result.b))
     )
-    metric = metric_label(result.metric)
+    metric = score_label(result.metric, (task.metric for task in board.tasks))
     shown = {
         f"{metric} of A": f"{result.score_a:.4f}",
         f"{metric} of B": f"{result.score_b:.4f}",
@@ -159,7 +164,10 @@ def _by_task(subject: Subject, board: Board, a: str, b: str) -> Sheet:
     ]
     return Sheet(
         ["Task", "A", "B", "A − B", "95% interval", "p"],
-        [(r.task, r.score_a, r.score_b, r.difference, span(r.interval), p_cell(r.p)) for r in results],
+        [
+            (task_label(board, r.task), r.score_a, r.score_b, r.difference, span(r.interval), p_cell(r.p))
+            for r in results
+        ],
         f"By task: {heading(board.task, board.split, board.synthetic, board.condition)}",
         [f"A is {a}, and B is {b}."],
         csv_only={

@@ -74,6 +74,9 @@ def test_each_further_entry_adds_one_page_and_a_row_that_the_browser_can_find(tm
     assert not [link for link in from_uar if "rows" in dict(link)]
     (last,) = {link for link in from_uar | from_wa if ("entry", "entry 22") in link}
     assert {link for link in links(dict(last))[1] if any("entry 22" in pair for pair in link)} <= {last}
+    assert not [link for link in links(board | {"page": "analysis"})[1] if "score" in dict(link)]
+    compared, _ = links(board | {"page": "compare", "metric": "wa"})
+    assert "WA of A" in compared.text and "for UAR only" in compared.text and not compared.charts
 
 
 def test_a_report_overwrites_nobody_s_file(tmp_path, shell):
