@@ -156,9 +156,11 @@ def test_downloaded_predictions_score_as_the_entry_does(filled):
     assert affectbench.score("avb-two", files, workspace=filled).runs == stored.runs
 
 
-def test_a_template_has_the_split_s_clips(filled):
-    blank = pd.read_csv(io.BytesIO(read(filled, "task", "avb-two").download("Template for test")))
-    assert affectbench.check("avb-two", blank.fillna(0.5), workspace=filled).split == "test"
+def test_a_template_has_the_split_s_clips_and_an_unlabelled_split_has_none(filled):
+    page = read(filled, "task", "avb-two")
+    blank = pd.read_csv(io.BytesIO(page.download("Template for val")))
+    assert affectbench.check("avb-two", blank.fillna(0.5), workspace=filled).split == "val"
+    assert page.download("Template for test") is None and "test cannot be scored here" in page.text
 
 
 def test_a_visitor_sees_no_clip_of_a_closed_corpus(filled):
