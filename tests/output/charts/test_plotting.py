@@ -123,7 +123,7 @@ def test_the_layers_curve_has_a_band_only_where_there_are_intervals(plot, monkey
     monkeypatch.setattr(affectbench, "layers", lambda task, features, workspace: result)
     chart = plot("layers", TASK, features="encoder")
     altair.LayerChart.validate(chart.figure)
-    assert marks(chart)["score"].tolist() == [0.4, 0.7, 0.6] and "Layer 1 does best" in chart.caption
+    assert marks(chart)["score"].tolist() == [0.4, 0.7, 0.6] and "Layer 1 scores best" in chart.caption
     assert texts(chart, "axis-label")[:3] == ["0", "1", "2"]
     assert ("area" in set(drawn(chart)["type"])) == (interval == 0.1)
 
