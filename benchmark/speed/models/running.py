@@ -86,8 +86,9 @@ def _beside_pandas(*commands: str) -> Iterator[Ratio]:
 
 def _emodb(folder: Path) -> Iterator[Ratio]:
     _command("data", "import", "emodb", folder)
-    _command("extract", "emodb", "--features", "logmel", "--out", "features.npz")
-    yield from _beside_a_script("emodb-loso", "logmel", "64 cached features", 3)
+    for features, width in (("logmel", 64), ("compare", 6373)):
+        _command("extract", "emodb", "--features", features, "--out", "features.npz")
+        yield from _beside_a_script("emodb-loso", features, f"{width:,} cached features", 2)
     yield from _beside_pandas("plugins list", "plugins check logmel", "cache", "cache clear")
 
 

@@ -139,7 +139,7 @@ def test_importing_again_keeps_an_edited_task(checkout, tmp_path):
 def test_a_run_on_real_recordings_stands_beside_the_published_figures(checkout, recordings, shell):
     shell("data", "import", "emobox", checkout, "--corpus", "emodb", "--audio", recordings / "emodb")
     affectbench.run(TASK, "logmel")
-    assert cells(shell("board", TASK).stdout, "WavLM large", "all", "0.9258")
+    assert cells(shell("board", TASK).stdout, "WavLM large", "all clips", "0.9258")
     # scikit-learn's scaler and logistic regression give this on EmoBox's own train and test lists.
     assert affectbench.board(TASK).rows[0].score == pytest.approx(0.7359, abs=0.005)
 

@@ -75,7 +75,7 @@ def test_the_avb_recipe_prints_the_papers_tables_beside_its_figures(hume, monkey
     assert means.rows[0][:3] == ["egemaps", f"{first.score:.3f} ± {first.sd:.3f}", "0.485 ± 0.003"]
     assert "synthetic" in " ".join(means.notes)
     paired = ttest_rel(scores["w2v2-lr-er", "avb-two"].runs, scores["w2v2-lr-vad", "avb-two"].runs)
-    assert comparisons.rows[1][5:] == (pytest.approx(paired.pvalue), 0.66)
+    assert [p.value for p in comparisons.rows[1][5:]] == [pytest.approx(paired.pvalue), 0.66]
 
 
 def test_everything_missing_is_listed_before_any_work(monkeypatch):
