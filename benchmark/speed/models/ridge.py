@@ -1,6 +1,6 @@
 """The `ridge` head with each speaker left out, beside scikit-learn's grid search over the same penalties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
@@ -8,7 +8,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from affectbench.base.arrays import Array
 from affectbench.features.streams import InMemory, Stream
+from affectbench.parallel.workers import Workers
 from affectbench.scoring.task import Task
 from affectbench.training.heads.interface import Examples
 from affectbench.training.heads.ridge import PENALTIES, Ridge
@@ -28,31 +30,35 @@ def beside_a_grid_search(
     everything = Examples(TASK, (Stream("", "pooled", InMemory(features), np.arange(clips)),), labels)
     sides = [(speaker == fold, speaker == (fold + 1) % speakers) for fold in range(folds)]
 
-    def theirs() -> None:
-        for scored, held in sides:
-            search = GridSearchCV(
-                RidgeClassifier(class_weight="balanced"),
-                {"alpha": [factor * dim for factor in PENALTIES]},
-                cv=PredefinedSplit(np.where(held[~scored], 0, -1)),
-            )
-            model = make_pipeline(StandardScaler(), search).fit(features[~scored], labels[~scored])
-            model.predict(features[scored])
+    def theirs(side: tuple[Array, Array]) -> None:
+        scored, held = side
+        search = GridSearchCV(
+            RidgeClassifier(class_weight="balanced"),
+            {"alpha": [factor * dim for factor in PENALTIES]},
+            cv=PredefinedSplit(np.where(held[~scored], 0, -1)),
+        )
+        model = make_pipeline(StandardScaler(), search).fit(features[~scored], labels[~scored])
+        model.predict(features[scored])
 
-    def ours() -> None:
-        for scored, held in sides:
-            train, validation, test = (
-                everything.take(np.flatnonzero(c)) for c in (~scored & ~held, held, scored)
-            )
-            validation = Examples(TASK, validation.streams, validation.labels, from_training=True)
-            Ridge().fit(train, validation, [0]).predict(test.streams)
+    def ours(side: tuple[Array, Array]) -> None:
+        scored, held = side
+        train, validation, test = (
+            everything.take(np.flatnonzero(c)) for c in (~scored & ~held, held, scored)
+        )
+        validation = Examples(TASK, validation.streams, validation.labels, from_training=True)
+        Ridge().fit(train, validation, [0]).predict(test.streams)
+
+    def seconds(fit: Callable[[tuple[Array, Array]], None]) -> float:
+        """Both sides have a fold on each core, as `run` does."""
+        return best_of(repeats, lambda: list(Workers().map(fit, sides, threads=True)))
 
     what = f"ridge, {clips:,} clips of {dim:,} features"
-    return Ratio(what, "RidgeClassifier in a grid search", best_of(repeats, theirs), best_of(repeats, ours))
+    return Ratio(what, "RidgeClassifier in a grid search", seconds(theirs), seconds(ours))
 
 
 def measure() -> Iterator[Ratio]:
     yield beside_a_grid_search(535, 10_000, SPEAKERS)
-    yield beside_a_grid_search(2000, 10_000, 1)
+    yield beside_a_grid_search(2000, 10_000, 2)
 
 
 if __name__ == "__main__":
