@@ -8,12 +8,13 @@ from markupsafe import Markup
 from affectbench import Board, Row
 from affectbench.output.board_sheets import (
     best_run_label,
+    board_metric,
     fold_columns,
     fold_figures,
     is_suite,
     task_label,
 )
-from affectbench.output.labels import metric_label, score_label
+from affectbench.output.labels import metric_label
 from affectbench.output.sheets import cell_text
 
 from ..blocks import Request
@@ -32,7 +33,7 @@ def board_table(
     head = [
         tag("th.number", "Rank"),
         tag("th", "Entry"),
-        tag("th.number", score_label(board.metric, (task.metric for task in board.tasks))),
+        tag("th.number", board_metric(board)),
         tag("th.number.wide", "95% interval"),
         *_task_heads(link, board, headings),
         *(tag("th.number.wide", title) for title in further),

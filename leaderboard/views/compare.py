@@ -146,9 +146,8 @@ def _downloads(subject: Subject, result: Comparison, sources: Mapping[str, Sheet
 
 
 def _by_task(subject: Subject, board: Board, a: str, b: str) -> Sheet:
-    teams = {
-        row.label: row.owner for row in board.rows if board.phase
-    }  # Their names differ from task to task.
+    # A team's entries have other names from task to task.
+    teams = {row.label: row.owner for row in board.rows if board.phase}
     results = [
         compare(
             task.name,

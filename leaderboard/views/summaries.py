@@ -8,9 +8,9 @@ from affectbench import Board, Row
 from affectbench.actions.entries.marks import MARKS
 from affectbench.base.condition_keys import CLEAN
 from affectbench.base.wording import count
-from affectbench.output.board_sheets import is_suite, of_speakers
+from affectbench.output.board_sheets import board_metric, is_suite, of_speakers
 from affectbench.output.conditions import condition_in_words
-from affectbench.output.labels import interval_label, is_whole_corpus, score_label
+from affectbench.output.labels import interval_label, is_whole_corpus
 from affectbench.scoring.verdicts import SINGLE_RUN, TWO_RUNS
 
 from ..markup import join, name_link, sentence, tag
@@ -61,7 +61,7 @@ def lead(board: Board, address_of: Callable[[Row], str]) -> tuple[str, Markup, M
     first, *others = board.rows
     tied = [row for row in others if row.tied_for_first]
     leader = name_link(first.label, address_of(first))
-    metric = score_label(board.metric, (task.metric for task in board.tasks))
+    metric = board_metric(board)
     if is_suite(board):
         metric = (
             "a mean of"

@@ -18,6 +18,12 @@ from affectbench.cli.printing import show
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _SYSTEM_OPTIONS = ("head", "name", "teacher", "teacher_head", "noisy_copies")
 _RECIPE_OPTIONS = {"plan": "--plan", "only": "--only", "settings": "--set", "swaps": "--swap"}
+_seeds_option = click.option(
+    "--seeds",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Train with seeds 0 to N-1. Default: the task's own number.",
+)
 _HEAD_SETTINGS = """These are the heads' settings and their defaults:
 
 \b
@@ -57,12 +63,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     metavar="SPEC",
     help="A head from the list below, or an estimator such as sklearn.svm:SVC. Default: the task's own.",
 )
-@click.option(
-    "--seeds",
-    type=click.IntRange(1, 1000),
-    metavar="N",
-    help="Train with seeds 0 to N-1. Default: the task's own number.",
-)
+@_seeds_option
 @click.option("--name", help="The entry's name. Default: FEATURES/HEAD.")
 @split_option
 @click.option(
@@ -171,12 +172,7 @@ def _run_recipe(format: str, plan: bool = False, **given: Any) -> None:
 @click.option(
     "--head", default="linear", show_default=True, metavar="SPEC", help="The head to train on each layer."
 )
-@click.option(
-    "--seeds",
-    type=click.IntRange(1, 1000),
-    metavar="N",
-    help="Train with seeds 0 to N-1. Default: the task's own number.",
-)
+@_seeds_option
 @metric_option
 @split_option
 @device_option

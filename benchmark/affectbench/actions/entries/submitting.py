@@ -106,9 +106,8 @@ def store_runs(
         namesake, stated = entry.namesake(transaction), origin.model_fields_set
         if namesake and namesake.origin.identity == origin.identity:
             stated = stated - {"versions"}  # They describe the first run.
-            corpora = (
-                namesake.origin.trained_on
-            )  # The user may have corrected them, so only a new spec adds any.
+            # The user may have corrected these, so only a new spec adds any.
+            corpora = namesake.origin.trained_on
             if origin.features != namesake.origin.features:
                 corpora = tuple(dict.fromkeys((*corpora, *origin.trained_on)))
             entry = dataclasses.replace(entry, origin=origin.model_copy(update={"trained_on": corpora}))
